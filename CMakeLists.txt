@@ -41,7 +41,7 @@ target_compile_options(warpwise_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 
-foreach(part occupancy proto binary inject collector reporter cli)
+foreach(part occupancy proto binary inject collector reporter tuner cli)
   add_subdirectory(${part})
 endforeach()
 

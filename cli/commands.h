@@ -17,5 +17,10 @@ int run_command(const Words& words);
 int report_command(const Words& words);
 int compare_command(const Words& words);
 int occupancy_command(const Words& words);
+int tune_command(const Words& words);
+int apply_command(const Words& words);
+int inspect_command(const Words& words);
+int collect_command(const Words& words);
+int doctor_command(const Words& words);
 
 }  // namespace warpwise::cli

@@ -18,8 +18,13 @@ struct Command {
 constexpr Command kCommands[] = {
     {"run", run_command, "record a program; print a summary and advice; keep a trace", kOwnFailure},
     {"report", report_command, "read traces or CUDA_PROFILE logs, on any machine"},
+    {"tune", tune_command, "try other launch shapes on a program's live kernels; write a plan", kOwnFailure},
+    {"apply", apply_command, "run a program with the faster shapes of a plan", kOwnFailure},
     {"compare", compare_command, "the CI gate: fail if a recording has regressed from a baseline"},
     {"occupancy", occupancy_command, "calculate occupancy and launch shapes, with no GPU"},
+    {"inspect", inspect_command, "say which kernels of a binary can be reshaped, with no GPU"},
+    {"collect", collect_command, "collect from all of a node's programs; serve metrics to Prometheus"},
+    {"doctor", doctor_command, "check what works on this machine, and say how to fix the rest"},
 };
 
 std::string usage() {

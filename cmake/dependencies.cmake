@@ -36,7 +36,7 @@ function(find_static_module module)
   target_link_libraries(static::${module} INTERFACE ${archives} Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-foreach(module protobuf-lite libzstd libdw re2)
+foreach(module protobuf-lite libzstd liblz4 libdw re2)
   find_static_module(${module})
 endforeach()
 

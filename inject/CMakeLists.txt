@@ -5,15 +5,18 @@ add_library(inject_core STATIC
 target_include_directories(inject_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(inject_core PUBLIC occupancy proto_formats)
 
+file(GLOB interposer CONFIGURE_DEPENDS interposer/*.cpp)
+list(FILTER interposer EXCLUDE REGEX sample_clock)
 add_library(library SHARED
   call_stack.cpp driver.cpp entry.cpp graphs.cpp handles.cpp launches.cpp nvtx.cpp session.cpp symbols.cpp
   cupti/activity.cpp cupti/api.cpp cupti/callbacks.cpp cupti/client.cpp cupti/counters.cpp
   cupti/launch_gate.cpp cupti/metric_set.cpp cupti/range_profiler.cpp
-  interposer/dlsym.cpp interposer/handlers.cpp interposer/hooks.cpp interposer/lane.cpp interposer/light.cpp
-  interposer/sampler.cpp
+  ${interposer}
   output/descriptor.cpp output/log_output.cpp output/trace_output.cpp output/warn.cpp output/writer_thread.cpp)
 set_target_properties(library PROPERTIES OUTPUT_NAME warpwise LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(library PRIVATE inject_core cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: the library's thread and exit handler outlive any dlclose.
 target_link_options(library PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs,-z,nodelete,--gc-sections)
+
+add_subdirectory(reshape)

@@ -3,26 +3,20 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(fake_cuda)
+add_subdirectory(simulated_gpu)
 if(WARPWISE_EXAMPLES)
   add_subdirectory(gpu)
 endif()
 
-add_executable(warpwise_tests
-  support/sandbox.cpp
-  occupancy/occupancy_test.cpp occupancy/reference_test.cpp
-  proto/profile_log_test.cpp proto/trace_test.cpp
-  inject/parts_test.cpp
-  collector/collector_test.cpp
-  reporter/advice_test.cpp reporter/figures_test.cpp reporter/gate_test.cpp reporter/names_test.cpp
-  end_to_end/calculator_test.cpp end_to_end/compare_test.cpp end_to_end/library_test.cpp
-  end_to_end/recording_test.cpp end_to_end/report_test.cpp end_to_end/run_test.cpp
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+add_executable(warpwise_tests ${sources}
   ../inject/cupti/metric_set.cpp ../inject/cupti/api.cpp ../inject/symbols.cpp)
 set_target_properties(warpwise_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(warpwise_tests PRIVATE -O0)
 target_compile_definitions(warpwise_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 target_link_libraries(warpwise_tests PRIVATE
-  reporter collector inject_core cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
+  reporter collector tuner inject_core cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
 add_dependencies(warpwise_tests warpwise fake_cuda)
 # The property tests are seeded, so that a failure can be repeated.
 gtest_discover_tests(warpwise_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)

@@ -161,6 +161,7 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  if (function->attributes.contains(attribute)) return give(__func__, value, function->attributes[attribute]);
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return give(__func__, value, function->registers);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return give(__func__, value, function->static_shared_bytes);

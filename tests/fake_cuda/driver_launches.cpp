@@ -64,8 +64,8 @@ void forbid_in_capture() {
 void run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t correlation,
                 uint32_t graph) {
   int* counted = ranges;
-  const uint64_t duration_ns =
-      launch.func->duration_ns * (counted == nullptr ? 1 : 2);  // a measured launch is not typical
+  const uint64_t duration_ns = (launch.func->body ? launch.func->body(launch) : launch.func->duration_ns) *
+                               (counted == nullptr ? 1 : 2);  // a measured launch is not typical
   gpu_ns += duration_ns;
   if (!tool().kernel) return;
   CUpti_ActivityKernel9 record{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};

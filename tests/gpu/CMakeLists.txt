@@ -19,5 +19,7 @@ foreach(plant none slowdown registers spill)
   target_compile_definitions(gate_${plant} PRIVATE PLANT_${macro})
 endforeach()
 
+add_subdirectory(tuning)
+
 add_test(NAME gpu_suite COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-gpu ${PROJECT_BINARY_DIR})
 set_tests_properties(gpu_suite PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800 RUN_SERIAL ON)
