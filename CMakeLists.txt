@@ -3,6 +3,9 @@ project(warpwise VERSION 0.1.0 LANGUAGES CXX)
 
 option(WARPWISE_EXAMPLES "Build the CUDA examples" ON)
 option(WARPWISE_WERROR "Treat warnings as errors" OFF)
+# A compiler cache cannot keep what is compiled with a precompiled header.
+string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_cache)
+option(WARPWISE_PRECOMPILE "Precompile the common headers" ${has_no_cache})
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "warpwise builds on x86-64 Linux only.")
@@ -41,15 +44,22 @@ target_compile_options(warpwise_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 
-foreach(part occupancy proto binary inject collector reporter tuner cli)
+set(parts occupancy proto binary inject collector reporter tuner cli)
+foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()
 
 if(WARPWISE_EXAMPLES)
   include(cmake/cuda_program.cmake)
   add_subdirectory(examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench)
+  endif()
 endif()
 if(WARPWISE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(WARPWISE_PRECOMPILE)
+  include(cmake/precompiled_headers.cmake)
 endif()

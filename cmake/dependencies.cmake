@@ -44,7 +44,21 @@ find_program(PROTOC protoc REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_library(iberty_ARCHIVE libiberty.a REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
+
+# Debian has no archive of fmt, and its header-only form adds seconds to the compilation of each file that formats
+# anything. So the version whose library part is known is compiled once, behind the same target.
+find_package(fmt REQUIRED)
+if(fmt_VERSION_MAJOR EQUAL 9)
+  add_library(fmt_archive STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_archive.cpp)
+  target_include_directories(fmt_archive SYSTEM PRIVATE
+    $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+  set_target_properties(fmt::fmt-header-only PROPERTIES
+    INTERFACE_COMPILE_DEFINITIONS "" INTERFACE_LINK_LIBRARIES fmt_archive)
+  # The header-only form includes <algorithm>, as does the precompiled header, and a file must compile in each case.
+  if(NOT WARPWISE_PRECOMPILE)
+    set_property(TARGET fmt::fmt-header-only PROPERTY INTERFACE_COMPILE_OPTIONS --include=algorithm)
+  endif()
+endif()
