@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+// The little of 64-bit ELF that finding device code needs. It also runs inside the application, where libelf
+// cannot go. Damage is an InputError.
+namespace warpwise::binary {
+
+struct Section {
+  std::string_view name;
+  std::string_view contents;
+  uint32_t type = 0;
+  uint32_t link = 0;
+};
+
+struct CubinSymbols {
+  std::vector<std::string_view> kernels;
+  std::vector<std::string_view> variables;  // in global or constant memory
+  bool uses_heap = false;
+};
+
+bool is_elf(std::string_view bytes);
+bool is_cubin(std::string_view bytes);
+std::vector<Section> sections_of(std::string_view elf);
+CubinSymbols symbols_of(std::string_view cubin);
+
+// For an image that the driver was given by its address alone, and has accepted.
+size_t elf_size_at(const char* elf);
+
+}  // namespace warpwise::binary

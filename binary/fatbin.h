@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// nvcc's container for the device code of one source file. Damage is an InputError.
+namespace warpwise::binary {
+
+struct Architecture {
+  uint32_t number = 0;  // 90 for sm_90
+  char suffix = 0;      // 'a' for sm_90a
+
+  auto operator<=>(const Architecture&) const = default;
+};
+std::string to_string(Architecture architecture);
+
+struct FatbinEntry {
+  enum class Kind : uint8_t { kPtx, kCubin };
+  enum class Packing : uint8_t { kNone, kZstd, kLz4, kUnknown };
+
+  Kind kind = Kind::kPtx;
+  Architecture architecture;
+  Packing packing = Packing::kNone;
+  std::string_view stored;
+  uint64_t unpacked_bytes = 0;
+
+  // Refuses more than 1 GiB, and more than 1,000 times what is stored.
+  [[nodiscard]] std::string unpacked() const;
+};
+
+struct Fatbin {
+  std::string_view bytes;
+  std::vector<FatbinEntry> entries;
+};
+
+bool is_fatbin(std::string_view bytes);
+// A linker puts them one after another.
+std::vector<Fatbin> fatbins_in(std::string_view bytes);
+
+// For an image that the driver was given by its address alone, and has accepted.
+size_t fatbin_size_at(const char* fatbin);
+
+}  // namespace warpwise::binary

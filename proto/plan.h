@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "occupancy/reshape.h"
+
+// What `tune` writes and `apply` follows. docs/tuning.md describes the file.
+namespace warpwise::proto {
+
+inline constexpr int kPlanVersion = 1;
+
+enum class Evidence : uint8_t {
+  kChecked,  // replayed: faster, with identical memory
+  kProved,   // that, and the kernel's code cannot tell the two shapes apart
+};
+
+struct Gain {
+  uint64_t before_ns = 0;
+  uint64_t after_ns = 0;
+
+  [[nodiscard]] double speedup() const {
+    return after_ns == 0 ? 1 : static_cast<double>(before_ns) / static_cast<double>(after_ns);
+  }
+  bool operator==(const Gain&) const = default;
+};
+
+struct Rule {
+  std::string kernel;  // mangled
+  std::string code;    // a hash
+  std::string gpu;
+  Evidence evidence = Evidence::kChecked;
+  bool enabled = true;
+  Dim3 block;
+  Dim3 new_block;
+  std::vector<Dim3> grids;  // that were timed, with the old block; one if the rule is only checked
+  std::optional<uint32_t> carve_out_percent;
+
+  occupancy::Freedom freedom;         // of a proved rule
+  Dim3 new_grid;                      // of a checked one
+  uint32_t dynamic_shared_bytes = 0;  // likewise
+
+  std::optional<Gain> gain;  // the GPU time of the launches that it covers, in a whole run
+  std::string source;        // where the kernel is launched
+
+  // The grid to launch `new_block` in. Empty if the rule does not cover such a launch of its kernel.
+  [[nodiscard]] std::optional<Dim3> grid_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const;
+  bool operator==(const Rule&) const = default;
+};
+
+// A shape that was run from the same state as the original.
+struct Trial {
+  Dim3 grid;
+  Dim3 block;
+  std::optional<uint32_t> carve_out_percent;
+  std::optional<uint64_t> duration_ns;  // empty if it failed
+  std::optional<double> occupancy;      // theoretical
+  std::string failure;                  // "differs", "faulted", "hung" or "refused"
+
+  bool operator==(const Trial&) const = default;
+};
+
+// All that was tried on one launch, whether or not a rule came of it.
+struct Search {
+  std::string kernel;  // mangled
+  std::string gpu;
+  Dim3 grid;
+  Dim3 block;
+  std::vector<Trial> trials;  // the original is the first
+
+  bool operator==(const Search&) const = default;
+};
+
+struct Plan {
+  // Of whole runs with the rules that `tune` enabled.
+  std::optional<Gain> gpu_gain;
+  std::optional<Gain> wall_gain;
+  std::vector<Rule> rules;
+  std::vector<Search> searches;
+
+  bool operator==(const Plan&) const = default;
+};
+
+// Throws an InputError that has the file and the line.
+Plan read_plan(const std::string& path);
+std::string plan_text(const Plan& plan);
+
+}  // namespace warpwise::proto
