@@ -79,14 +79,35 @@ Configuration* Catalog::intern_configuration(const Kernel* kernel, const Device*
   return &added;
 }
 
-uint32_t Catalog::intern_range(std::string path) {
+std::atomic<const Range*>& Catalog::range_slot(std::string_view path) {
+  for (size_t index = std::hash<std::string_view>()(path);; ++index) {
+    std::atomic<const Range*>& slot = ranges_by_path_[index % (4 * kMaxRanges)];
+    const Range* range = slot.load(std::memory_order_acquire);
+    if (range == nullptr || range->path == path) return slot;
+  }
+}
+
+uint32_t Catalog::intern_range_within(std::string_view path, std::atomic<size_t>& count, size_t most) {
+  // Another thread may have filled the empty slot since, with another path.
+  const Range* known = range_slot(path).load(std::memory_order_acquire);
+  if (known != nullptr && known->path == path) return known->id;
+  if (count >= most) return 0;
   const std::lock_guard lock(mutex_);
-  if (ranges_.size() >= kMaxRanges && !ranges_by_path_.contains(path))
-    path = "(too many ranges to tell apart)";
-  if (const auto known = ranges_by_path_.find(path); known != ranges_by_path_.end()) return known->second;
-  const Range& added = add_numbered(ranges_, Range{.path = std::move(path)});
-  ranges_by_path_[added.path] = added.id;
-  return added.id;
+  std::atomic<const Range*>& slot = range_slot(path);
+  if (slot == nullptr && count < most) {
+    slot = &add_numbered(ranges_, Range{.path = std::string(path)});
+    ++count;
+  }
+  return slot == nullptr ? 0 : slot.load()->id;
+}
+
+uint32_t Catalog::intern_range(std::string_view path) {
+  const uint32_t id = intern_range_within(path, launch_ranges_, kMaxRanges);
+  return id != 0 ? id : intern_range_within("(too many ranges to tell apart)", launch_ranges_, SIZE_MAX);
+}
+
+uint32_t Catalog::intern_span_range(std::string_view path) {
+  return intern_range_within(path, span_ranges_, kMaxRanges);
 }
 
 const std::string* Catalog::intern_module(std::string path) {

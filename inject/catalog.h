@@ -18,6 +18,7 @@ class Catalog {
   // Past this many configurations a new grid is recorded as unknown, and past twice as many a new
   // configuration's launches count as lost.
   static constexpr size_t kMaxConfigurations = size_t{1} << 17;
+  // For ranges with launches in them, and as many again for those that only spans need.
   static constexpr size_t kMaxRanges = size_t{1} << 14;
 
   // How much of each list an output has been given.
@@ -42,7 +43,10 @@ class Catalog {
   // Null if the catalog is full.
   Configuration* intern_configuration(const Kernel* kernel, const Device* device, Shape shape,
                                       uint32_t driver_blocks_per_sm);
-  uint32_t intern_range(std::string path);
+  // Neither allocates or locks for a known path. When their room is used up, launches share one last range,
+  // and a span gets 0.
+  uint32_t intern_range(std::string_view path);
+  uint32_t intern_span_range(std::string_view path);
   const std::string* intern_module(std::string path);
 
   // True once for each kernel and block.
@@ -55,6 +59,8 @@ class Catalog {
 
  private:
   void note_locked(Note note);
+  std::atomic<const Range*>& range_slot(std::string_view path);
+  uint32_t intern_range_within(std::string_view path, std::atomic<size_t>& count, size_t most);
 
   size_t max_configurations_;
   mutable std::mutex mutex_;
@@ -66,7 +72,10 @@ class Catalog {
   std::deque<Note> notes_;
   std::unordered_map<std::string_view, std::vector<const Kernel*>> kernels_by_name_;
   std::map<std::tuple<const Kernel*, const Device*, Shape>, Configuration*> configurations_by_key_;
-  std::unordered_map<std::string_view, uint32_t> ranges_by_path_;
+  // Open addressing, about half full at most.
+  std::vector<std::atomic<const Range*>> ranges_by_path_{4 * kMaxRanges};
+  std::atomic<size_t> launch_ranges_{0};
+  std::atomic<size_t> span_ranges_{0};
   std::set<std::string> modules_;
   std::set<std::pair<const Kernel*, Dim3>> stacked_;
 };

@@ -11,9 +11,12 @@ bool is_described(const Event& event) {
 
 }  // namespace
 
-EventQueue::EventQueue(size_t bytes, std::function<void()> wake)
-    : capacity_(bytes / 2 / sizeof(Event)), wake_(std::move(wake)) {
+EventQueue::EventQueue(size_t event_bytes, size_t span_bytes, std::function<void()> wake)
+    : capacity_(event_bytes / 2 / sizeof(Event)),
+      span_capacity_(span_bytes / 2 / sizeof(Span)),
+      wake_(std::move(wake)) {
   waiting_.events.reserve(capacity_);
+  waiting_.spans.reserve(span_capacity_);
 }
 
 void EventQueue::push(std::span<const Event> events) {
@@ -30,6 +33,18 @@ void EventQueue::push(std::span<const Event> events) {
     }
   }
   const bool filling = before < wake_at && waiting_.events.size() >= wake_at;
+  lock.unlock();
+  if (filling) wake_();
+}
+
+void EventQueue::push(const Span& span) {
+  std::unique_lock lock(mutex_);
+  if (span.range == 0 || waiting_.spans.size() == span_capacity_) {
+    ++waiting_.lost_spans;
+    return;
+  }
+  waiting_.spans.push_back(span);
+  const bool filling = waiting_.spans.size() == span_capacity_ / 8;
   lock.unlock();
   if (filling) wake_();
 }
@@ -51,9 +66,11 @@ void EventQueue::count_lost_launches(uint64_t count) {
 }
 
 void EventQueue::take(Happenings& taken) {
-  Happenings empty{.events = std::move(taken.events)};
+  Happenings empty{.events = std::move(taken.events), .spans = std::move(taken.spans)};
   empty.events.clear();
   empty.events.reserve(capacity_);
+  empty.spans.clear();
+  empty.spans.reserve(span_capacity_);
   const std::lock_guard lock(mutex_);
   taken = std::exchange(waiting_, std::move(empty));
   for (auto& entry : rejections_) taken.rejections.push_back(std::move(entry.second));

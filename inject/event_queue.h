@@ -38,24 +38,38 @@ struct Event {
   uint64_t amount = 0;  // a transfer's bytes, or a sample's weight
 };
 
+// An NVTX range that has ended.
+struct Span {
+  uint32_t range = 0;
+  uint32_t name_bytes = 0;
+  uint32_t thread = 0;
+  uint64_t start_ns = 0;
+  uint64_t duration_ns = 0;
+};
+
 // What has happened since the outputs were last served.
 struct Happenings {
   std::vector<Event> events;
+  std::vector<Span> spans;
   std::vector<Measurement> measurements;
   std::vector<Rejection> rejections;
   uint64_t lost_launches = 0;
   uint64_t lost_transfers = 0;
+  uint64_t lost_spans = 0;
 };
 
 // Carries events from any thread to the writer. It never waits: what does not fit is counted as lost.
 class EventQueue {
  public:
-  // `bytes` covers the queue and the part that the writer has taken. `wake` is called as it fills.
-  EventQueue(size_t bytes, std::function<void()> wake);
+  // The sizes cover the queue and the part that the writer has taken. Spans have room of their own, so that
+  // they never cost a launch its place. `wake` is called as either fills.
+  EventQueue(size_t event_bytes, size_t span_bytes, std::function<void()> wake);
 
   // A launch with no configuration, or a transfer with no device, counts as lost.
   void push(std::span<const Event> events);
   void push(const Event& event) { push({&event, 1}); }
+  // One with no range counts as lost.
+  void push(const Span& span);
   void push(const Measurement& measurement);
   void push(const Rejection& rejection);
   void count_lost_launches(uint64_t count);
@@ -65,6 +79,7 @@ class EventQueue {
 
  private:
   size_t capacity_;
+  size_t span_capacity_;
   std::function<void()> wake_;
   std::mutex mutex_;
   Happenings waiting_;

@@ -21,6 +21,11 @@ struct Submission {
 Submission observe_launch(Session& session, const LaunchCall& call);
 Submission observe_graph_launch(Session& session, CUstream stream);
 
+// The two steps of observe_launch, for a caller that may know the answer to the first.
+// `has_captures`: some stream of the process is being captured.
+Submission observe_stream(Session& session, CUstream stream, bool has_captures);
+void observe_kernel(Session& session, const LaunchCall& call, Submission& submission);
+
 void record_rejection(Session& session, const LaunchCall& call, const Submission& submission,
                       CUresult result);
 

@@ -3,31 +3,37 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <utility>
 
+#include "inject/range_stack.h"
+#include "inject/session.h"
+
 namespace warpwise::inject {
 namespace {
 
-constexpr size_t kMaxNameBytes = 200;
-constexpr size_t kMaxDepth = 32;
 constexpr size_t kMaxStarted = 4096;
 
 struct ThreadRanges {
-  struct Pushed {
-    nvtxDomainHandle_t domain;
-    std::string name;
-  };
-  std::vector<Pushed> pushed;
+  RangeStack pushed;
   size_t too_deep = 0;
+  uint32_t id = 0;
+};
+
+struct StartedRange {
+  std::string name;
+  RangeStart start;
 };
 
 struct ProcessRanges {
   std::mutex mutex;
   std::set<std::string> registered;  // strings and domains, whose handles are their addresses
-  std::map<nvtxRangeId_t, std::string> started;
+  std::map<nvtxRangeId_t, StartedRange> started;
+  std::atomic<bool> has_started{false};
 
   pthread_key_t thread_key{};
 };
@@ -38,9 +44,11 @@ constinit thread_local ThreadRanges* thread_ranges = nullptr;
 
 ProcessRanges& process() { return *process_ranges.load(); }
 
+uint32_t thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
+
 ThreadRanges& thread() {
   if (thread_ranges == nullptr) {
-    thread_ranges = new ThreadRanges;
+    thread_ranges = new ThreadRanges{.id = thread_id()};
     pthread_setspecific(process().thread_key, thread_ranges);
   }
   return *thread_ranges;
@@ -50,29 +58,45 @@ void set_up() {
   auto* ranges = new ProcessRanges;
   pthread_key_create(&ranges->thread_key, [](void*) { delete std::exchange(thread_ranges, nullptr); });
   process_ranges = ranges;
-  const auto unlock = [] { process().mutex.unlock(); };
-  pthread_atfork([] { process().mutex.lock(); }, unlock, unlock);
+  pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
+                 [] {
+                   process().mutex.unlock();
+                   if (thread_ranges != nullptr) thread_ranges->id = thread_id();
+                 });
 }
 
-std::string name_of(const char* text) {
-  return text == nullptr ? "" : std::string(text, strnlen(text, kMaxNameBytes));
-}
-
-std::string name_of(const wchar_t* text) {
-  return text == nullptr ? ""
-                         : boost::locale::conv::utf_to_utf<char>(text, text + wcsnlen(text, kMaxNameBytes));
-}
-
-std::string name_of(const nvtxEventAttributes_t* event) {
-  if (event == nullptr) return "";
-  switch (event->messageType) {
-    case NVTX_MESSAGE_TYPE_ASCII: return name_of(event->message.ascii);
-    case NVTX_MESSAGE_TYPE_UNICODE: return name_of(event->message.unicode);
-    case NVTX_MESSAGE_TYPE_REGISTERED:
-      return name_of(reinterpret_cast<const char*>(event->message.registered));
-    default: return "";
+// A name as text. Only one that had to be converted needs memory.
+class Name {
+ public:
+  explicit Name(const char* text) { view(text); }
+  explicit Name(const wchar_t* text) { convert(text); }
+  explicit Name(const nvtxEventAttributes_t* event) {
+    switch (event == nullptr ? NVTX_MESSAGE_UNKNOWN : event->messageType) {
+      case NVTX_MESSAGE_TYPE_ASCII: view(event->message.ascii); break;
+      case NVTX_MESSAGE_TYPE_UNICODE: convert(event->message.unicode); break;
+      case NVTX_MESSAGE_TYPE_REGISTERED:
+        view(reinterpret_cast<const char*>(event->message.registered));
+        break;
+      default: break;
+    }
   }
-}
+
+  [[nodiscard]] std::string_view text() const { return converted_.empty() ? viewed_ : converted_; }
+
+ private:
+  static constexpr size_t kMaxLetters = 200;
+
+  void view(const char* text) {
+    if (text != nullptr) viewed_ = {text, strnlen(text, kMaxLetters)};
+  }
+  void convert(const wchar_t* text) {
+    if (text != nullptr)
+      converted_ = boost::locale::conv::utf_to_utf<char>(text, text + wcsnlen(text, kMaxLetters));
+  }
+
+  std::string_view viewed_;
+  std::string converted_;
+};
 
 // Only memory can run out here, and then the application goes on without its range.
 template <typename Result, typename Work>
@@ -84,52 +108,83 @@ Result or_else(Result fallback, Work work) noexcept {
   }
 }
 
-template <typename Name>
-int push(nvtxDomainHandle_t domain, Name name) {
+RangeStart starting_now() {
+  const Session* session = Session::active();
+  const uint64_t start_ns = now_ns();
+  return {start_ns, thread().id, session != nullptr && session->window.is_open(start_ns)};
+}
+
+// A span that begins or ends within the window is recorded whole. With no path it is counted as lost.
+void record_span(const RangeStart& start, std::optional<std::string_view> path, size_t name_bytes = 0) {
+  Session* session = Session::active();
+  if (session == nullptr || !session->settings.writes_trace) return;
+  const uint64_t duration_ns = ns_since(start.start_ns);
+  if (!start.in_window && !session->window.is_open(start.start_ns + duration_ns)) return;
+  shielded(*session, [&] {
+    session->queue.push(Span{.range = path ? session->catalog.intern_span_range(*path) : 0,
+                             .name_bytes = static_cast<uint32_t>(name_bytes),
+                             .thread = start.thread,
+                             .start_ns = start.start_ns,
+                             .duration_ns = duration_ns});
+  });
+}
+
+template <typename Text>
+int push(nvtxDomainHandle_t domain, Text text) {
   return or_else(-1, [&] {
     ThreadRanges& ranges = thread();
-    if (ranges.pushed.size() == kMaxDepth) return static_cast<int>(kMaxDepth + ranges.too_deep++);
-    ranges.pushed.push_back({domain, name_of(name)});
+    if (ranges.pushed.is_full()) return static_cast<int>(ranges.pushed.depth() + ranges.too_deep++);
+    ranges.pushed.push(domain, Name(text).text(), starting_now());
     thread_state.has_new_range = true;
-    return static_cast<int>(ranges.pushed.size() - 1);
+    return static_cast<int>(ranges.pushed.depth() - 1);
   });
 }
 
 int pop(nvtxDomainHandle_t domain) {
   if (thread_ranges == nullptr) return -1;
   ThreadRanges& ranges = *thread_ranges;
-  if (ranges.too_deep > 0) return static_cast<int>(kMaxDepth + --ranges.too_deep);
-  for (auto range = ranges.pushed.rbegin(); range != ranges.pushed.rend(); ++range) {
-    if (range->domain != domain) continue;
-    ranges.pushed.erase(std::next(range).base());
-    thread_state.has_new_range = true;
-    return static_cast<int>(ranges.pushed.size());
+  if (ranges.too_deep > 0) {
+    record_span({}, std::nullopt);
+    return static_cast<int>(ranges.pushed.depth() + --ranges.too_deep);
   }
-  return -1;
+  const auto range = ranges.pushed.innermost(domain);
+  if (!range) return -1;
+  record_span(range->start, range->path, range->name_bytes);
+  ranges.pushed.pop(domain);
+  thread_state.has_new_range = true;
+  return static_cast<int>(ranges.pushed.depth());
 }
 
-template <typename Name>
-nvtxRangeId_t start(nvtxDomainHandle_t /*domain*/, Name name) {
+template <typename Text>
+nvtxRangeId_t start(nvtxDomainHandle_t /*domain*/, Text text) {
   return or_else(nvtxRangeId_t{0}, [&] {
+    StartedRange range{std::string(Name(text).text()), starting_now()};
     const std::lock_guard lock(process().mutex);
     auto& started = process().started;
-    if (started.size() == kMaxStarted) started.erase(started.begin());
-    return started.emplace(++process_state.range_changes, name_of(name)).first->first;
+    if (started.size() == kMaxStarted) {
+      record_span(started.begin()->second.start, std::nullopt);
+      started.erase(started.begin());
+    }
+    process().has_started = true;
+    return started.emplace(++process_state.range_changes, std::move(range)).first->first;
   });
 }
 
 void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) {
-  const std::lock_guard lock(process().mutex);
-  process().started.erase(id);
+  std::unique_lock lock(process().mutex);
+  const auto ended = process().started.extract(id);
+  process().has_started = !process().started.empty();
   ++process_state.range_changes;
+  lock.unlock();
+  if (ended) record_span(ended.mapped().start, ended.mapped().name, ended.mapped().name.size());
 }
 
-template <typename Name>
-const char* register_name(nvtxDomainHandle_t /*domain*/, Name name) {
+template <typename Text>
+const char* register_name(nvtxDomainHandle_t /*domain*/, Text text) {
   return or_else<const char*>("", [&] {
     const std::lock_guard lock(process().mutex);
     const bool is_full = process().registered.size() >= 4 * Catalog::kMaxRanges;
-    return process().registered.insert(is_full ? "(too many names)" : name_of(name)).first->c_str();
+    return process().registered.emplace(is_full ? "(too many names)" : Name(text).text()).first->c_str();
   });
 }
 
@@ -156,12 +211,13 @@ class Table {
   unsigned size_ = 0;
 };
 
-std::string current_path(const ThreadRanges& ranges) {
-  std::string path;
-  for (const auto& range : ranges.pushed) path += (path.empty() ? "" : "/") + range.name;
-  if (!ranges.pushed.empty()) return path;
+uint32_t look_up_range(Catalog& catalog) {
+  const auto id_of = [&](std::string_view path) { return path.empty() ? 0 : catalog.intern_range(path); };
+  if (thread_ranges != nullptr && thread_ranges->pushed.depth() > 0)
+    return id_of(thread_ranges->pushed.path());
+  if (!process().has_started) return 0;
   const std::lock_guard lock(process().mutex);
-  return process().started.empty() ? "" : process().started.rbegin()->second;
+  return process().started.empty() ? 0 : id_of(process().started.rbegin()->second.name);
 }
 
 }  // namespace
@@ -173,22 +229,22 @@ bool attach_nvtx(const void* (*get_export_table)(uint32_t)) {
 
   using Text = const char*;
   using Wide = const wchar_t*;
-  using Event = const nvtxEventAttributes_t*;
+  using Attributes = const nvtxEventAttributes_t*;
   const Table core(*callbacks, NVTX_CB_MODULE_CORE);
   core.set(NVTX_CBID_CORE_RangePushA, &in_default_domain<push<Text>, Text>);
   core.set(NVTX_CBID_CORE_RangePushW, &in_default_domain<push<Wide>, Wide>);
-  core.set(NVTX_CBID_CORE_RangePushEx, &in_default_domain<push<Event>, Event>);
+  core.set(NVTX_CBID_CORE_RangePushEx, &in_default_domain<push<Attributes>, Attributes>);
   core.set(
       NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
   core.set(NVTX_CBID_CORE_RangeStartA, &in_default_domain<start<Text>, Text>);
   core.set(NVTX_CBID_CORE_RangeStartW, &in_default_domain<start<Wide>, Wide>);
-  core.set(NVTX_CBID_CORE_RangeStartEx, &in_default_domain<start<Event>, Event>);
+  core.set(NVTX_CBID_CORE_RangeStartEx, &in_default_domain<start<Attributes>, Attributes>);
   core.set(
       NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t id) { end(nullptr, id); });
   const Table domains(*callbacks, NVTX_CB_MODULE_CORE2);
-  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &push<Event>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &push<Attributes>);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, &pop);
-  domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &start<Event>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, &start<Attributes>);
   domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &end);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &register_name<Text>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &register_name<Wide>);
@@ -201,8 +257,7 @@ uint32_t current_range(Catalog& catalog) {
   if (!knows_range(thread_state)) {
     thread_state.has_new_range = false;
     thread_state.range_changes = process_state.range_changes;
-    std::string path = current_path(thread());
-    thread_state.range = path.empty() ? 0 : catalog.intern_range(std::move(path));
+    thread_state.range = look_up_range(catalog);
   }
   return thread_state.range;
 }

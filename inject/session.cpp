@@ -28,6 +28,12 @@ void stop_recording() {
   ++process_state.epoch;
 }
 
+// One stream's rows come in order already. Those that start together keep theirs.
+template <typename Row>
+void sort_by_start(std::vector<Row>& rows) {
+  if (!std::ranges::is_sorted(rows, {}, &Row::start_ns)) std::ranges::stable_sort(rows, {}, &Row::start_ns);
+}
+
 }  // namespace
 
 void note_failure(Session& session, const char* what) noexcept {
@@ -45,10 +51,12 @@ Session::Session(Settings read)
       handles(catalog),
       graphs(handles),
       // CUPTI's buffers get the other half.
-      queue(settings.buffer_bytes / 2, [this] { writer_.wake(); }),
+      queue(settings.buffer_bytes / 16 * 7, settings.buffer_bytes / 16, [this] { writer_.wake(); }),
       sampler(queue, settings.log.has_value()),
       lanes(queue, window) {
-  if (settings.writes_trace) outputs_.push_back(std::make_unique<TraceOutput>(settings, catalog));
+  if (settings.writes_trace)
+    outputs_.push_back(
+        std::make_unique<TraceOutput>(settings, catalog, [this] { return writer_.is_exiting(); }));
   if (settings.log) outputs_.push_back(std::make_unique<LogOutput>(*settings.log, catalog));
 }
 
@@ -153,7 +161,8 @@ bool Session::serve_outputs(bool last) {
   shielded(*this, [&] {
     lanes.drain();
     queue.take(taken_);
-    std::ranges::stable_sort(taken_.events, {}, &Event::start_ns);
+    sort_by_start(taken_.events);
+    sort_by_start(taken_.spans);
     for (const auto& output : outputs_) output->write(taken_, {.light = is_light(), .last = ends});
   });
   return !ends;

@@ -1,5 +1,7 @@
 #include "inject/settings.h"
 
+#include <sys/un.h>
+
 #include <charconv>
 #include <filesystem>
 
@@ -69,6 +71,13 @@ std::string anchored(const std::string& pattern, const char* fallback) {
   return (error ? "./" : path + "/") + (pattern.empty() ? fallback : pattern);
 }
 
+// The same for a socket, whose path has room for about a hundred bytes.
+std::string anchored_socket(const std::string& path) {
+  std::error_code error;
+  const std::string whole = path.empty() ? "" : std::filesystem::absolute(path, error).string();
+  return error || whole.size() >= sizeof(sockaddr_un::sun_path) ? path : whole;
+}
+
 LogSettings read_log_settings(Reader& read) {
   LogSettings log{.path_pattern = anchored(read.text(read.classic("_LOG")), "cuda_profile_%d.log")};
   log.options.csv = read.flag(read.classic("_CSV")).value_or(false);
@@ -93,7 +102,7 @@ Settings read_settings(const Environment& environment, uint64_t start_ns) {
   Reader read(environment, settings.complaints);
   if (read.flag(read.classic("")).value_or(false)) settings.log = read_log_settings(read);
 
-  settings.collector = read.text(variables::kCollector);
+  settings.collector = anchored_socket(read.text(variables::kCollector));
   const std::string output = read.text(variables::kOutput);
   const bool asked_for_trace = !settings.collector.empty() || !output.empty();
   settings.output_pattern = anchored(output, "warpwise.%h.%p.wwtrace");
@@ -114,6 +123,7 @@ Settings read_settings(const Environment& environment, uint64_t start_ns) {
   settings.counter_budget_ns =
       read.seconds_as_ns(variables::kCounterBudget).value_or(settings.counter_budget_ns);
   settings.has_other_ranks = has_other_ranks(read);
+  settings.rank = proto::job_rank(environment);
 
   settings.capture_range =
       read.flag(variables::kCaptureRange).value_or(settings.log && !settings.log->options.enable_on_start);

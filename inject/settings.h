@@ -28,6 +28,7 @@ struct Settings {
   std::optional<bool> counters;  // empty: on, unless measuring could deadlock
   uint64_t counter_budget_ns = 6 * kSecond;
   bool has_other_ranks = false;
+  std::optional<uint32_t> rank;
 
   bool capture_range = false;
   uint64_t from_ns = 0;

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <cstring>
 
 namespace warpwise::proto {
 namespace {
@@ -49,6 +51,18 @@ std::string host_name() {
   return system.nodename;
 }
 
+std::optional<uint32_t> job_rank(const std::function<const char*(const char*)>& environment) {
+  // The innermost launcher comes first: the workers of a torchrun under srun all inherit one SLURM_PROCID.
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    const char* text = environment(name);
+    if (text == nullptr) continue;
+    uint32_t rank = 0;
+    const auto [end, error] = std::from_chars(text, text + std::strlen(text), rank);
+    if (error == std::errc() && *end == '\0') return rank;
+  }
+  return std::nullopt;
+}
+
 std::string literal_pattern(std::string_view path) {
   std::string pattern;
   for (const char letter : path) pattern.append(letter == '%' ? 2 : 1, letter);
@@ -63,6 +77,8 @@ std::string expand_path(std::string_view pattern, int context) {
       path += std::to_string(getpid());
     } else if (pattern.starts_with("%h")) {
       path += host_name();
+    } else if (pattern.starts_with("%r")) {
+      path += std::to_string(job_rank(std::getenv).value_or(0));
     } else if (pattern.starts_with("%d") && context >= 0) {
       path += std::to_string(context);
     } else {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +17,11 @@ int claim_file(const std::string& path);
 bool clear_file(int descriptor);
 bool write_all(int descriptor, std::string_view bytes);
 
-// Replaces %p by the process id, %h by the host's name, %d by `context` if that is not negative, and %% by %.
+// The process's rank in its job, from the variables of torchrun, Open MPI, PMI or Slurm.
+std::optional<uint32_t> job_rank(const std::function<const char*(const char*)>& environment);
+
+// Replaces %p by the process id, %h by the host's name, %r by the rank (0 outside a job), %d by `context` if
+// that is not negative, and %% by %.
 std::string expand_path(std::string_view pattern, int context = -1);
 
 // The pattern that expand_path turns into exactly `path`.

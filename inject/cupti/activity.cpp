@@ -1,12 +1,10 @@
 #include "inject/cupti/activity.h"
 
-#include <cstdlib>
+#include <cstring>
 
 namespace warpwise::inject::cupti {
 namespace {
 
-// Small, because one unfinished record holds its whole buffer back.
-constexpr size_t kBufferBytes = size_t{256} << 10;
 constexpr CUpti_ActivityKind kKinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
@@ -46,6 +44,16 @@ bool describes(const Configuration* configuration, const Shape& shape) {
          (!configuration->has_grid || configuration->shape.grid == shape.grid);
 }
 
+std::string_view name_of(const CUpti_ActivityKernel9& record) {
+  return record.name == nullptr ? "(unnamed)" : record.name;
+}
+
+bool describes(const Kernel& kernel, const CUpti_ActivityKernel9& record) {
+  return kernel.registers == record.registersPerThread &&
+         kernel.static_shared_bytes == static_cast<uint32_t>(record.staticSharedMemory) &&
+         kernel.mangled_name == name_of(record);
+}
+
 }  // namespace
 
 void Activity::enable() {
@@ -59,7 +67,12 @@ void Activity::disable() {
 }
 
 void Activity::flush(bool forced) {
-  api_.activity_flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  const CUptiResult result = api_.activity_flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  // Graphs' kernels and copies are not expected one by one, so nothing else would show that they are missing.
+  if (forced && result != CUPTI_SUCCESS && buffers_.lent() > 0) {
+    session_.catalog.note(Note::kIncomplete,
+                          "CUPTI did not give its last records (" + api_.name_of(result) + ")");
+  }
   count_dropped();
 }
 
@@ -73,19 +86,19 @@ void Activity::count_dropped() {
                         "(WARPWISE_BUFFER_MIB gives more room)");
 }
 
+uint64_t Activity::owed() const {
+  const auto accounted = static_cast<int64_t>(received_ + dropped_);
+  return std::max<int64_t>(expected_.sum() - accounted, 0);
+}
+
 void Activity::settle() {
-  if (is_settled_.exchange(true)) return;
-  const uint64_t expected = expected_;
-  session_.queue.count_lost_launches(expected - std::min(expected, received_ + dropped_));
+  if (!is_settled_.exchange(true)) session_.queue.count_lost_launches(owed());
 }
 
 void Activity::lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  Activity& self = *receiver.load();
-  const bool has_room = self.lent_bytes_ + kBufferBytes <= self.session_.settings.buffer_bytes / 2;
-  *buffer = has_room ? static_cast<uint8_t*>(std::malloc(kBufferBytes)) : nullptr;
-  *size = *buffer == nullptr ? 0 : kBufferBytes;
+  *buffer = receiver.load()->buffers_.lend();
+  *size = *buffer == nullptr ? 0 : BufferPool::kBufferBytes;
   *max_records = 0;
-  self.lent_bytes_ += *size;
 }
 
 void Activity::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
@@ -95,16 +108,17 @@ void Activity::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* 
   if (Session::active() != nullptr && !self.is_settled_) {
     shielded(self.session_, [&] { self.read_buffer(buffer, valid_size); });
   }
-  std::free(buffer);
-  ++self.buffers_returned_;
-  self.lent_bytes_ -= kBufferBytes;
+  self.buffers_.take_back(buffer);
 }
 
 void Activity::read_buffer(uint8_t* buffer, size_t valid_size) {
   std::vector<Event> events;
+  events.reserve(valid_size / sizeof(CUpti_ActivityKernel9));
+  CUptiResult status = CUPTI_SUCCESS;
   // Later versions of each record only add fields at the end.
   for (CUpti_Activity* record = nullptr;
-       api_.activity_get_next_record(buffer, valid_size, &record) == CUPTI_SUCCESS;) {
+       valid_size > 0 &&
+       (status = api_.activity_get_next_record(buffer, valid_size, &record)) == CUPTI_SUCCESS;) {
     std::optional<Event> event;
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
       event = launch_of(*reinterpret_cast<CUpti_ActivityKernel9*>(record));
@@ -122,6 +136,10 @@ void Activity::read_buffer(uint8_t* buffer, size_t valid_size) {
     if (event) events.push_back(*event);
   }
   session_.queue.push(events);
+  if (status != CUPTI_SUCCESS && status != CUPTI_ERROR_MAX_LIMIT_REACHED) {
+    session_.catalog.note(Note::kIncomplete,
+                          "some of CUPTI's records could not be read (" + api_.name_of(status) + ")");
+  }
 }
 
 template <typename Record>
@@ -138,9 +156,27 @@ std::optional<Event> Activity::event_of(const Record& record, const std::optiona
   return call->is_recorded ? std::optional(event) : std::nullopt;
 }
 
+Configuration* Activity::configuration_of(const CUpti_ActivityKernel9& record, const Shape& shape) {
+  const Device* device = device_of(record.contextId, record.deviceId);
+  // A kernel's records share one copy of its name.
+  std::atomic<Configuration*>& recent = recent_[hash_of(nullptr, record.name, shape) % recent_.size()];
+  Configuration* found = recent.load(std::memory_order_acquire);
+  if (found != nullptr && found->device == device && found->shape == shape &&
+      describes(*found->kernel, record))
+    return found;
+  const Kernel* kernel = session_.catalog.intern_kernel(
+      {.mangled_name = std::string(name_of(record)),
+       .registers = record.registersPerThread,
+       .static_shared_bytes = static_cast<uint32_t>(record.staticSharedMemory)});
+  found = session_.catalog.intern_configuration(kernel, device, shape, 0);
+  recent.store(found, std::memory_order_release);
+  return found;
+}
+
 std::optional<Event> Activity::launch_of(const CUpti_ActivityKernel9& record) {
-  const std::string_view name = record.name == nullptr ? "(unnamed)" : record.name;
-  if (counters_.has_measured() && name == "WaitNs") return std::nullopt;  // the range profiler's own kernel
+  // The range profiler has a kernel of its own.
+  if (counters_.has_measured() && record.name != nullptr && std::strcmp(record.name, "WaitNs") == 0)
+    return std::nullopt;
   const auto call = calls_.find(record.correlationId);
   const bool in_graph = record.graphId != 0;
   if (!in_graph) ++received_;
@@ -149,19 +185,13 @@ std::optional<Event> Activity::launch_of(const CUpti_ActivityKernel9& record) {
 
   const Shape shape = record_shape(record);
   Configuration* configuration = call && !in_graph ? call->configuration : nullptr;
-  if (!describes(configuration, shape)) {
-    const Kernel* kernel = session_.catalog.intern_kernel(
-        {.mangled_name = std::string(name),
-         .registers = record.registersPerThread,
-         .static_shared_bytes = static_cast<uint32_t>(record.staticSharedMemory)});
-    configuration =
-        session_.catalog.intern_configuration(kernel, device_of(record.contextId, record.deviceId), shape, 0);
-  }
+  if (!describes(configuration, shape)) configuration = configuration_of(record, shape);
   event->configuration = configuration;
   event->flags |= cache_flags(record.cacheConfig.config.requested, record.cacheConfig.config.executed);
   if (in_graph) event->flags |= kInGraph;
   if (call && call->is_serialised) event->flags |= kSerialised;
-  if (configuration != nullptr) counters_.budget().ran(configuration->counters, event->duration_ns);
+  if (configuration != nullptr && counters_.is_on())
+    counters_.budget().ran(configuration->counters, event->duration_ns);
   return event;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/counters.h"
 #include "inject/cupti/pending_calls.h"
 
@@ -12,7 +13,7 @@ namespace warpwise::inject::cupti {
 class Activity {
  public:
   Activity(const Api& api, Session& session, Counters& counters)
-      : api_(api), session_(session), counters_(counters) {}
+      : api_(api), session_(session), counters_(counters), buffers_(session.settings.buffer_bytes / 2) {}
 
   // Throws Unavailable.
   void enable();
@@ -24,12 +25,12 @@ class Activity {
   void name_context(uint32_t uid, CUcontext context);
 
   // A direct launch must give one record, which is how a loss that CUPTI does not count comes to light.
-  void expect_launch() { ++expected_; }
-  void retract_launch() { --expected_; }
-  [[nodiscard]] bool is_caught_up() const { return received_ + dropped_ >= expected_; }
+  void expect_launch() { expected_.add(1); }
+  void retract_launch() { expected_.add(-1); }
+  [[nodiscard]] bool is_caught_up() const { return owed() == 0; }
   // Whether records are owed although CUPTI holds no buffer of ours to put them in.
-  [[nodiscard]] bool is_starved() const { return lent_bytes_ == 0 && !is_caught_up(); }
-  [[nodiscard]] uint64_t buffers_returned() const { return buffers_returned_; }
+  [[nodiscard]] bool is_starved() const { return buffers_.lent() == 0 && !is_caught_up(); }
+  [[nodiscard]] uint64_t buffers_returned() const { return buffers_.returns(); }
   // Counts what is still owed as lost, and ignores later records.
   void settle();
 
@@ -39,6 +40,8 @@ class Activity {
                           size_t valid_size);
   void read_buffer(uint8_t* buffer, size_t valid_size);
   void count_dropped();
+  [[nodiscard]] uint64_t owed() const;
+  Configuration* configuration_of(const CUpti_ActivityKernel9& record, const Shape& shape);
   std::optional<Event> launch_of(const CUpti_ActivityKernel9& record);
   template <typename Record>
   std::optional<Event> event_of(const Record& record, const std::optional<PendingCalls::Call>& call);
@@ -50,12 +53,13 @@ class Activity {
   Session& session_;
   Counters& counters_;
   PendingCalls calls_;
-  std::atomic<uint64_t> expected_{0};
+  ShardedCount expected_;
+  BufferPool buffers_;
   std::atomic<uint64_t> received_{0};
   std::atomic<uint64_t> dropped_{0};
-  std::atomic<size_t> lent_bytes_{0};
-  std::atomic<uint64_t> buffers_returned_{0};
   std::atomic<bool> is_settled_{false};
+  // What records with no callback, such as a graph's, lately came to. Each is checked before it is used.
+  std::array<std::atomic<Configuration*>, 4096> recent_{};
   std::mutex mutex_;
   std::map<uint32_t, const Device*> devices_;
 };

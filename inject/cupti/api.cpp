@@ -18,6 +18,7 @@ constexpr int kNewestMajor = 13;
 
 int major_of(uint32_t api_version) {
   if (api_version >= 130000) return static_cast<int>(api_version / 10000);
+  // CUDA 12.1 still says 18, as 11.8 does, whose records are the same.
   return api_version >= 18 ? 12 : 11;
 }
 
@@ -69,6 +70,13 @@ std::string Api::path() const {
   return dladdr(get_version.address(), &info) == 0 ? "libcupti" : info.dli_fname;
 }
 
+std::string Api::name_of(CUptiResult result) const {
+  const char* name = nullptr;
+  return get_result_string(result, &name) == CUPTI_SUCCESS && name != nullptr
+             ? name
+             : "error " + std::to_string(result);
+}
+
 void Api::check(CUptiResult result, const char* step) const {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
@@ -80,9 +88,7 @@ void Api::check(CUptiResult result, const char* step) const {
   }
   if (result == CUPTI_ERROR_HARDWARE_BUSY)
     throw Unavailable("another process, such as DCGM or Nsight, holds the GPU's counters");
-  const char* name = "an unknown error";
-  get_result_string(result, &name);
-  throw Unavailable(std::string("CUPTI failed to ") + step + " (" + name + ")");
+  throw Unavailable(std::string("CUPTI failed to ") + step + " (" + name_of(result) + ")");
 }
 
 void load_metric_libraries(const Api& api) {

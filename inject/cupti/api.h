@@ -72,6 +72,7 @@ struct Api {
       library, "cuptiRangeProfilerGetCounterDataInfo"};
 
   [[nodiscard]] std::string path() const;
+  [[nodiscard]] std::string name_of(CUptiResult result) const;
   // Throws Unavailable unless `result` is success.
   void check(CUptiResult result, const char* step) const;
 };

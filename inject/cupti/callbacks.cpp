@@ -28,6 +28,8 @@ Role role_of(std::string_view name) {
       {"cuProfilerStop", Role::kProfilerStop},
       {"cuModuleUnload", Role::kUnload},
       {"cuLibraryUnload", Role::kUnload},
+      {"cuStreamDestroy", Role::kStreamDestroy},
+      {"cuGreenCtxDestroy", Role::kStreamDestroy},
       {"cuCtxEnablePeerAccess", Role::kSharing},
       {"cuMemHostGetDevicePointer", Role::kWaiting}};
   constexpr std::pair<std::string_view, Role> kPrefixes[] = {{"cuGraphInstantiate", Role::kGraphInstantiate},
@@ -92,6 +94,15 @@ struct OpenCall {
 };
 constinit thread_local OpenCall open_call;
 
+// The context that a stream was found to have while `current` was the thread's.
+struct KnownStream {
+  uint64_t epoch = 0;
+  CUstream stream = nullptr;
+  CUcontext current = nullptr;
+  CUcontext context = nullptr;
+};
+constinit thread_local std::array<KnownStream, 16> known_streams;
+
 }  // namespace
 
 void Callbacks::subscribe() {
@@ -134,7 +145,8 @@ void Callbacks::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Callb
       callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
     } else if (const auto& call = *static_cast<const CUpti_CallbackData*>(data);
                domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-      if ((parameters_of<cudaHostAlloc_v3020_params>(call).flags & cudaHostAllocMapped) != 0) {
+      if (call.callbackSite == CUPTI_API_ENTER &&
+          (parameters_of<cudaHostAlloc_v3020_params>(call).flags & cudaHostAllocMapped) != 0) {
         note_mapped_memory(callbacks.counters_, "cudaHostAllocMapped");
       }
     } else if (call.callbackSite == CUPTI_API_ENTER) {
@@ -163,6 +175,7 @@ void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
     case Role::kProfilerStart: session_.window.profiler_started(true); break;
     case Role::kProfilerStop: session_.window.profiler_started(false); break;
     case Role::kUnload: session_.handles.forget_functions(); break;
+    case Role::kStreamDestroy: ++process_state.epoch; break;
     case Role::kSharing:
       counters_.hazard(std::string("shares memory with another process or GPU (") + data.functionName + ")");
       break;
@@ -187,6 +200,19 @@ void Callbacks::on_exit(Function function, const CUpti_CallbackData& data) {
   }
 }
 
+// Each question to the driver passes through CUPTI, so a launch asks none while no stream is being captured.
+Submission Callbacks::observe_known_stream(CUstream stream, CUcontext current) {
+  const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
+  KnownStream& known = known_streams[hash_of(nullptr, stream, {}) % known_streams.size()];
+  if (known.epoch == epoch && known.stream == stream && known.current == current &&
+      !counters_.gate().has_captures()) [[likely]] {
+    return {.stream = stream, .context = known.context, .executes = true};
+  }
+  const Submission submission = observe_stream(session_, stream, counters_.gate().has_captures());
+  if (submission.context != nullptr) known = {epoch, stream, current, submission.context};
+  return submission;
+}
+
 void Callbacks::enter_submission(Function function, const CUpti_CallbackData& data) {
   OpenCall& call = open_call;
   call = {.depth = 1, .launch = launch_call(function.role, function.per_thread, data)};
@@ -204,20 +230,25 @@ void Callbacks::enter_submission(Function function, const CUpti_CallbackData& da
   }
 
   thread_state.claimed = true;
+  activity_.calls().prefetch(data.correlationId);
   activity_.name_context(data.contextUid, data.context);
   if (call.launch) {
-    call.submission = observe_launch(session_, *call.launch);
+    call.submission = observe_known_stream(call.launch->stream, data.context);
+    observe_kernel(session_, *call.launch, call.submission);
   } else if (graph != nullptr) {
     call.submission = observe_graph_launch(session_, graph_stream);
   } else {
-    call.submission = {.executes = true, .in_window = session_.window.is_open(now_ns())};
+    const uint64_t call_ns = now_ns();
+    call.submission = {.executes = true, .in_window = session_.window.is_open(call_ns), .call_ns = call_ns};
   }
   call.is_claimed = true;
   if (call.launch && call.submission.executes) activity_.expect_launch();
-  call.is_measured = counters_.begin(call.submission);
+  const bool is_wanted = counters_.wants(call.submission);
+  call.is_measured = is_wanted && counters_.begin(call.submission);
   call.is_gated = !call.is_measured && counters_.is_on();
-  if (call.is_gated) counters_.gate().enter();
-  call.submission.call_ns = now_ns();
+  const bool is_held = call.is_gated && !counters_.gate().try_enter();
+  if (is_held) counters_.gate().enter();
+  if (is_wanted || is_held) call.submission.call_ns = now_ns();
   activity_.calls().put(data.correlationId, {.configuration = call.submission.configuration,
                                              .call_ns = call.submission.call_ns,
                                              .range = call.submission.range,
@@ -226,7 +257,7 @@ void Callbacks::enter_submission(Function function, const CUpti_CallbackData& da
 }
 
 void Callbacks::exit_submission(const CUpti_CallbackData& data, CUresult result) {
-  const OpenCall call = std::exchange(open_call, {});
+  const OpenCall& call = open_call;
   if (call.light != nullptr) std::unique_ptr<LightCall>(call.light)->finish(result);
   if (!call.is_claimed) return;
   activity_.calls().returned(data.correlationId, ns_since(call.submission.call_ns));

@@ -33,7 +33,7 @@ class Callbacks {
     kUnload,
     kSharing,
     kWaiting,
-
+    kStreamDestroy,
   };
 
  private:
@@ -47,6 +47,7 @@ class Callbacks {
   void on_enter(Function function, const CUpti_CallbackData& data);
   void on_exit(Function function, const CUpti_CallbackData& data);
   void enter_submission(Function function, const CUpti_CallbackData& data);
+  Submission observe_known_stream(CUstream stream, CUcontext current);
   void exit_submission(const CUpti_CallbackData& data, CUresult result);
 
   const Api& api_;
@@ -54,7 +55,8 @@ class Callbacks {
   Counters& counters_;
   Activity& activity_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
-  std::array<Function, CUPTI_DRIVER_TRACE_CBID_SIZE> functions_{};
+  // With room for the ids of a CUPTI that is newer than the headers.
+  std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};
 };
 
 }  // namespace warpwise::inject::cupti

@@ -15,9 +15,9 @@ constexpr uint64_t kRepeatFactor = 8;
 
 bool CounterBudget::wants(const CounterHistory& history) const {
   const uint64_t gpu_ns = history.gpu_ns;
+  if (gpu_ns < history.again_at_gpu_ns || history.attempts >= kMaxAttempts) return false;
   const uint64_t spent_ns = spent_ns_;
-  if (gpu_ns < history.again_at_gpu_ns || history.attempts >= kMaxAttempts || spent_ns >= budget_ns_)
-    return false;
+  if (spent_ns >= budget_ns_) return false;
   if (spent_ns < budget_ns_ / 2) return true;
   // No more configurations can have this share of the GPU's time than there are measurements left.
   const uint64_t left = (budget_ns_ - spent_ns) / last_cost_ns_ + 1;

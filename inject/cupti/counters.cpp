@@ -10,15 +10,16 @@ constexpr const char* kRationed =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
 
 // The profiler would wait for earlier work without a limit, and that work may be waiting for this thread.
-bool drain(CUcontext context) {
+CUresult drain(CUcontext context) {
   CUevent event = nullptr;
-  if (driver().event_create(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
-  CUresult state = driver().ctx_record_event(context, event);
+  CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
+  if (state != CUDA_SUCCESS) return state;
+  state = driver().ctx_record_event(context, event);
   if (state == CUDA_SUCCESS) {
     wait_for(kDrainLimitNs, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
   }
   driver().event_destroy(event);
-  return state == CUDA_SUCCESS;
+  return state;
 }
 
 }  // namespace
@@ -26,6 +27,9 @@ bool drain(CUcontext context) {
 Counters::Counters(const Api& api, Session& session)
     : api_(api), session_(session), budget_(session.settings.counter_budget_ns) {
   if (session.settings.counters == false || budget_.is_spent()) turn_off("counters were turned off");
+  if (api.range_profiler_enable.address() == nullptr)
+    turn_off(api.path() + " has no range profiler, which came with CUDA 12.6");
+  if (driver().ctx_record_event.address() == nullptr) turn_off("the driver is for a CUDA older than 12.5");
   if (session.settings.has_other_ranks) hazard("is one of several ranks");
 }
 
@@ -41,7 +45,7 @@ void Counters::hazard(const std::string& what) {
 
 bool Counters::is_wanted(const Configuration& configuration) {
   if (!budget_.wants(configuration.counters)) {
-    if (configuration.counters.attempts == 0 && !has_rationed_.exchange(true))
+    if (configuration.counters.attempts == 0 && !has_rationed_ && !has_rationed_.exchange(true))
       session_.catalog.note(Note::kNoCounters, kRationed);
     return false;
   }
@@ -58,9 +62,7 @@ bool Counters::is_wanted(const Configuration& configuration) {
 }
 
 bool Counters::begin(const Submission& launch) {
-  if (!on_ || !launch.is_recorded() || launch.configuration == nullptr || gate_.has_captures()) return false;
   CounterHistory& history = launch.configuration->counters;
-  if (!is_wanted(*launch.configuration)) return false;
   const uint64_t start_ns = now_ns();
   if (!gate_.try_close()) {
     budget_.attempted(history, std::min(ns_since(start_ns), 10 * kMillisecond), false);
@@ -81,10 +83,12 @@ bool Counters::start(const Submission& launch) {
   }
   const CurrentContext current(launch.context);
   uint64_t start_ns = now_ns();
-  if (!drain(launch.context)) {
+  if (const CUresult drained = drain(launch.context); drained != CUDA_SUCCESS) {
     budget_.attempted(history, ns_since(start_ns), false);
     session_.catalog.note(Note::kNoCounters,
-                          "the GPU did not finish its earlier work in time for a measurement");
+                          drained == CUDA_ERROR_NOT_READY
+                              ? "the GPU did not finish its earlier work in time for a measurement"
+                              : "waiting for the GPU's earlier work failed with " + error_name(drained));
     return false;
   }
   start_ns = now_ns();

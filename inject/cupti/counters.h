@@ -19,7 +19,12 @@ class Counters {
   LaunchGate& gate() { return gate_; }
   CounterBudget& budget() { return budget_; }
 
-  // If it returns true, the launch is being measured and the gate stays closed until `end`.
+  bool wants(const Submission& launch) {
+    return on_ && launch.is_recorded() && launch.configuration != nullptr && !gate_.has_captures() &&
+           is_wanted(*launch.configuration);
+  }
+  // For a launch that is wanted. If it returns true, the launch is being measured and the gate stays closed
+  // until `end`.
   bool begin(const Submission& launch);
   void end(const Submission& launch);
 

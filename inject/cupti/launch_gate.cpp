@@ -10,15 +10,8 @@ constexpr uint64_t kCallLimitNs = 5 * kMillisecond;
 
 }  // namespace
 
-bool LaunchGate::try_enter() {
-  ++inside_;
-  if (!closed_) return true;
-  --inside_;
-  return false;
-}
-
 void LaunchGate::enter() {
-  if (!wait_for(kMeasurementLimitNs, [this] { return try_enter(); })) ++inside_;
+  if (!wait_for(kMeasurementLimitNs, [this] { return try_enter(); })) inside_.add(1);
 }
 
 bool LaunchGate::try_hold() {
@@ -27,7 +20,7 @@ bool LaunchGate::try_hold() {
 
 bool LaunchGate::try_close() {
   if (!try_hold()) return false;
-  if (wait_for(kCallLimitNs, [this] { return inside_ == 0; }) && !has_captures()) return true;
+  if (wait_for(kCallLimitNs, [this] { return inside_.sum() == 0; }) && !has_captures()) return true;
   open();
   return false;
 }

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "inject/cupti/sharded_count.h"
+
 namespace warpwise::inject::cupti {
 
 // Keeps other threads' work out of a measurement, and measurements out of stream captures, which the
@@ -10,8 +12,13 @@ class LaunchGate {
  public:
   // Around a call that submits work or begins a capture.
   void enter();
-  bool try_enter();
-  void leave() { --inside_; }
+  bool try_enter() {
+    inside_.add(1);
+    if (!closed_) return true;
+    leave();
+    return false;
+  }
+  void leave() { inside_.add(-1); }
 
   // Succeeds if nothing else is being submitted or captured, and then holds others off until `open`.
   bool try_close();
@@ -25,8 +32,8 @@ class LaunchGate {
 
  private:
   std::atomic<bool> closed_{false};
-  std::atomic<int> inside_{0};
   std::atomic<int> captures_{0};
+  ShardedCount inside_;
 };
 
 }  // namespace warpwise::inject::cupti

@@ -29,8 +29,10 @@ MetricSet::MetricSet(const Api& api, const char* chip) : api_(api) {
 }
 
 bool MetricSet::configure(const char* chip, size_t count) {
-  CUpti_Profiler_Host_Initialize_Params host{CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE, nullptr,
-                                             CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip};
+  // CUDA 13.2 adds a field, and an older CUPTI does not know the larger size.
+  constexpr size_t kHostBytes =
+      CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject);
+  CUpti_Profiler_Host_Initialize_Params host{kHostBytes, nullptr, CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip};
   api_.check(api_.profiler_host_initialize(&host), "load its metrics");
   host_ = host.pHostObject;
 

@@ -21,6 +21,9 @@ class PendingCalls {
     bool is_serialised = false;
   };
 
+  // Every call has a slot that was last touched long ago.
+  void prefetch(uint32_t correlation) const { __builtin_prefetch(&slots_[correlation % kSlots], 1); }
+
   void put(uint32_t correlation, const Call& call) {
     Slot& slot = slots_[correlation % kSlots];
     slot.correlation.store(0, kRelease);
@@ -55,7 +58,7 @@ class PendingCalls {
   // A prime, because an application's launches are often a fixed number of calls apart.
   static constexpr size_t kSlots = 131071;
 
-  struct Slot {
+  struct alignas(32) Slot {
     std::atomic<Configuration*> configuration;
     std::atomic<uint64_t> call_ns;
     std::atomic<uint32_t> correlation;

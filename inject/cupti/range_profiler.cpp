@@ -7,8 +7,6 @@ namespace {
 constexpr size_t kMaxRanges = 4;
 
 const char* chip_of(const Api& api, uint32_t ordinal) {
-  if (api.range_profiler_enable.address() == nullptr)
-    throw Unavailable(api.path() + " is older than CUDA 12.6");
   load_metric_libraries(api);
   CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   api.check(api.profiler_initialize(&initialize), "start its profiler");

@@ -12,7 +12,7 @@ using protozero::pbf_writer;
 using wire::Batch;
 
 constexpr size_t kEmitAtBytes = size_t{1} << 20;
-constexpr size_t kEventsPerBatch = size_t{1} << 15;
+constexpr size_t kRowsPerBatch = size_t{1} << 15;
 
 template <typename Ours, typename Theirs>
 constexpr bool same(Ours ours, Theirs theirs) {
@@ -139,6 +139,7 @@ void encode(pbf_writer& out, const ProcessFacts& process) {
   put(out, Message::kModeFieldNumber, static_cast<int>(process.light ? wire::MODE_LIGHT : wire::MODE_FULL));
   put(out, Message::kWarpwiseVersionFieldNumber, std::string(WARPWISE_VERSION));
   put(out, Message::kDriverVersionFieldNumber, process.driver_version);
+  put(out, Message::kRankFieldNumber, process.rank);
 }
 
 void encode(pbf_writer& out, const Event& graph) {
@@ -150,26 +151,37 @@ void encode(pbf_writer& out, const Event& graph) {
   put(out, Message::kWeightFieldNumber, graph.amount);
 }
 
-using Rows = std::vector<const Event*>;
-
-template <typename Value>
-void put_column(pbf_writer& out, int field, const Rows& rows, Value value) {
-  if (std::ranges::all_of(rows, [&](const Event* row) { return std::invoke(value, *row) == 0; })) return;
-  protozero::packed_field_uint64 column(out, field);
-  for (const Event* row : rows) column.add_element(std::invoke(value, *row));
+void encode(pbf_writer& out, const BatchEncoder::Totals& totals) {
+  put(out, wire::Totals::kLaunchesFieldNumber, totals.launches);
+  put(out, wire::Totals::kTransfersFieldNumber, totals.transfers);
+  put(out, wire::Totals::kSpansFieldNumber, totals.spans);
 }
 
-template <typename Message>
-void put_timed_columns(pbf_writer& out, const Rows& rows) {
+using Rows = std::vector<const Event*>;
+
+template <typename Row, typename Value>
+void put_column(pbf_writer& out, int field, const std::vector<const Row*>& rows, Value value) {
+  if (std::ranges::all_of(rows, [&](const Row* row) { return std::invoke(value, *row) == 0; })) return;
+  protozero::packed_field_uint64 column(out, field);
+  for (const Row* row : rows) column.add_element(std::invoke(value, *row));
+}
+
+template <typename Message, typename Row>
+void put_times(pbf_writer& out, const std::vector<const Row*>& rows) {
   {
     protozero::packed_field_sint64 gaps(out, Message::kStartGapNsFieldNumber);
     uint64_t end_ns = 0;
-    for (const Event* row : rows) {
+    for (const Row* row : rows) {
       gaps.add_element(static_cast<int64_t>(row->start_ns - end_ns));
       end_ns = row->start_ns + row->duration_ns;
     }
   }
-  put_column(out, Message::kDurationNsFieldNumber, rows, &Event::duration_ns);
+  put_column(out, Message::kDurationNsFieldNumber, rows, &Row::duration_ns);
+}
+
+template <typename Message>
+void put_timed_columns(pbf_writer& out, const Rows& rows) {
+  put_times<Message>(out, rows);
   put_column(out, Message::kStreamFieldNumber, rows, &Event::stream);
   put_column(out, Message::kFlagsFieldNumber, rows, &Event::flags);
   put_column(out, Message::kHostNsFieldNumber, rows, &Event::host_ns);
@@ -195,14 +207,24 @@ void put_transfers(pbf_writer& out, const Rows& rows) {
   put_column(columns, Message::kBytesFieldNumber, rows, &Event::amount);
 }
 
-}  // namespace
-
-void BatchEncoder::Totals::count(const Happenings& happenings) {
-  launches +=
-      happenings.lost_launches + std::ranges::count(happenings.events, Event::Kind::kLaunch, &Event::kind);
-  transfers +=
-      happenings.lost_transfers + std::ranges::count(happenings.events, Event::Kind::kTransfer, &Event::kind);
+void put_spans(pbf_writer& out, const std::vector<const Span*>& rows) {
+  using Message = wire::Spans;
+  pbf_writer columns(out, Batch::kSpansFieldNumber);
+  put_column(columns, Message::kRangeFieldNumber, rows, &Span::range);
+  put_times<Message>(columns, rows);
+  put_column(columns, Message::kThreadFieldNumber, rows, &Span::thread);
+  put_column(columns, Message::kNameBytesFieldNumber, rows, &Span::name_bytes);
 }
+
+// Removes a batch's worth of rows from the front of `rest`.
+template <typename Row>
+std::span<const Row> take_rows(std::span<const Row>& rest) {
+  const std::span<const Row> taken = rest.first(std::min(rest.size(), kRowsPerBatch));
+  rest = rest.subspan(taken.size());
+  return taken;
+}
+
+}  // namespace
 
 template <typename Message>
 void BatchEncoder::add_message(int field, const Message& message) {
@@ -235,14 +257,26 @@ void BatchEncoder::add(const Happenings& happenings) {
     add_message(Batch::kRejectionsFieldNumber, rejection);
   totals_.launches += happenings.lost_launches;
   totals_.transfers += happenings.lost_transfers;
-  has_losses_ = happenings.lost_launches + happenings.lost_transfers > 0;
-  for (std::span<const Event> rest = happenings.events; !rest.empty();) {
-    const size_t count = std::min(rest.size(), kEventsPerBatch);
-    add_events(rest.first(count));
-    rest = rest.subspan(count);
+  totals_.spans += happenings.lost_spans;
+  has_losses_ = happenings.lost_launches + happenings.lost_transfers + happenings.lost_spans > 0;
+  std::span<const Event> events = happenings.events;
+  std::span<const Span> spans = happenings.spans;
+  while (true) {
+    add_events(take_rows(events));
+    add_spans(take_rows(spans));
+    if (events.empty() && spans.empty()) return;
     // A second set of columns in one batch would be read as more rows of the first.
-    if (!rest.empty()) flush();
+    flush();
   }
+}
+
+void BatchEncoder::add_spans(std::span<const Span> spans) {
+  if (spans.empty()) return;
+  std::vector<const Span*> rows;
+  for (const Span& span : spans) rows.push_back(&span);
+  pbf_writer out(batch_);
+  put_spans(out, rows);
+  totals_.spans += rows.size();
 }
 
 void BatchEncoder::add_events(std::span<const Event> events) {
@@ -260,10 +294,19 @@ void BatchEncoder::add_events(std::span<const Event> events) {
   totals_.transfers += transfers.size();
 }
 
-void BatchEncoder::add_end(bool of_trace) {
+void BatchEncoder::add_process_end() {
   pbf_writer out(batch_);
   put(out, Batch::kProcessEndFieldNumber, true);
-  put(out, Batch::kTraceEndFieldNumber, of_trace);
+}
+
+void BatchEncoder::add_earlier() {
+  if (totals_ != Totals{}) add_message(Batch::kEarlierFieldNumber, totals_);
+}
+
+void BatchEncoder::add_trace_end(bool process_continues) {
+  pbf_writer out(batch_);
+  if (process_continues) put(out, Batch::kProcessContinuesFieldNumber, true);
+  put(out, Batch::kTraceEndFieldNumber, true);
 }
 
 void BatchEncoder::flush() {
@@ -272,7 +315,8 @@ void BatchEncoder::flush() {
   out.add_fixed64(Batch::kProcessIdFieldNumber, process_id_);
   put(out, Batch::kLaunchCountFieldNumber, totals_.launches);
   put(out, Batch::kTransferCountFieldNumber, totals_.transfers);
-  emit_(batch_);
+  if (totals_.spans > 0) put(out, Batch::kSpanCountFieldNumber, totals_.spans);
+  emit_(batch_, totals_);
   batch_.clear();
   has_losses_ = false;
 }

@@ -14,27 +14,32 @@ struct ProcessFacts {
   std::string program;
   bool light = false;
   uint32_t driver_version = 0;
+  std::optional<uint32_t> rank;
 };
 
 // Encodes wire::Batch messages without libprotobuf, and hands each to `emit` before it grows large.
 class BatchEncoder {
  public:
-  using Emit = std::function<void(std::string_view)>;
-
-  // The totals are of what was launched and transferred before anything that this encoder is given.
   struct Totals {
     uint64_t launches = 0;
     uint64_t transfers = 0;
-    void count(const Happenings& happenings);
+    uint64_t spans = 0;
+    bool operator==(const Totals&) const = default;
   };
+  // Gets a batch, and the running totals that it carries.
+  using Emit = std::function<void(std::string_view, const Totals&)>;
 
+  // `totals` are of what happened before anything that this encoder is given.
   BatchEncoder(uint64_t process_id, Totals totals, Emit emit)
       : process_id_(process_id), totals_(totals), emit_(std::move(emit)) {}
 
   void add(const ProcessFacts& process);
   void add(const Catalog::Definitions& definitions);
   void add(const Happenings& happenings);
-  void add_end(bool of_trace);
+  // Says that other files account for the totals so far.
+  void add_earlier();
+  void add_process_end();
+  void add_trace_end(bool process_continues);
   // Emits what is left, if anything.
   void flush();
 
@@ -42,6 +47,7 @@ class BatchEncoder {
   template <typename Message>
   void add_message(int field, const Message& message);
   void add_events(std::span<const Event> events);
+  void add_spans(std::span<const Span> spans);
 
   uint64_t process_id_;
   Totals totals_;

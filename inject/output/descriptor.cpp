@@ -10,12 +10,17 @@
 #include <system_error>
 #include <utility>
 
+#include "inject/clock.h"
 #include "proto/trace_file.h"
 
 namespace warpwise::inject {
 namespace {
 
 [[noreturn]] void fail(int error = errno) { throw std::system_error(error, std::generic_category()); }
+
+std::string with_number(std::filesystem::path path, int number) {
+  return path.replace_extension(std::to_string(number) + path.extension().string());
+}
 
 }  // namespace
 
@@ -39,29 +44,66 @@ bool Descriptor::is_still_ours(int number) const {
   return fstat(number, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 
-void Descriptor::connect(const std::string& socket_path) {
+void Descriptor::connect(const std::string& socket_path, Patience patience) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (socket_path.size() >= sizeof address.sun_path) fail(ENAMETOOLONG);
   socket_path.copy(address.sun_path, socket_path.size());
   adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  path_.clear();
+  patience_ = std::move(patience);
+  const timeval turn{.tv_usec = 100'000};
+  if (patience_) setsockopt(number_, SOL_SOCKET, SO_SNDTIMEO, &turn, sizeof turn);
   if (::connect(number_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) fail();
 }
 
 std::string Descriptor::create(const std::string& path) {
-  std::filesystem::path taken = path;
-  int number = proto::claim_file(taken);
-  if (number < 0 && errno == EWOULDBLOCK) {
-    taken.replace_extension(std::to_string(getpid()) + taken.extension().string());
-    number = proto::claim_file(taken);
-  }
+  path_ = path;
+  int number = proto::claim_file(path_);
+  if (number < 0 && errno == EWOULDBLOCK) number = proto::claim_file(path_ = with_number(path, getpid()));
   adopt(number);
   if (!proto::clear_file(number_)) fail();
-  return taken;
+  return path_;
+}
+
+std::string Descriptor::create_new(const std::string& path) {
+  for (int attempt = 1;; ++attempt) {
+    path_ = attempt == 1 ? path : with_number(path, attempt);
+    struct stat status {};
+    if (stat(path_.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) continue;
+    const int number = proto::claim_file(path_);
+    if (number < 0 && errno == EWOULDBLOCK) continue;
+    adopt(number);
+    return path_;
+  }
+}
+
+void Descriptor::reopen() {
+  number_ = -1;
+  struct stat status {};
+  if (stat(path_.c_str(), &status) != 0 || status.st_dev != device_ || status.st_ino != inode_) fail(EBADF);
+  adopt(proto::claim_file(path_));
+  lseek(number_, 0, SEEK_END);
+}
+
+void Descriptor::send(std::string_view bytes) {
+  for (uint64_t moved_ns = now_ns(); !bytes.empty();) {
+    if (!is_still_ours(number_)) fail(EBADF);
+    const ssize_t sent = ::send(number_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent > 0) {
+      bytes.remove_prefix(sent);
+      moved_ns = now_ns();
+    } else if (errno != EAGAIN && errno != EINTR) {
+      fail();
+    } else if (patience_ && !patience_(ns_since(moved_ns))) {
+      fail(ETIMEDOUT);
+    }
+  }
 }
 
 void Descriptor::write(std::string_view bytes) {
-  if (!is_still_ours(number_)) fail(EBADF);
-  // The writer thread blocks every signal, so a collector that has gone raises no SIGPIPE in the application.
+  if (path_.empty()) return send(bytes);
+  if (!is_still_ours(number_)) reopen();
+  // The writer thread blocks every signal, so the application gets no SIGPIPE or SIGXFSZ from this.
   if (!proto::write_all(number_, bytes)) fail();
 }
 

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,7 @@ namespace warpwise::inject {
 
 // A file or socket inside someone else's process. The application may close every descriptor and get this
 // one's number back for a file of its own, so each use checks what the number stands for.
+// A file is then opened again.
 // Failures throw std::system_error.
 class Descriptor {
  public:
@@ -18,9 +20,15 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
-  void connect(const std::string& socket_path);
+  // Is asked, with the time since the peer last took a byte, whether a write should go on waiting.
+  using Patience = std::function<bool(uint64_t stalled_ns)>;
+
+  // With no `patience`, a write waits for as long as it takes.
+  void connect(const std::string& socket_path, Patience patience = {});
   // Returns the path taken, which has the process id added if another process is writing to `path`.
   std::string create(const std::string& path);
+  // Replaces nothing: the path taken has a number added if `path` holds something or is being written.
+  std::string create_new(const std::string& path);
   void write(std::string_view bytes);
   void close() noexcept;
 
@@ -28,11 +36,15 @@ class Descriptor {
 
  private:
   void adopt(int number);
+  void reopen();
+  void send(std::string_view bytes);
   [[nodiscard]] bool is_still_ours(int number) const;
 
   std::atomic<int> number_{-1};
   dev_t device_ = 0;
   ino_t inode_ = 0;
+  std::string path_;  // empty for a socket
+  Patience patience_;
 };
 
 }  // namespace warpwise::inject

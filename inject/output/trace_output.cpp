@@ -12,64 +12,142 @@
 #include "proto/trace_file.h"
 
 namespace warpwise::inject {
+namespace {
 
-TraceOutput::TraceOutput(const Settings& settings, const Catalog& catalog)
+// Leaves time to write the rest into a file before the exit handler stops waiting.
+constexpr uint64_t kExitStallNs = 2 * kSecond;
+constexpr uint64_t kLongestPauseNs = 64 * kSecond;
+
+}  // namespace
+
+TraceOutput::TraceOutput(const Settings& settings, const Catalog& catalog, std::function<bool()> is_exiting)
     : settings_(settings),
       catalog_(catalog),
-      target_(settings.collector.empty() ? Target::kFile : Target::kCollector),
+      is_exiting_(std::move(is_exiting)),
       path_(proto::expand_path(settings.output_pattern)) {
   std::random_device random;
   process_id_ = uint64_t{random()} << 32 | random() | 1;
 }
 
+void TraceOutput::abandon() noexcept {
+  collector_.close();
+  file_.close();
+}
+
+ProcessFacts TraceOutput::facts() const {
+  return {static_cast<uint32_t>(getpid()),         proto::host_name(), program_path(), light_,
+          static_cast<uint32_t>(driver_version()), settings_.rank};
+}
+
 void TraceOutput::write(const Happenings& happenings, State state) {
-  while (target_ != Target::kNowhere) {
-    try {
-      if (!descriptor_.is_open()) open();
-      send(happenings, state);
-      break;
-    } catch (const std::system_error& error) {
-      move_on(error.code().message());
-    }
-  }
-  totals_.count(happenings);
-  if (state.last) descriptor_.close();
-}
-
-void TraceOutput::open() {
-  if (target_ == Target::kCollector) {
-    descriptor_.connect(settings_.collector);
-  } else {
-    const std::string asked = std::exchange(path_, descriptor_.create(path_));
-    if (settings_.announces_trace || path_ != asked) warn("recording into ", path_);
-  }
-  descriptor_.write(proto::stream_header());
-  cursor_ = {};
-  light_.reset();
-}
-
-void TraceOutput::send(const Happenings& happenings, State state) {
+  const bool mode_has_changed = std::exchange(light_, state.light) != state.light;
+  if (!collector_.is_open() && !state.last) return_to_collector();
   BatchEncoder encoder(process_id_, totals_,
-                       [this](std::string_view batch) { descriptor_.write(frames_.encode(batch)); });
-  if (std::exchange(light_, state.light) != state.light) {
-    encoder.add(ProcessFacts{static_cast<uint32_t>(getpid()), proto::host_name(), program_path(), state.light,
-                             static_cast<uint32_t>(driver_version())});
+                       [this](std::string_view batch, const BatchEncoder::Totals& totals) {
+                         deliver(frames_.encode(batch));
+                         totals_ = totals;
+                       });
+  if (!collector_.is_open() && !file_.is_open()) {
+    deliver("");
+  } else if (mode_has_changed) {
+    encoder.add(facts());
   }
   encoder.add(catalog_.definitions_since(cursor_));
   encoder.add(happenings);
-  if (state.last) encoder.add_end(target_ == Target::kFile);
+  if (state.last) encoder.add_process_end();
   encoder.flush();
+  if (!state.last) return;
+  collector_.close();
+  end_file(false);
 }
 
-void TraceOutput::move_on(const std::string& error) {
-  descriptor_.close();
-  if (target_ == Target::kCollector) {
-    warn("cannot reach the collector (" + error + "), so this process records into " + path_);
-    target_ = Target::kFile;
-  } else {
-    warn("cannot write " + path_ + " (" + error + "), so the application runs on unrecorded");
-    target_ = Target::kNowhere;
+void TraceOutput::deliver(std::string_view framed) {
+  if (collector_.is_open() && deliver_to_collector(framed)) return;
+  if (file_.is_open() || !may_connect() || !deliver_to_collector(framed)) deliver_to_file(framed);
+}
+
+bool TraceOutput::may_connect() const { return !settings_.collector.empty() && now_ns() >= connect_from_ns_; }
+
+// The collector ignores a frame that is cut, so one that fails here can go elsewhere whole.
+bool TraceOutput::deliver_to_collector(std::string_view framed) {
+  try {
+    if (!collector_.is_open()) connect();
+    collector_.write(framed);
+    return true;
+  } catch (const std::system_error& error) {
+    collector_.close();
+    why_no_collector_ = error.code().message();
+    // The application has closed the descriptor, and nothing is wrong with the collector.
+    if (error.code() == std::errc::bad_file_descriptor) connect_from_ns_ = 0;
+    if (error.code() == std::errc::timed_out) connect_from_ns_ = UINT64_MAX;
+    return false;
   }
+}
+
+void TraceOutput::connect() {
+  collector_.connect(settings_.collector,
+                     [this](uint64_t stalled_ns) { return stalled_ns < kExitStallNs || !is_exiting_(); });
+  // A collector that takes each connection only to drop it must not cause a flood of files.
+  connect_from_ns_ = now_ns() + connect_pause_ns_;
+  connect_pause_ns_ = std::min(2 * connect_pause_ns_, kLongestPauseNs);
+  introduce(collector_);
+}
+
+void TraceOutput::return_to_collector() {
+  if ((file_.is_open() || has_failed_) && may_connect() && deliver_to_collector("")) {
+    end_file(true);
+    has_failed_ = false;
+  }
+}
+
+void TraceOutput::deliver_to_file(std::string_view framed) {
+  if (has_failed_) return;
+  try {
+    if (!file_.is_open()) create_file();
+    file_.write(framed);
+  } catch (const std::system_error& error) {
+    file_.close();
+    has_failed_ = true;
+    warn("cannot write " + path_ + " (" + error.code().message() + "), so the application runs on unrecorded",
+         settings_.collector.empty() ? "" : " until it can reach the collector");
+  }
+}
+
+void TraceOutput::create_file() {
+  // A name with the process id comes up again after an exec, or when the id is used again.
+  const bool may_replace =
+      settings_.collector.empty() && settings_.output_pattern.find("%p") == std::string::npos;
+  const std::string taken = may_replace ? file_.create(path_) : file_.create_new(path_);
+  if (!settings_.collector.empty()) {
+    warn("cannot reach the collector (" + why_no_collector_ + "), so this process records into ", taken);
+  } else if (settings_.announces_trace || taken != path_) {
+    warn("recording into ", taken);
+  }
+  introduce(file_);
+}
+
+// Tells a new target all that it needs to stand alone.
+void TraceOutput::introduce(Descriptor& target) {
+  target.write(proto::stream_header());
+  BatchEncoder encoder(process_id_, totals_, [&](std::string_view batch, const BatchEncoder::Totals&) {
+    target.write(frames_.encode(batch));
+  });
+  Catalog::Cursor cursor;
+  encoder.add_earlier();
+  encoder.add(facts());
+  encoder.add(catalog_.definitions_since(cursor));
+  encoder.flush();
+  cursor_ = cursor;
+}
+
+void TraceOutput::end_file(bool continues) {
+  if (!file_.is_open()) return;
+  BatchEncoder encoder(process_id_, totals_, [this](std::string_view batch, const BatchEncoder::Totals&) {
+    deliver_to_file(frames_.encode(batch));
+  });
+  encoder.add_trace_end(continues);
+  encoder.flush();
+  file_.close();
 }
 
 }  // namespace warpwise::inject

@@ -8,31 +8,43 @@
 
 namespace warpwise::inject {
 
-// Streams batches to the collector or, with none to reach, into a trace file.
+// Streams batches to the collector and, while there is none to reach, into a trace file. Each batch goes to
+// exactly one of them.
 class TraceOutput : public Output {
  public:
-  TraceOutput(const Settings& settings, const Catalog& catalog);
+  TraceOutput(const Settings& settings, const Catalog& catalog, std::function<bool()> is_exiting);
   void write(const Happenings& happenings, State state) override;
-  void abandon() noexcept override { descriptor_.close(); }
+  void abandon() noexcept override;
 
  private:
-  enum class Target : uint8_t { kCollector, kFile, kNowhere };
-
-  void open();
-  void send(const Happenings& happenings, State state);
-  void move_on(const std::string& error);
+  [[nodiscard]] ProcessFacts facts() const;
+  [[nodiscard]] bool may_connect() const;
+  void deliver(std::string_view framed);
+  bool deliver_to_collector(std::string_view framed);
+  void deliver_to_file(std::string_view framed);
+  void connect();
+  void create_file();
+  void introduce(Descriptor& target);
+  void end_file(bool continues);
+  void return_to_collector();
 
   const Settings& settings_;
   const Catalog& catalog_;
-  Target target_;
+  std::function<bool()> is_exiting_;
   std::string path_;
-  Descriptor descriptor_;
-  proto::FrameEncoder frames_;
   uint64_t process_id_ = 0;
+  proto::FrameEncoder frames_;
+  // At most one of the two is open between batches.
+  Descriptor collector_;
+  Descriptor file_;
+  bool has_failed_ = false;
+  std::string why_no_collector_;
+  uint64_t connect_from_ns_ = 0;
+  uint64_t connect_pause_ns_ = 250 * kMillisecond;
+  // What has been delivered.
   BatchEncoder::Totals totals_;
-  // What the present target has been told.
   Catalog::Cursor cursor_;
-  std::optional<bool> light_;
+  bool light_ = false;
 };
 
 }  // namespace warpwise::inject

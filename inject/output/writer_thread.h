@@ -20,6 +20,7 @@ class WriterThread {
   void wake();
   // Takes no lock and waits a few seconds at most, because exit can be called from anywhere.
   void finish();
+  [[nodiscard]] bool is_exiting() const { return exiting_; }
 
  private:
   sem_t wake_{};

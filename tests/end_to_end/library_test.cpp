@@ -56,10 +56,28 @@ TEST_F(Library, ThatCannotReachItsCollectorWarnsOnceAndWritesAFile) {
 }
 
 TEST_F(Library, NeverWritesIntoADescriptorThatTheProgramHasTakenOver) {
-  output_of("warpwise run -o t.wwtrace -- fake_app launch=5 sleep=600 reuse-descriptors launch=7");
+  script(R"(warpwise run -o t.wwtrace -- fake_app launch=5 meet=1 reuse-descriptors launch=7 & run=$!
+      eventually has_launches 5 t.wwtrace; release 1; wait $run)");
   EXPECT_EQ(read("own.txt"), "");
-  expect_members(report("t.wwtrace t.*.wwtrace"),
-                 R"({"complete": true, "lost_launches": 0, "launches": 12})");
+  expect_members(report(), R"({"complete": true, "lost_launches": 0, "launches": 12})");
+}
+
+// What is left over is one launch in hundreds: a sample, a full buffer, or the fake CUPTI's own lock.
+TEST_F(Library, ALaunchOfAKnownConfigurationAllocatesNothingTakesNoLockAndMakesNoSystemCall) {
+  for (const std::string way : {"", "--no-preload", "--light"}) {
+    const Outcome outcome = shell("warpwise run -q -o t.wwtrace " + way + " -- frugal_app");
+    if (outcome.status == 77) GTEST_SKIP() << "it needs Linux 5.11, a vDSO clock, and no sanitizer";
+    const Json found = Json::parse(outcome.out);
+    const int launches = found["launches"];
+    for (const std::string cost : {"allocations", "locks", "system_calls"}) {
+      EXPECT_GT(found["control"][cost], 0) << way << cost;
+      EXPECT_LT(found["known"][cost], launches / 100) << way << cost;
+      // The light mode's short cut does not cover the first launch after an NVTX call.
+      if (way == "--light" && cost == "locks") continue;
+      EXPECT_LT(found["in_ranges"][cost], launches / 100) << way << cost;
+    }
+    expect_members(report(), R"({"complete": true, "lost_launches": 0, "launches": 30001})");
+  }
 }
 
 TEST_F(Library, WritesTheClassicLogForEachContext) {

@@ -1,11 +1,49 @@
 // The real library and collector on the fake driver: what is recorded, through each way in.
 
+#include <fstream>
+
+#include "proto/batch_stream.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
 namespace {
 
 constexpr const char* kWhole = R"({"complete": true, "lost_launches": 0})";
+
+struct Spans {
+  struct Row {
+    std::string path;
+    std::string name;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    bool is_on_main_thread;
+  };
+  std::vector<Row> rows;
+  uint64_t count = 0;
+};
+
+Spans spans_in(const std::filesystem::path& path) {
+  Spans spans;
+  std::map<uint32_t, std::string> ranges;
+  uint32_t pid = 0;
+  std::ifstream trace(path, std::ios::binary);
+  proto::read_trace(trace, [&](const wire::Batch& batch) {
+    if (batch.has_process()) pid = batch.process().pid();
+    for (const wire::Range& range : batch.ranges()) ranges[range.id()] = range.path();
+    spans.count = std::max(spans.count, batch.span_count());
+    const wire::Spans& columns = batch.spans();
+    uint64_t end_ns = 0;
+    for (int row = 0; row < columns.range_size(); ++row) {
+      const std::string& range = ranges.at(columns.range(row));
+      const uint64_t start_ns = end_ns + columns.start_gap_ns(row);
+      end_ns = start_ns + proto::cell(columns.duration_ns(), row);
+      spans.rows.push_back({range, range.substr(range.size() - columns.name_bytes(row)), start_ns, end_ns,
+                            columns.thread(row) == pid});
+    }
+  });
+  std::ranges::sort(spans.rows, {}, &Spans::Row::start_ns);
+  return spans;
+}
 
 class EachWay : public Command, public testing::WithParamInterface<const char*> {};
 constexpr const char* kWayNames[] = {"Both", "Cupti", "Light"};
@@ -64,7 +102,8 @@ TEST_P(EachWay, FollowsDevicesResetsAndReloadedModules) {
 TEST_P(EachWay, NamesTheLaunchingFunctionAndLine) {
   const Json site = record(GetParam(), "launch=1")["kernels"][0]["call_site"];
   EXPECT_EQ(site["function"], "launch_kernel");
-  EXPECT_THAT(output_of("sed -n " + site["line"].dump() + "p " + site["file"].dump()),
+  EXPECT_THAT(site["file"].get<std::string>(), testing::EndsWith("tests/fake_cuda/app.cpp"));
+  EXPECT_THAT(output_of("sed -n " + site["line"].dump() + "p '" SOURCE_FOLDER "/tests/fake_cuda/app.cpp'"),
               HasSubstr("launch(&kernel"));
 }
 
@@ -75,6 +114,19 @@ TEST_P(EachWay, GroupsByNvtxRange) {
   for (const Json& range : found["ranges"])
     launches[range["name"].is_null() ? "" : range["name"].get<std::string>()] = range["launches"];
   EXPECT_EQ(launches, Json::parse(R"({"": 100, "range 1": 40, "range 1/range 2": 30, "process-wide é": 5})"));
+}
+
+TEST_P(EachWay, RecordsTheNvtxRangesThatTouchTheWindowAsSpans) {
+  record(GetParam() + std::string(" --capture-range"),
+         "spans=3 push=1 start push=2 sleep=2 pop pop begin stop end spans=3 start push=3");
+  const Spans spans = spans_in(path_of("t.wwtrace"));
+  ASSERT_EQ(std::pair(spans.rows.size(), spans.count), std::pair(3UL, 3UL));
+  const auto& [outer, inner, started] = std::tie(spans.rows[0], spans.rows[1], spans.rows[2]);
+  EXPECT_EQ(outer.path + ", " + inner.path + ", " + inner.name + ", " + started.name,
+            "range 1, range 1/range 2, range 2, process-wide é");
+  EXPECT_GE(inner.end_ns - inner.start_ns, 2'000'000);
+  EXPECT_TRUE(inner.end_ns <= outer.end_ns && outer.end_ns <= started.start_ns);
+  EXPECT_TRUE(inner.is_on_main_thread && started.is_on_main_thread);
 }
 
 TEST_P(EachWay, HonoursTheCaptureRangeOnlyOnRequest) {
@@ -106,6 +158,13 @@ TEST_P(EachWay, AKilledProgramLeavesAnIncompleteTraceOfWhatItHadDone) {
 
 using Recording = Command;
 
+TEST_F(Recording, SpansPastTheirLimitAreCountedAndCostNoLaunchItsRange) {
+  record("", "spans=20000 push=1 launch=5 pop");
+  const Spans spans = spans_in(path_of("t.wwtrace"));
+  EXPECT_EQ(std::pair(spans.rows.size(), spans.count), std::pair(16385UL, 20001UL));
+  expect_members(report("t.wwtrace --by range")["ranges"][0], R"({"name": "range 1", "launches": 5})");
+}
+
 TEST_F(Recording, MeasuresAnEarlyLaunchAndKeepsItOutOfTheStatistics) {
   const Json found = record("", "copy=4096 launch=10 unfinished=2");
   expect_members(
@@ -118,13 +177,15 @@ TEST_F(Recording, MeasuresAnEarlyLaunchAndKeepsItOutOfTheStatistics) {
 }
 
 TEST_F(Recording, EstimatesAndSaysWhyWhereItMustNotOrCannotMeasure) {
-  const std::array<const char*, 4> cases[] = {{"--no-counters", "", "", "turned off"},
-                                              {"", "peer", "", "cuCtxEnablePeerAccess"},
-                                              {"", "nccl=1", "", "communicator"},
-                                              {"", "", "FAKE_MPS=1", "MPS"},
-                                              {"", "", "WORLD_SIZE=2", "ranks"},
-                                              {"", "", "FAKE_COUNTERS_DENIED=1", "no permission"},
-                                              {"--counter-budget 1ns", "tiny=1", "", "costlier"}};
+  const std::array<const char*, 4> cases[] = {
+      {"--no-counters", "", "", "turned off"},
+      {"", "peer", "", "cuCtxEnablePeerAccess"},
+      {"", "nccl=1", "", "communicator"},
+      {"", "", "FAKE_MPS=1", "MPS"},
+      {"", "", "WORLD_SIZE=2", "ranks"},
+      {"", "", "FAKE_COUNTERS_DENIED=1", "no permission"},
+      {"", "", "FAKE_OLD_CUPTI=1 WARPWISE_CUPTI=libold_cupti.so", "no range profiler"},
+      {"--counter-budget 1ns", "tiny=1", "", "costlier"}};
   for (const auto& [options, steps, variables, reason] : cases) {
     const Json kernel = kernel_of(record(options, steps + std::string(" launch=3"), variables), "saxpy");
     expect_members(kernel, R"({"achieved_source": "estimated", "serialised_launches": 0})");
@@ -186,17 +247,23 @@ TEST_F(Recording, NoticesATakeoverThatItCouldNotSeeComing) {
   expect_members(record("--no-preload", "launch=1 finalize launch=1"), R"({"complete": false})");
 }
 
-TEST_F(Recording, WhateverCallFailsTheProgramFinishesAndNoLaunchVanishesSilently) {
+// From its first call on, and from its third. A function that the fake lacks always fails.
+class FailingCall : public Command, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(Recording, FailingCall, testing::Values(1, 3));
+
+TEST_P(FailingCall, WhicheverItIsTheProgramFinishesAndNoLaunchVanishesSilently) {
   std::istringstream functions(output_of("grep -ohE '\"cu[A-Za-z]+' " SOURCE_FOLDER
                                          "/inject/driver.h " SOURCE_FOLDER "/inject/cupti/api.h | cut -c2-"));
   int tried = 0;
   for (std::string function; functions >> function; ++tried) {
-    for (const char* way : {"", "--light"}) {
-      // A GPU that never finishes costs each measurement a second.
-      const Json found =
-          record(function == "cuEventQuery" ? "--light" : way, "launch=10 graph=1", "FAKE_FAILS=" + function);
-      EXPECT_TRUE(found["launches"] == 22 || found["lost_launches"] > 0 || found["complete"] == false)
-          << function << way;
+    for (const std::string way : {"", "--light"}) {
+      // The light mode has no CUPTI, and a GPU that never finishes costs each measurement a second.
+      if (way.empty() ? function == "cuEventQuery" : function.starts_with("cupti")) continue;
+      const Json found = record(way, "launch=10 graph=1",
+                                "FAKE_FAILS=" + function + " FAKE_FAILS_FROM=" + std::to_string(GetParam()));
+      EXPECT_TRUE(found["launches"].get<int>() + found["lost_launches"].get<int>() == 22 ||
+                  found["complete"] == false)
+          << function << way << found["launches"] << ' ' << found["lost_launches"];
     }
   }
   EXPECT_GT(tried, 50);

@@ -9,9 +9,12 @@ function(add_fake_library name soname)
   target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
 endfunction()
 
-add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_launches.cpp)
+add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_launches.cpp modules.cpp)
 add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp)
 target_link_libraries(fake_cupti PUBLIC fake_driver)
+# As before CUDA 12.6, with no range profiler.
+add_fake_library(fake_old_cupti libold_cupti.so cupti.cpp)
+target_link_libraries(fake_old_cupti PUBLIC fake_driver)
 add_fake_library(next_in_line libnext_in_line.so next_in_line.cpp)
 
 function(add_fake_program name source)
@@ -25,9 +28,13 @@ add_fake_program(fake_app app.cpp)
 add_fake_program(linked_app linked_app.cpp)
 add_fake_program(sanitized_app linked_app.cpp)
 add_fake_program(plain_app plain_app.cpp)
+add_fake_program(frugal_app frugal_app.cpp)
+set_target_properties(frugal_app PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(frugal_app PRIVATE fake_driver)
 target_link_libraries(linked_app PRIVATE fake_driver)
 target_link_libraries(sanitized_app PRIVATE fake_driver)
 target_compile_options(sanitized_app PRIVATE -fsanitize=address)
 target_link_options(sanitized_app PRIVATE -fsanitize=address)
 
-add_custom_target(fake_cuda DEPENDS fake_app linked_app sanitized_app plain_app fake_cupti next_in_line)
+add_custom_target(fake_cuda
+  DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line)

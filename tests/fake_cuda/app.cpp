@@ -4,11 +4,13 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -21,9 +23,11 @@ CUfunc_st spiller{.name = "_Z7spillerv", .registers = 40, .static_shared_bytes =
 CUfunc_st tiny{.name = "tiny", .duration_ns = 1500};
 CUfunc_st unfinished{.name = "unfinished", .duration_ns = 0};
 CUfunc_st communicator{"ncclDevKernel_AllReduce"};
+CUfunc_st faulting{fake::kFaultingKernel};
 CUfunc_st reloaded;
 CUcontext context = nullptr;
 size_t rival_bytes = 0;
+nvtxRangeId_t started_range = 0;
 
 void require(bool holds) {
   if (!holds) std::_Exit(70);
@@ -171,6 +175,79 @@ void reuse_descriptors(unsigned /*unused*/) {
   for (int number = 3; number < 64; ++number) dup2(fileno(own), number);
 }
 
+void close_descriptors(unsigned /*unused*/) {
+  for (int number = 3; number < 1024; ++number) close(number);
+}
+
+// Makes the file at.N, and waits for the test to make go.N.
+void meet(unsigned number) {
+  std::ofstream("at." + std::to_string(number)).close();
+  for (int waits = 0; access(("go." + std::to_string(number)).c_str(), F_OK) != 0; ++waits) {
+    require(waits < 12'000);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+void exec_and_launch(unsigned count) {
+  const std::string step = "launch=" + std::to_string(count);
+  execl("/proc/self/exe", "fake_app", step.c_str(), nullptr);
+  require(false);
+}
+
+void spawn_and_wait(unsigned count) {
+  const pid_t child = fork();
+  if (child == 0) exec_and_launch(count);
+  int status = 1;
+  require(waitpid(child, &status, 0) == child && status == 0);
+}
+
+// The program must get the driver's own error from the launches that follow.
+void fault(unsigned later_launches) {
+  launch_kernel(faulting, 1, 32);
+  for (unsigned round = 0; round < later_launches; ++round) {
+    require(DRIVER(cuLaunchKernel)(&saxpy, 8192, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr) ==
+            CUDA_ERROR_ILLEGAL_ADDRESS);
+  }
+}
+
+// The threads go on launching through exit, so what they use is never destroyed.
+void launch_for_ever(unsigned threads) {
+  static auto* const kernel = new CUfunc_st{"endless"};
+  static std::atomic<unsigned> running{0};
+  for (unsigned index = 0; index < threads; ++index) {
+    std::thread([] {
+      DRIVER(cuCtxSetCurrent)(context);
+      launch_times(*kernel, 100);
+      for (++running;; std::this_thread::yield()) launch_times(*kernel, 10);
+    }).detach();
+  }
+  while (running < threads) std::this_thread::yield();
+}
+
+// The kernel's name is the text of FAKE_NAME, followed by a number.
+void launch_named(unsigned count) {
+  static auto* const kernels = new std::map<unsigned, CUfunc_st>;
+  const char* name = std::getenv("FAKE_NAME");
+  for (unsigned number = 0; number < count; ++number) {
+    CUfunc_st& kernel = (*kernels)[number];
+    kernel.name = (name == nullptr ? "kernel" : name) + std::to_string(number);
+    launch_kernel(kernel, 1, 32);
+  }
+}
+
+void push_and_pop(unsigned count) {
+  for (unsigned number = 0; number < count; ++number) {
+    nvtxRangePushA(("step " + std::to_string(number)).c_str());
+    nvtxRangePop();
+  }
+}
+
+void print_peak_memory(unsigned /*unused*/) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%ld\n", usage.ru_maxrss);
+}
+
 const std::map<std::string, void (*)(unsigned)> kSteps = {
     {"launch", [](unsigned count) { launch_times(saxpy, count); }},
     {"tiny", [](unsigned count) { launch_times(tiny, count); }},
@@ -214,7 +291,19 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
      }},
     {"push", [](unsigned number) { nvtxRangePushA(("range " + std::to_string(number)).c_str()); }},
     {"pop", [](unsigned) { nvtxRangePop(); }},
-    {"begin", [](unsigned) { nvtxRangeStartW(L"process-wide é"); }},
+    {"begin", [](unsigned) { started_range = nvtxRangeStartW(L"process-wide é"); }},
+    {"end", [](unsigned) { std::thread(nvtxRangeEnd, started_range).join(); }},
+    {"spans", push_and_pop},
+    {"named", launch_named},
+    {"fault", fault},
+    {"endless", launch_for_ever},
+    {"meet", meet},
+    {"exec", exec_and_launch},
+    {"spawn", spawn_and_wait},
+    {"daemon", [](unsigned) { require(daemon(1, 1) == 0); }},
+    {"close-descriptors", close_descriptors},
+    {"peak-kib", print_peak_memory},
+    {"_exit", [](unsigned status) { _exit(static_cast<int>(status)); }},
     {"profiler", become_profiler},
     {"profiled", require_profiled},
     {"finalize",

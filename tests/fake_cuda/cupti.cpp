@@ -51,6 +51,10 @@ struct State {
     if (buffer.used + kRecordBytes > buffer.size) hand_over();
     size_t most = 0;
     if (buffer.bytes == nullptr) request(&buffer.bytes, &buffer.size, &most);
+    if (buffer.bytes == nullptr) {
+      ++dropped;
+      return;
+    }
     std::memcpy(buffer.bytes + buffer.used, &record, sizeof record);
     buffer.used += kRecordBytes;
   }
@@ -77,11 +81,12 @@ const bool kIsAttached = [] {
 extern "C" {
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  *version = 130001;
+  *version = fake::is_set("FAKE_OLD_CUPTI") ? 22 : 130001;
   return fake::fails(__func__) || !kIsAttached ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
+  if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   const CUpti_TimestampCallbackFunc clock = state().clock;
   *timestamp = clock == nullptr ? fake::now_ns() : clock();
   return CUPTI_SUCCESS;
@@ -102,6 +107,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
+  if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   state().callback = nullptr;
   for (auto& domain : state().enabled) std::ranges::fill(domain, false);
   return CUPTI_SUCCESS;
@@ -120,6 +126,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle /*subscr
 
 CUptiResult cuptiGetCallbackState(uint32_t* enabled, CUpti_SubscriberHandle /*subscriber*/,
                                   CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   *enabled = state().enabled.at(domain).at(id) ? 1 : 0;
   return CUPTI_SUCCESS;
 }
@@ -156,6 +163,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind /*kind*/) {
+  if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   state().traces = false;
   return CUPTI_SUCCESS;
 }
@@ -169,12 +177,14 @@ CUptiResult cuptiActivityFlushAll(uint32_t /*flags*/) {
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t used, CUpti_Activity** record) {
   uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + kRecordBytes;
-  if (next >= buffer + used || fake::fails(__func__)) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  if (next >= buffer + used) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  if (fake::fails(__func__)) return CUPTI_ERROR_INVALID_KIND;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/, size_t* dropped) {
+  if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   *dropped = state().dropped.exchange(0);
   return CUPTI_SUCCESS;
 }

@@ -12,7 +12,7 @@ namespace {
 int ranges = 0;
 
 CUptiResult outcome(const char* function) {
-  return fake::fails(function) ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+  return fake::context_outcome(function) != CUDA_SUCCESS ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 }  // namespace
@@ -38,7 +38,9 @@ CUptiResult cuptiProfilerHostGetConfigImageSize(CUpti_Profiler_Host_GetConfigIma
 CUptiResult cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params*) {
   return outcome(__func__);
 }
-CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params*) { return outcome(__func__); }
+CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params*) {
+  return fake::is_set("FAKE_COUNTERS_BUSY") ? CUPTI_ERROR_HARDWARE_BUSY : outcome(__func__);
+}
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params*) { return outcome(__func__); }
 CUptiResult cuptiRangeProfilerGetCounterDataSize(CUpti_RangeProfiler_GetCounterDataSize_Params*) {
   return outcome(__func__);

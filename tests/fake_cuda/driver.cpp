@@ -31,6 +31,19 @@ Tool& tool() {
   return *attached;
 }
 
+bool fails(std::string_view function) {
+  static const char* const failing = std::getenv("FAKE_FAILS");
+  static const char* const from = std::getenv("FAKE_FAILS_FROM");
+  static std::atomic<int> calls{0};
+  if (failing == nullptr || function.substr(0, function.find('_')) != failing) return false;
+  return ++calls >= (from == nullptr ? 0 : std::atoi(from));
+}
+
+CUresult context_outcome(std::string_view function) {
+  return current != nullptr && current->sticky_error != CUDA_SUCCESS ? current->sticky_error.load()
+                                                                     : outcome(function);
+}
+
 CUcontext current_context() { return current; }
 
 CUresult traced(CUpti_CallbackId id, const char* name, const void* parameters,
@@ -86,11 +99,16 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
-  return give(__func__, name,
-              error == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "CUDA_ERROR_INVALID_VALUE");
+  switch (error) {
+    case CUDA_ERROR_NO_DEVICE: return give(__func__, name, "CUDA_ERROR_NO_DEVICE");
+    case CUDA_ERROR_ILLEGAL_ADDRESS: return give(__func__, name, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    case CUDA_ERROR_UNKNOWN: return give(__func__, name, "CUDA_ERROR_UNKNOWN");
+    default: return give(__func__, name, "CUDA_ERROR_INVALID_VALUE");
+  }
 }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   std::strncpy(name, "NVIDIA H100 80GB HBM3", size);
   return CUDA_SUCCESS;
 }

@@ -23,6 +23,7 @@ std::atomic<uint32_t> streams{20};
 
 template <typename Parameters>
 CUresult launch(const Parameters& given, CUfunction function, CUstream stream, uint32_t correlation) {
+  if (const CUresult spoiled = context_outcome(""); spoiled != CUDA_SUCCESS) return spoiled;
   const uint64_t threads = uint64_t{given.blockDimX} * given.blockDimY * given.blockDimZ;
   if (threads == 0 || threads > 1024 || given.gridDimX == 0 || given.sharedMemBytes > 49152)
     return CUDA_ERROR_INVALID_VALUE;
@@ -67,6 +68,7 @@ void run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t
   const uint64_t duration_ns = (launch.func->body ? launch.func->body(launch) : launch.func->duration_ns) *
                                (counted == nullptr ? 1 : 2);  // a measured launch is not typical
   gpu_ns += duration_ns;
+  if (launch.func->name == kFaultingKernel) current_context()->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (!tool().kernel) return;
   CUpti_ActivityKernel9 record{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
   record.name = launch.func->name.c_str();
@@ -151,22 +153,27 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
 }
 
 CUresult cuStreamGetCtx(CUstream /*stream*/, CUcontext* context) {
-  return fake::fails(__func__) ? CUDA_ERROR_UNKNOWN : cuCtxGetCurrent(context);
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
+  *context = fake::current_context();
+  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   if (fake::stream_of(stream).capture != nullptr) fake::forbid_in_capture();
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   *id = fake::stream_of(stream).id;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  if (const CUresult result = fake::context_outcome(__func__); result != CUDA_SUCCESS) return result;
   *status = fake::stream_of(stream).capture == nullptr ? CU_STREAM_CAPTURE_STATUS_NONE
                                                        : CU_STREAM_CAPTURE_STATUS_ACTIVE;
   return CUDA_SUCCESS;
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   std::swap(*mode, fake::capture_mode);
   return CUDA_SUCCESS;
 }
@@ -179,29 +186,29 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 
 CUresult cuEventDestroy(CUevent event) {
   delete event;
-  return CUDA_SUCCESS;
+  return fake::outcome(__func__);
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   if (fake::stream_of(stream).capture != nullptr) fake::forbid_in_capture();
   event->gpu_ns = fake::gpu_ns += fake::kEventNs;
-  return fake::fails(__func__) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+  return fake::context_outcome(__func__);
 }
 
 CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent /*event*/) {
   fake::forbid_in_capture();
-  return fake::fails(__func__) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+  return fake::context_outcome(__func__);
 }
 
 CUresult cuEventQuery(CUevent /*event*/) {
   fake::forbid_in_capture();
-  return fake::fails(__func__) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  return fake::fails(__func__) ? CUDA_ERROR_NOT_READY : fake::context_outcome("");
 }
 
 #undef cuEventElapsedTime
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   fake::forbid_in_capture();
   *milliseconds = static_cast<float>(end->gpu_ns - start->gpu_ns) / 1e6F;
-  return fake::fails(__func__) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+  return fake::context_outcome(__func__);
 }
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <functional>
@@ -28,6 +29,7 @@ struct CUfunc_st {
 struct CUctx_st {
   CUdevice device = 0;
   uint32_t uid = 0;
+  std::atomic<CUresult> sticky_error{CUDA_SUCCESS};
 };
 
 struct CUgraphNode_st {
@@ -60,11 +62,16 @@ inline uint64_t now_ns() {
 
 inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
-// FAKE_FAILS names the one function that fails.
-inline bool fails(std::string_view function) {
-  static const char* const failing = std::getenv("FAKE_FAILS");
-  return failing != nullptr && function == failing;
+// FAKE_FAILS names the one function that fails, without its version, from its call number FAKE_FAILS_FROM on.
+bool fails(std::string_view function);
+inline CUresult outcome(std::string_view function) {
+  return fails(function) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
+
+// A kernel of this name spoils its context, as one that goes out of bounds does.
+inline constexpr const char* kFaultingKernel = "faulting";
+// What a call on the current context returns, if all else is well.
+CUresult context_outcome(std::string_view function);
 
 // Runs `work`, which is given the correlation id, between CUPTI's two callbacks.
 CUresult traced(CUpti_CallbackId id, const char* name, const void* parameters,

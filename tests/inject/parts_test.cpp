@@ -2,6 +2,7 @@
 
 #include "inject/cupti/metric_set.h"
 #include "inject/output/batch_encoder.h"
+#include "inject/range_stack.h"
 #include "inject/settings.h"
 #include "proto/batch_stream.h"
 #include "reporter/read/definitions.h"
@@ -32,8 +33,9 @@ TEST(Encoder, WritesWhatLibprotobufReads) {
                                    .amount = any(0, 1)});
     }
     wire::Batch batch;
-    BatchEncoder encoder(7, {.launches = 100},
-                         [&](std::string_view bytes) { proto::parse_batch(bytes, batch); });
+    BatchEncoder encoder(7, {.launches = 100}, [&](std::string_view bytes, const BatchEncoder::Totals&) {
+      proto::parse_batch(bytes, batch);
+    });
     Catalog::Cursor cursor;
     encoder.add(catalog.definitions_since(cursor));
     encoder.add(happenings);
@@ -59,7 +61,7 @@ TEST(Encoder, WritesWhatLibprotobufReads) {
 
 TEST(EventQueue, CountsWhatDoesNotFit) {
   int wakes = 0;
-  EventQueue queue(200 * sizeof(Event), [&] { ++wakes; });
+  EventQueue queue(200 * sizeof(Event), 0, [&] { ++wakes; });
   const Configuration configuration;
   for (int count = 0; count < 130; ++count) queue.push(Event{.configuration = &configuration});
   queue.push(Event{.kind = Event::Kind::kTransfer, .device = &kDevice});
@@ -69,6 +71,47 @@ TEST(EventQueue, CountsWhatDoesNotFit) {
             std::tuple(100, 30, 1, 1));
   queue.take(taken);
   EXPECT_EQ(taken.events.size() + taken.lost_launches, 0);
+}
+
+TEST(EventQueue, KeepsSpansApartFromLaunches) {
+  EventQueue queue(2 * sizeof(Event), 20 * sizeof(Span), [] {});
+  const Configuration configuration;
+  for (uint32_t range = 0; range < 15; ++range) queue.push(Span{.range = range});
+  queue.push(Event{.configuration = &configuration});
+  Happenings taken;
+  queue.take(taken);
+  EXPECT_EQ(std::tuple(taken.events.size(), taken.spans.size(), taken.lost_spans), std::tuple(1, 10, 5));
+}
+
+TEST(RangeStack, HasThePathOfTheOpenRangesWhicheverDomainPops) {
+  tests::expect_always([] {
+    const std::array<char, 2> domains{};
+    RangeStack stack;
+    std::vector<std::pair<const void*, std::string>> open;
+    const auto path_to = [&](auto end) {
+      std::string path;
+      for (auto range = open.begin(); range != end; ++range)
+        path += (path.empty() ? "" : "/") + range->second;
+      return path;
+    };
+    for (int step = 0; step < 30; ++step) {
+      const void* domain = &domains.at(any(0, 1));
+      const auto last =
+          std::find_if(open.rbegin(), open.rend(), [&](auto& range) { return range.first == domain; });
+      const auto innermost = stack.innermost(domain);
+      RC_ASSERT(innermost.has_value() == (last != open.rend()));
+      if (innermost && any(0, 1) == 0) {
+        RC_ASSERT(std::string(innermost->path) == path_to(last.base()));
+        RC_ASSERT(innermost->name_bytes == last->second.size());
+        stack.pop(domain);
+        open.erase(std::next(last).base());
+      } else {
+        open.emplace_back(domain, tests::any_of(std::array{"", "a", "/b/", "longer name"}));
+        stack.push(domain, open.back().second, {});
+      }
+      RC_ASSERT(std::string(stack.path()) == path_to(open.end()));
+    }
+  });
 }
 
 TEST(Catalog, FoldsNewGridsOnceItIsFullAndSaysSo) {

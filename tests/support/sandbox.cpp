@@ -47,6 +47,10 @@ std::string Sandbox::output_of(const std::string& command) {
   return outcome.out;
 }
 
+std::string Sandbox::script(const std::string& commands) {
+  return output_of("set -e; source '" SOURCE_FOLDER "/tests/support/waiting.sh'\n" + commands);
+}
+
 void Sandbox::expect_refusal(const std::string& command, const std::string& reason) {
   const Outcome outcome = shell(command);
   EXPECT_EQ(outcome.status, 2) << command;

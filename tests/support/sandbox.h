@@ -33,6 +33,9 @@ class Sandbox : public testing::Test {
   Outcome shell(const std::string& command);
   // Fails the test unless the command succeeds.
   std::string output_of(const std::string& command);
+  // The same, with the functions of waiting.sh, and any command that fails ends the script.
+  std::string script(const std::string& commands);
+  bool has_program(const std::string& name) { return shell("command -v " + name).status == 0; }
   // Fails the test unless the command exits with 2, prints nothing, and has `reason` in its message.
   void expect_refusal(const std::string& command, const std::string& reason);
 

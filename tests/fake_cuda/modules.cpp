@@ -1,0 +1,29 @@
+// What a program needs of the fake driver to find its GPUs and get a kernel by name.
+
+#include "tests/fake_cuda/fake.h"
+
+extern "C" {
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = 2;
+  return fake::outcome(__func__);
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return fake::outcome(__func__);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+  *module = nullptr;
+  return fake::outcome(__func__);
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+  static auto* const functions = new std::map<std::string, CUfunc_st>;
+  *function = &functions->try_emplace(name, CUfunc_st{name}).first->second;
+  return fake::outcome(__func__);
+}
+
+CUresult cuStreamSynchronize(CUstream /*stream*/) { return fake::outcome(__func__); }
+}
