@@ -12,10 +12,14 @@ constexpr int kMaxFrames = 256;
 }  // namespace
 
 const std::vector<binary::SourceLocation>& CallSites::locations_of(const wire::Frame& frame) {
+  // A collector outlives many builds of one program.
+  std::error_code ignored;
+  const auto written = std::filesystem::last_write_time(frame.module(), ignored);
   auto module = modules_.find(frame.module());
-  if (module == modules_.end()) {
+  if (module == modules_.end() || module->second.written != written) {
+    modules_.erase(frame.module());
     if (modules_.size() == kMaxOpenModules) modules_.clear();
-    module = modules_.emplace(frame.module(), Module{binary::SourceLines(frame.module())}).first;
+    module = modules_.emplace(frame.module(), Module{written, binary::SourceLines(frame.module())}).first;
   }
   auto& locations = module->second.resolved[frame.address()];
   if (locations.empty()) locations = module->second.lines.resolve(frame.address());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ class CallSites {
 
  private:
   struct Module {
+    std::filesystem::file_time_type written;
     binary::SourceLines lines;
     std::map<uint64_t, std::vector<binary::SourceLocation>> resolved;
   };

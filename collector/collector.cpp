@@ -1,6 +1,8 @@
 #include "collector/collector.h"
 
-#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <utility>  // Boost 1.74 uses std::exchange without it
 
@@ -9,11 +11,11 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <filesystem>
 #include <list>
 #include <thread>
 
 #include "collector/call_sites.h"
+#include "collector/socket_file.h"
 #include "proto/batch_stream.h"
 #include "proto/input_error.h"
 
@@ -21,60 +23,45 @@ namespace warpwise::collector {
 namespace {
 
 namespace asio = boost::asio;
-namespace fs = std::filesystem;
 using Protocol = asio::local::stream_protocol;
 using ErrorCode = boost::system::error_code;
 
-// A folder that only its owner can enter, which is what keeps the socket private.
-class PrivateFolder {
- public:
-  PrivateFolder() {
-    // A socket's path has about a hundred bytes, and batch systems set long values of TMPDIR.
-    const char* preferred = std::getenv("TMPDIR");
-    for (const std::string base : {preferred == nullptr ? "" : preferred, "/tmp"}) {
-      std::string pattern = base + "/warpwise-XXXXXX";
-      if (!base.starts_with('/') || pattern.size() > 90 || mkdtemp(pattern.data()) == nullptr) continue;
-      path_ = pattern;
-      return;
-    }
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot make a folder for the collector's socket in /tmp");
-  }
-  ~PrivateFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  PrivateFolder(const PrivateFolder&) = delete;
-  PrivateFolder& operator=(const PrivateFolder&) = delete;
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 struct Stream {
   Protocol::socket socket;
+  StreamId id = 0;
+  bool is_own_users = false;
+  bool is_cut_off = false;
   proto::FrameDecoder decoder;
   std::array<char, size_t{1} << 16> piece;
 };
+
+bool is_own_users(Protocol::socket& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == geteuid() || peer.uid == 0);
+}
 
 }  // namespace
 
 class Collector::Server {
  public:
-  explicit Server(TraceWriter& trace) : trace_(trace), acceptor_(io_, Protocol::endpoint(socket_path())) {
-    fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
+  template <typename... Place>
+  explicit Server(std::vector<Sink*> sinks, const Place&... place)
+      : sinks_(std::move(sinks)),
+        socket_(place...),
+        acceptor_(io_, Protocol(), socket_.release_descriptor()) {
     acceptor_.non_blocking(true);
   }
   ~Server() { finish({}); }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  [[nodiscard]] std::string socket_path() const { return folder_.path() / "socket"; }
+  [[nodiscard]] std::string socket_path() const { return socket_.path(); }
 
   void start() {
     is_finishing_ = false;
+    is_accepting_ = true;
     resolver_.emplace(1);
     io_.restart();
     await_processes();
@@ -84,18 +71,16 @@ class Collector::Server {
   void finish(std::chrono::milliseconds patience) {
     if (!thread_.joinable()) return;
     asio::post(io_, [this, patience] {
-      // A process that has come and gone may still be waiting to be accepted.
-      accept_waiting();
       is_finishing_ = true;
-      acceptor_.cancel();
-      if (streams_.empty()) return;
       deadline_.expires_after(patience);
       deadline_.async_wait([this](ErrorCode cancelled) {
         if (!cancelled) cut_off();
       });
+      end_if_idle();
     });
     thread_.join();
     resolver_->join();
+    socket_.show();
   }
 
  private:
@@ -103,88 +88,125 @@ class Collector::Server {
 
   void await_processes() {
     acceptor_.async_wait(Protocol::acceptor::wait_read, [this](ErrorCode cancelled) {
-      if (cancelled || is_finishing_) return;
-      accept_waiting();
-      await_processes();
+      if (cancelled || !is_accepting_) return;
+      if (accept_waiting()) return await_processes();
+      // With no descriptor to spare, the process waits in the socket's queue until another has ended.
+      pause_.expires_after(std::chrono::milliseconds(100));
+      pause_.async_wait([this](ErrorCode) {
+        if (is_accepting_) await_processes();
+      });
     });
   }
 
-  void accept_waiting() {
+  // Returns whether it took them all.
+  bool accept_waiting() {
     while (true) {
-      ErrorCode error;
-      Protocol::socket socket = acceptor_.accept(error);
-      if (error == asio::error::would_block) return;
-      if (error) {
-        if (!std::exchange(has_refused_, true)) {
-          trace_.add_note(wire::Note::INCOMPLETE,
-                          "the collector could not take a process: " + error.message());
-        }
-        return;
-      }
-      read(streams_.insert(streams_.end(), Stream{std::move(socket)}));
+      Protocol::socket socket = acceptor_.accept(accept_error_);
+      if (accept_error_) return accept_error_ == asio::error::would_block;
+      const bool is_own = is_own_users(socket);
+      read(streams_.insert(streams_.end(), Stream{std::move(socket), ++last_id_, is_own}));
     }
+  }
+
+  void stop_accepting() {
+    if (!std::exchange(is_accepting_, false)) return;
+    socket_.hide();
+    // A process that has come and gone may still be waiting to be accepted.
+    if (!accept_waiting())
+      add_note(wire::Note::INCOMPLETE, "the collector could not take a process: " + accept_error_.message());
+    acceptor_.cancel();
+    pause_.cancel();
+  }
+
+  void end_if_idle() {
+    if (!is_finishing_ || !streams_.empty()) return;
+    stop_accepting();
+    if (streams_.empty()) deadline_.cancel();
   }
 
   void read(Streams::iterator stream) {
     stream->socket.async_read_some(asio::buffer(stream->piece), [this, stream](ErrorCode ended, size_t size) {
-      if (!ended && take({stream->piece.data(), size}, stream->decoder)) return read(stream);
+      if (!ended && take({stream->piece.data(), size}, *stream)) return read(stream);
+      for (Sink* sink : sinks_) sink->end_stream(stream->id, ended && stream->is_cut_off);
       streams_.erase(stream);
-      if (is_finishing_ && streams_.empty()) deadline_.cancel();
+      end_if_idle();
     });
   }
 
   // A stream that just stops needs no note: its process has no end record.
-  bool take(std::string_view bytes, proto::FrameDecoder& decoder) {
+  bool take(std::string_view bytes, Stream& stream) {
     try {
-      decoder.append(bytes);
-      while (const auto frame = decoder.next()) {
+      stream.decoder.append(bytes);
+      while (const auto frame = stream.decoder.next()) {
         proto::parse_batch(frame->batch, batch_);
         if (batch_.trace_end() || batch_.has_run_start() || batch_.has_run_end())
           throw InputError("it has the collector's own records");
-        trace_.add_framed(frame->framed);
-        for (const wire::CallStack& stack : batch_.call_stacks()) resolve_later(batch_.process_id(), stack);
+        for (Sink* sink : sinks_) sink->receive(stream.id, batch_, frame->framed);
+        // Another user must not have files read with the collector's rights.
+        if (!stream.is_own_users) continue;
+        for (const wire::CallStack& stack : batch_.call_stacks())
+          resolve_later(stream.id, batch_.process_id(), stack);
       }
       return true;
     } catch (const InputError& error) {
-      trace_.add_note(wire::Note::INCOMPLETE,
-                      std::string("the collector dropped a process's stream: ") + error.what());
+      add_note(wire::Note::INCOMPLETE,
+               std::string("the collector dropped a process's stream: ") + error.what());
       return false;
     }
   }
 
   // Debug information can take seconds to read, and the streams must keep flowing meanwhile.
-  void resolve_later(uint64_t process_id, const wire::CallStack& stack) {
-    asio::post(*resolver_, [this, process_id, stack] {
+  void resolve_later(StreamId stream, uint64_t process_id, const wire::CallStack& stack) {
+    asio::post(*resolver_, [this, stream, process_id, stack] {
       auto resolved = call_sites_.resolve(stack);
       if (!resolved) return;
       wire::Batch batch;
       batch.set_process_id(process_id);
       *batch.add_call_stacks() = std::move(*resolved);
-      trace_.add(batch);
+      for (Sink* sink : sinks_) sink->add_resolved(stream, batch);
     });
   }
 
   void cut_off() {
-    trace_.add_note(wire::Note::GENERAL, std::to_string(streams_.size()) +
-                                             " of the processes were still running when the recording ended");
-    for (Stream& stream : streams_) stream.socket.close();
+    stop_accepting();
+    size_t running = 0;
+    for (Stream& stream : streams_) {
+      pollfd peer{stream.socket.native_handle(), POLLRDHUP, 0};
+      stream.is_cut_off = poll(&peer, 1, 0) == 0;
+      running += stream.is_cut_off ? 1 : 0;
+      // What the process has sent can still be read, and its next write fails.
+      ErrorCode ignored;
+      stream.socket.shutdown(Protocol::socket::shutdown_receive, ignored);
+    }
+    if (running == 0) return;
+    add_note(wire::Note::GENERAL,
+             std::to_string(running) + " of the processes were still running when the recording ended");
   }
 
-  TraceWriter& trace_;
-  PrivateFolder folder_;
+  void add_note(wire::Note::Kind kind, const std::string& text) {
+    for (Sink* sink : sinks_) sink->add_note(kind, text);
+  }
+
+  std::vector<Sink*> sinks_;
+  SocketFile socket_;
   asio::io_context io_;
   Protocol::acceptor acceptor_;
   asio::steady_timer deadline_{io_};
+  asio::steady_timer pause_{io_};
   Streams streams_;
+  StreamId last_id_ = 0;
   wire::Batch batch_;
+  ErrorCode accept_error_;
+  bool is_accepting_ = false;
   bool is_finishing_ = false;
-  bool has_refused_ = false;
   CallSites call_sites_;
   std::optional<asio::thread_pool> resolver_;
   std::thread thread_;
 };
 
-Collector::Collector(TraceWriter& trace) : server_(std::make_unique<Server>(trace)) {}
+Collector::Collector(Sink& sink) : server_(std::make_unique<Server>(std::vector{&sink})) {}
+Collector::Collector(std::vector<Sink*> sinks, const std::string& socket_path, std::optional<gid_t> group)
+    : server_(std::make_unique<Server>(std::move(sinks), socket_path, group)) {}
 Collector::~Collector() = default;
 std::string Collector::socket_path() const { return server_->socket_path(); }
 void Collector::start() { server_->start(); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <memory>
 #include <string>
@@ -8,12 +10,14 @@
 
 namespace warpwise::collector {
 
-// Takes the streams of any number of processes, on a Unix socket that only its owner can reach, into one
-// trace.
+// Takes the streams of any number of processes from a Unix socket. It listens at once, but reads nothing
+// until `start`. The constructors throw as SocketFile's do.
 class Collector {
  public:
-  // Listens at once, but reads nothing until `start`. Throws std::system_error.
-  explicit Collector(TraceWriter& trace);
+  // On a new socket that only its owner can reach.
+  explicit Collector(Sink& sink);
+  // Each batch goes to the sinks in their order.
+  Collector(std::vector<Sink*> sinks, const std::string& socket_path, std::optional<gid_t> group);
   ~Collector();
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
@@ -21,7 +25,8 @@ class Collector {
   [[nodiscard]] std::string socket_path() const;
   void start();
   // Reads until every stream has ended or `patience` has passed, cuts off the rest, and writes all that is
-  // owed. It can then be started again.
+  // owed. A process that is cut off loses nothing, as it goes on in a file. On a private socket the
+  // collector can then be started again.
   void finish(std::chrono::milliseconds patience);
 
  private:

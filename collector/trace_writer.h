@@ -4,25 +4,29 @@
 #include <optional>
 #include <string>
 
-#include "proto/events.pb.h"
+#include "collector/sink.h"
 #include "proto/frame.h"
 
 namespace warpwise::collector {
 
 // A trace file that any thread may add batches to.
-class TraceWriter {
+class TraceWriter : public Sink {
  public:
   // Claims the file but leaves it as it is until `begin`, so that a failed start replaces nothing.
   // Throws std::system_error; "operation would block" means that another run is writing it.
   explicit TraceWriter(std::string path);
-  ~TraceWriter();
+  ~TraceWriter() override;
   TraceWriter(const TraceWriter&) = delete;
   TraceWriter& operator=(const TraceWriter&) = delete;
 
   void begin();
   void add(const wire::Batch& batch);
   void add_framed(std::string_view framed);
-  void add_note(wire::Note::Kind kind, const std::string& text);
+  void add_note(wire::Note::Kind kind, const std::string& text) override;
+  void receive(StreamId /*stream*/, const wire::Batch& /*batch*/, std::string_view framed) override {
+    add_framed(framed);
+  }
+  void add_resolved(StreamId /*stream*/, const wire::Batch& batch) override { add(batch); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
   // Why writing stopped. The file then holds a readable prefix.

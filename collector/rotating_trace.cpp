@@ -1,0 +1,191 @@
+#include "collector/rotating_trace.h"
+
+#include <utility>
+
+#include "proto/input_error.h"
+
+namespace warpwise::collector {
+namespace {
+
+constexpr size_t kDefinitionBatchBytes = size_t{1} << 20;
+constexpr size_t kMaxDefinitionBytes = size_t{256} << 20;
+// More than the frame that ends a process, or the file.
+constexpr size_t kEndRecordBytes = 48;
+
+// What a later file needs of this batch.
+wire::Batch definitions_in(const wire::Batch& batch) {
+  wire::Batch kept;
+  if (batch.has_process()) *kept.mutable_process() = batch.process();
+  *kept.mutable_devices() = batch.devices();
+  *kept.mutable_kernels() = batch.kernels();
+  *kept.mutable_configurations() = batch.configurations();
+  *kept.mutable_ranges() = batch.ranges();
+  *kept.mutable_call_stacks() = batch.call_stacks();
+  *kept.mutable_measurements() = batch.measurements();
+  for (const wire::Note& note : batch.notes()) {
+    if (note.kind() != wire::Note::INCOMPLETE) *kept.add_notes() = note;
+  }
+  return kept;
+}
+
+wire::Batch note_batch(wire::Note::Kind kind, const std::string& text) {
+  wire::Batch batch;
+  wire::Note& note = *batch.add_notes();
+  note.set_kind(kind);
+  note.set_text(text);
+  return batch;
+}
+
+wire::Batch continuation_of(uint64_t process_id) {
+  wire::Batch batch;
+  batch.set_process_id(process_id);
+  batch.set_process_continues(true);
+  return batch;
+}
+
+}  // namespace
+
+RotatingTrace::RotatingTrace(const Rotation& rotation, Tell tell)
+    : tell_(std::move(tell)), parts_(rotation, tell_) {}
+
+void RotatingTrace::begin() {
+  const std::lock_guard lock(mutex_);
+  parts_.start_next();
+  parts_.append("");
+}
+
+std::string RotatingTrace::frame(const wire::Batch& batch) {
+  return frames_.encode(batch.SerializeAsString());
+}
+
+void RotatingTrace::remember(Stream& stream, const wire::Batch& batch) {
+  wire::Batch kept = definitions_in(batch);
+  if (kept.ByteSizeLong() == 0) return;
+  kept.set_process_id(stream.process_id);
+  const std::string bytes = kept.SerializeAsString();
+  stream.definition_bytes += bytes.size();
+  if (stream.definitions.empty() || stream.definitions.back().size() + bytes.size() > kDefinitionBatchBytes)
+    stream.definitions.emplace_back();
+  // Two serialised messages, one after the other, are read as one with the entries of both.
+  stream.definitions.back() += bytes;
+}
+
+std::string RotatingTrace::introduction(const Stream& stream) {
+  wire::Batch first;
+  first.set_process_id(stream.process_id);
+  first.set_launch_count(stream.written.launches());
+  first.set_transfer_count(stream.written.transfers());
+  first.set_span_count(stream.written.spans());
+  *first.mutable_earlier() = stream.written;
+  std::string framed = frame(first);
+  for (const std::string& definitions : stream.definitions) framed += frames_.encode(definitions);
+  return framed;
+}
+
+void RotatingTrace::receive(StreamId id, const wire::Batch& batch, std::string_view framed) {
+  const std::lock_guard lock(mutex_);
+  Stream& stream = streams_.try_emplace(id, Stream{batch.process_id(), batch.earlier()}).first->second;
+  if (stream.definition_bytes > kMaxDefinitionBytes) throw InputError("it defines more than 256 MiB");
+  if (write_for(id, stream, framed)) {
+    stream.written.set_launches(std::max(stream.written.launches(), batch.launch_count()));
+    stream.written.set_transfers(std::max(stream.written.transfers(), batch.transfer_count()));
+    stream.written.set_spans(std::max(stream.written.spans(), batch.span_count()));
+    stream.has_ended = stream.has_ended || batch.process_end();
+  } else {
+    unwritten_launches_ += batch.launches().configuration_size();
+  }
+  remember(stream, batch);
+}
+
+void RotatingTrace::add_resolved(StreamId id, const wire::Batch& batch) {
+  const std::lock_guard lock(mutex_);
+  const auto open = streams_.find(id);
+  if (open != streams_.end()) remember(open->second, batch);
+  if (in_file_.contains(id) && (open == streams_.end() || open->second.is_introduced)) write(frame(batch));
+}
+
+void RotatingTrace::end_stream(StreamId id, bool was_cut_off) {
+  const std::lock_guard lock(mutex_);
+  const auto found = streams_.find(id);
+  if (found == streams_.end()) return;
+  Stream& stream = found->second;
+  // One that just stopped must appear in this file too, since the last said that it would go on.
+  if (!stream.has_ended &&
+      !write_for(id, stream, was_cut_off ? frame(continuation_of(stream.process_id)) : ""))
+    in_file_.erase(id);
+  streams_.erase(found);
+}
+
+void RotatingTrace::add_note(wire::Note::Kind kind, const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  tell_(text);
+  write(frame(note_batch(kind, text)));
+}
+
+bool RotatingTrace::write_for(StreamId id, Stream& stream, std::string_view framed) {
+  std::string introduced = stream.is_introduced ? "" : introduction(stream);
+  if (parts_.is_too_full_for(introduced.size() + framed.size() + (streams_.size() + 1) * kEndRecordBytes)) {
+    end_file();
+    try {
+      parts_.start_next();
+    } catch (const std::system_error& error) {
+      fail(error);
+      return false;
+    }
+    introduced = introduction(stream);
+  }
+  stream.is_introduced = introduced.empty() ? write(framed) : write(introduced.append(framed));
+  if (stream.is_introduced) in_file_.insert(id);
+  return stream.is_introduced;
+}
+
+bool RotatingTrace::write(std::string_view bytes) {
+  try {
+    if (failure_.empty()) {
+      parts_.append(bytes);
+      return true;
+    }
+    const std::string text = "the collector left out " +
+                             std::to_string(unwritten_launches_ - noted_launches_) +
+                             " launches while it could not write (" + failure_ + ")";
+    parts_.append(frame(note_batch(wire::Note::INCOMPLETE, text)).append(bytes));
+    tell_(text);
+    failure_.clear();
+    noted_launches_ = unwritten_launches_;
+    return true;
+  } catch (const std::system_error& error) {
+    fail(error);
+    return false;
+  }
+}
+
+void RotatingTrace::fail(const std::system_error& error) {
+  has_failed_ = true;
+  if (std::exchange(failure_, error.code().message()).empty())
+    tell_(std::string(error.what()) + ". Launches are counted as lost until that is mended");
+}
+
+void RotatingTrace::end_file() {
+  std::string records;
+  for (auto& [id, stream] : streams_) {
+    if (in_file_.contains(id) && !stream.has_ended) records += frame(continuation_of(stream.process_id));
+    stream.is_introduced = false;
+  }
+  in_file_.clear();
+  wire::Batch last;
+  last.set_trace_end(true);
+  write(records + frame(last));
+}
+
+bool RotatingTrace::finish() {
+  const std::lock_guard lock(mutex_);
+  end_file();
+  return !has_failed_;
+}
+
+uint64_t RotatingTrace::unwritten_launches() const {
+  const std::lock_guard lock(mutex_);
+  return unwritten_launches_;
+}
+
+}  // namespace warpwise::collector

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "collector/sink.h"
+#include "collector/trace_parts.h"
+#include "proto/frame.h"
+
+namespace warpwise::collector {
+
+// Writes streams into a series of traces, each of which can be read alone: docs/trace-format.md says how.
+// A batch that cannot be written is counted as lost, and the next is tried.
+class RotatingTrace : public Sink {
+ public:
+  using Tell = std::function<void(const std::string&)>;
+
+  // Leaves the files as they are until `begin`. Throws as TraceParts does.
+  RotatingTrace(const Rotation& rotation, Tell tell);
+
+  void begin();
+  void receive(StreamId id, const wire::Batch& batch, std::string_view framed) override;
+  void add_resolved(StreamId id, const wire::Batch& batch) override;
+  void end_stream(StreamId id, bool was_cut_off) override;
+  void add_note(wire::Note::Kind kind, const std::string& text) override;
+  // Returns whether everything was written.
+  bool finish();
+
+  [[nodiscard]] uint64_t unwritten_launches() const;
+
+ private:
+  struct Stream {
+    uint64_t process_id = 0;
+    wire::Totals written;
+    std::vector<std::string> definitions;  // serialised batches
+    size_t definition_bytes = 0;
+    bool is_introduced = false;  // the present file has all its definitions
+    bool has_ended = false;
+  };
+
+  static void remember(Stream& stream, const wire::Batch& batch);
+  std::string frame(const wire::Batch& batch);
+  std::string introduction(const Stream& stream);
+  bool write_for(StreamId id, Stream& stream, std::string_view framed);
+  bool write(std::string_view bytes);
+  void fail(const std::system_error& error);
+  void end_file();
+
+  Tell tell_;
+  mutable std::mutex mutex_;
+  TraceParts parts_;
+  proto::FrameEncoder frames_;
+  std::map<StreamId, Stream> streams_;
+  std::set<StreamId> in_file_;  // ended streams too
+  std::string failure_;         // until a note in the trace has told of it
+  bool has_failed_ = false;
+  uint64_t unwritten_launches_ = 0;
+  uint64_t noted_launches_ = 0;
+};
+
+}  // namespace warpwise::collector

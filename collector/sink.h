@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "proto/events.pb.h"
+
+namespace warpwise::collector {
+
+// Numbers a collector's connections. A process that connects again has a new one.
+using StreamId = uint64_t;
+
+// Where a collector puts what it takes. Calls come from more than one thread.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // `framed` is the batch as it came. Throwing InputError drops the stream.
+  virtual void receive(StreamId stream, const wire::Batch& batch, std::string_view framed) = 0;
+  // A call stack with names and lines. It may come after its stream has ended.
+  virtual void add_resolved(StreamId /*stream*/, const wire::Batch& /*batch*/) {}
+  // `was_cut_off`: the collector ended it, and the process runs on.
+  virtual void end_stream(StreamId /*stream*/, bool /*was_cut_off*/) {}
+  virtual void add_note(wire::Note::Kind /*kind*/, const std::string& /*text*/) {}
+};
+
+}  // namespace warpwise::collector

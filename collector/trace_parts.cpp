@@ -1,0 +1,135 @@
+#include "collector/trace_parts.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <fstream>
+#include <utility>
+
+#include "proto/frame.h"
+#include "proto/input_error.h"
+#include "proto/trace_file.h"
+
+namespace warpwise::collector {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kMark = ".part-";
+constexpr size_t kDigits = 6;
+
+bool holds_something_else(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::string start(proto::kMagic.size(), '\0');
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
+  return !proto::kMagic.starts_with(start);
+}
+
+}  // namespace
+
+TraceParts::TraceParts(Rotation rotation, std::function<void(const std::string&)> tell)
+    : rotation_(std::move(rotation)),
+      tell_(std::move(tell)),
+      is_unused_(access(rotation_.path.c_str(), F_OK) != 0) {
+  if (holds_something_else(rotation_.path))
+    throw InputError(rotation_.path.string() + " exists and is not a trace");
+  try {
+    claim();
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::operation_would_block) throw;
+    throw InputError("another warpwise is writing " + rotation_.path.string() +
+                     ". Name another file with -o");
+  }
+}
+
+TraceParts::~TraceParts() {
+  if (is_unused_) unlink(rotation_.path.c_str());
+  close(descriptor_);
+}
+
+void TraceParts::fail(int error) const {
+  throw std::system_error(error, std::generic_category(), "cannot write " + rotation_.path.string());
+}
+
+void TraceParts::claim() {
+  const int claimed = proto::claim_file(rotation_.path);
+  if (claimed < 0) fail(errno);
+  if (descriptor_ >= 0) close(descriptor_);
+  descriptor_ = claimed;
+  struct stat status {};
+  is_regular_ = fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  size_ = is_regular_ ? lseek(descriptor_, 0, SEEK_END) : 0;
+}
+
+fs::path TraceParts::part_path(uint64_t number) const {
+  std::string digits = std::to_string(number);
+  digits.insert(0, kDigits - std::min(digits.size(), kDigits), '0');
+  const fs::path& path = rotation_.path;
+  return fs::path(path).replace_filename(path.stem().string().append(kMark) + digits +
+                                         path.extension().string());
+}
+
+// The folder is read each time, because a job that ships the finished parts may have taken some.
+std::map<uint64_t, uint64_t> TraceParts::part_sizes() const {
+  std::map<uint64_t, uint64_t> sizes;
+  const std::string prefix = rotation_.path.stem().string().append(kMark);
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(fs::absolute(rotation_.path).parent_path())) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(prefix)) continue;
+    uint64_t number = 0;
+    std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+    std::error_code error;
+    const uint64_t size = entry.file_size(error);
+    if (!error && name == part_path(number).filename()) sizes[number] = size;
+  }
+  return sizes;
+}
+
+void TraceParts::remove_oldest(uint64_t room_bytes) {
+  const std::map<uint64_t, uint64_t> sizes = part_sizes();
+  uint64_t total_bytes = room_bytes;
+  for (const auto& [number, size] : sizes) total_bytes += size;
+  for (const auto& [number, size] : sizes) {
+    if (total_bytes <= rotation_.total_bytes) return;
+    const fs::path path = part_path(number);
+    if (holds_something_else(path) || unlink(path.c_str()) != 0) continue;
+    tell_("removed " + path.string() + " to stay within the total size");
+    total_bytes -= size;
+  }
+}
+
+bool TraceParts::is_too_full_for(size_t bytes) const {
+  return is_regular_ && size_ > proto::kHeaderBytes && size_ + bytes > rotation_.file_bytes;
+}
+
+void TraceParts::start_next() {
+  if (!is_regular_) return;
+  if (size_ > 0) {
+    if (const auto sizes = part_sizes(); !sizes.empty())
+      last_number_ = std::max(last_number_, sizes.rbegin()->first);
+    if (rename(rotation_.path.c_str(), part_path(++last_number_).c_str()) != 0 && errno != ENOENT)
+      fail(errno);
+    claim();
+  }
+  if (rotation_.group && (fchown(descriptor_, -1, *rotation_.group) != 0 || fchmod(descriptor_, 0640) != 0))
+    fail(errno);
+  remove_oldest(rotation_.file_bytes);
+}
+
+void TraceParts::append(std::string_view frames) {
+  const std::string header = size_ == 0 ? proto::stream_header() : "";
+  const uint64_t new_size = size_ + header.size() + frames.size();
+  if (is_regular_ && new_size > rotation_.file_bytes) remove_oldest(new_size);
+  if (!proto::write_all(descriptor_, header) || !proto::write_all(descriptor_, frames)) {
+    const int error = errno;
+    if (ftruncate(descriptor_, static_cast<off_t>(size_)) == 0) lseek(descriptor_, 0, SEEK_END);
+    fail(error);
+  }
+  size_ = new_size;
+  is_unused_ = false;
+}
+
+}  // namespace warpwise::collector
