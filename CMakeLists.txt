@@ -44,7 +44,7 @@ target_compile_options(warpwise_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 
-set(parts occupancy proto binary inject collector reporter tuner cli)
+set(parts occupancy proto binary inject collector reporter tuner doctor cli)
 foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()

@@ -1,8 +1,86 @@
-#include "cli/commands.h"
-#include "proto/input_error.h"
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "cli/destination.h"
+#include "cli/doctor_trials.h"
+#include "proto/plain_text.h"
+#include "reporter/render/json_value.h"
 
 namespace warpwise::cli {
+namespace {
 
-int doctor_command(const Words& /*words*/) { throw InputError("doctor is not implemented"); }
+using doctor::Check;
+using doctor::Status;
+
+constexpr unsigned kProbeLimitSeconds = 120;
+
+Syntax syntax() {
+  return {"doctor",
+          "",
+          "Checks the driver, the GPUs, CUPTI, the counters and other profilers, by recording one small "
+          "kernel on\n"
+          "each visible GPU, and says how to fix what does not work.",
+          "  warpwise doctor\n"
+          "  warpwise doctor --strict --format json -o health.json\n",
+          {{"format", "FORMAT", "text (default) or json"},
+           kOutputOption,
+           {"strict", nullptr, "exit with 1 unless every check passes"},
+           {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"}}};
+}
+
+const char* name_of(Status status) {
+  constexpr const char* kNames[] = {"ok", "warning", "failed", "skipped"};
+  return kNames[static_cast<size_t>(status)];
+}
+
+std::string as_text(const std::vector<Check>& checks) {
+  std::string text;
+  for (const Check& check : checks) {
+    text += fmt::format("{:<9}{:<17}{}\n", name_of(check.status), check.name, proto::printable(check.detail));
+    if (!check.fix.empty()) text += fmt::format("{:<26}Fix: {}\n", "", check.fix);
+  }
+  return text;
+}
+
+std::string as_json(const std::vector<Check>& checks, bool all_pass) {
+  reporter::Json entries;
+  for (const Check& check : checks) {
+    entries.push_back({{"name", check.name},
+                       {"status", name_of(check.status)},
+                       {"detail", proto::printable(check.detail)},
+                       {"fix", reporter::json_of(check.fix)}});
+  }
+  return reporter::json_text(
+      {{"schema_version", reporter::kSchemaVersion}, {"ok", all_pass}, {"checks", entries}});
+}
+
+int be_probe(const Arguments& arguments, const std::string& path) {
+  // Appending can harm no file that was named by mistake.
+  std::ofstream findings(path, std::ios::app);
+  if (!findings) arguments.refuse("probe", "a file that can be written");
+  // A driver in trouble may never return.
+  alarm(kProbeLimitSeconds);
+  doctor::run_probe(findings);
+  return 0;
+}
+
+}  // namespace
+
+int doctor_command(const Words& words) {
+  const auto arguments = Arguments::parse(syntax(), words);
+  if (!arguments) return 0;
+  if (!arguments->operands().empty()) arguments->misuse("doctor takes no operands");
+  if (const auto path = arguments->text("probe")) return be_probe(*arguments, *path);
+  const bool wants_json = arguments->choice("format", {"text", "json"}) == 1;
+  const Destination destination(*arguments, {});
+
+  const std::vector<Check> checks = doctor::diagnose(gather_evidence());
+  const bool all_pass =
+      std::ranges::all_of(checks, [](const Check& check) { return check.status == Status::kOk; });
+  destination.write(wants_json ? as_json(checks, all_pass) : as_text(checks));
+  return arguments->has("strict") && !all_pass ? 1 : 0;
+}
 
 }  // namespace warpwise::cli

@@ -7,6 +7,7 @@
 #include "cli/destination.h"
 #include "cli/environment.h"
 #include "collector/collector.h"
+#include "proto/plan.h"
 #include "proto/trace_file.h"
 #include "proto/variables.h"
 #include "reporter/read/inputs.h"
@@ -28,7 +29,8 @@ Syntax syntax() {
       "report on stderr. The program keeps its streams, signals and exit status.",
       "  warpwise run -- ./app --size 1024\n"
       "  warpwise run --light --delay 60 --duration 10 -o serve.wwtrace -- python serve.py\n",
-      {{"output,o", "FILE", "the trace (default PROGRAM.wwtrace); %h is the host and %p the process id"},
+      {{"output,o", "FILE",
+        "the trace (default PROGRAM.wwtrace); %h is the host, %p the process id and %r the rank"},
        {"light", nullptr, "do without CUPTI: exact counts and shapes, sampled times, no counters"},
        {"counters", nullptr,
         "measure achieved occupancy even in a process whose kernels may wait for a peer"},
@@ -39,6 +41,7 @@ Syntax syntax() {
        {"delay", "TIME", "start recording this long after the program starts"},
        {"duration", "TIME", "record for this long, then report while the program runs on"},
        {"repeat", "N", "run the program N times into one trace"},
+       {"plan", "FILE", "record the program with the launch shapes of a plan from `warpwise tune`"},
        {"top", "N", "show N kernels"},
        {"quiet,q", nullptr, "print no report"}},
       true};
@@ -53,7 +56,12 @@ Environment environment_for(const Arguments& arguments, const fs::path& library)
   arguments.refuse_together("counters", "no-counters");
   arguments.refuse_together("light", "counters");
   arguments.refuse_together("light", "no-preload");
+  arguments.refuse_together("plan", "no-preload");
   Environment environment;
+  if (const auto plan = arguments.text("plan")) {
+    proto::read_plan(*plan);  // a bad one is refused before the program starts
+    environment.set(variables::kPlan, fs::absolute(*plan));
+  }
   if (arguments.has("light")) {
     environment.set(variables::kLight, "1");
   } else {
@@ -77,7 +85,9 @@ std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) 
   const auto named = arguments.text("output");
   const std::string path = named ? proto::expand_path(*named) : program + ".wwtrace";
   if (path == "-") arguments.misuse("the standard output is the program's, so -o needs a file");
-  for (const std::string& word : arguments.operands()) {
+  Words inputs = arguments.operands();
+  if (const auto plan = arguments.text("plan")) inputs.push_back(*plan);
+  for (const std::string& word : inputs) {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored) && fs::equivalent(word, path, ignored))
       throw InputError("the trace would overwrite " + word);
@@ -88,7 +98,7 @@ std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) 
     if (error.code() != std::errc::operation_would_block) throw;
     if (named)
       throw std::runtime_error("another warpwise is writing " + path +
-                               ". Name another file; %p in the name is the process id");
+                               ". Name another file; %p in the name is the process id, and %r the rank");
     return std::make_unique<collector::TraceWriter>(fmt::format("{}.{}.wwtrace", program, getpid()));
   }
 }

@@ -1,5 +1,6 @@
 // How `warpwise run` treats the program and the user's files.
 
+#include "proto/plan.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -57,6 +58,17 @@ TEST_F(Running, RepeatsIntoOneTraceUntilARunFails) {
   expect_members(report(), R"({"complete": false, "launches": 4})");
 }
 
+TEST_F(Running, ChecksAPlanAndHandsItToTheProgram) {
+  write("good.toml", proto::plan_text({}));
+  write("bad.toml", "[[");
+  EXPECT_EQ(output_of("warpwise run -o t.wwtrace --plan good.toml -- sh -c 'cd /; cat \"$WARPWISE_PLAN\"'"),
+            read("good.toml"));
+  expect_refusal("warpwise run --plan bad.toml -- echo ran", "bad.toml");
+  expect_refusal("warpwise run --plan good.toml --no-preload -- echo ran", "cannot be used together");
+  expect_refusal("warpwise run --plan good.toml -o good.toml -- echo ran", "would overwrite");
+  EXPECT_EQ(output_of("ls"), "bad.toml\ngood.toml\nt.wwtrace\n");
+}
+
 TEST_F(Running, SaysWhenCudaDidNotStart) {
   EXPECT_THAT(shell("FAKE_NO_DEVICE=1 warpwise run -- fake_app").err, HasSubstr("CUDA_ERROR_NO_DEVICE"));
 }
@@ -69,7 +81,7 @@ TEST_F(Running, WorksAsTwoFilesInAFolderWithASpace) {
 }
 
 TEST_F(Running, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"run", "report", "compare", "occupancy"}) {
+  for (const std::string command : {"run", "report", "compare", "occupancy", "collect"}) {
     EXPECT_THAT(output_of("warpwise " + command + " --help"), HasSubstr("Examples:\n  warpwise " + command));
     expect_refusal("warpwise " + command + " --no-such-option", "--no-such-option");
     expect_refusal("warpwise " + command, "--help");

@@ -1,0 +1,111 @@
+#include "cli/doctor_trials.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "cli/application.h"
+#include "cli/environment.h"
+#include "collector/private_folder.h"
+#include "proto/variables.h"
+#include "reporter/read/inputs.h"
+
+namespace warpwise::cli {
+namespace {
+
+namespace fs = std::filesystem;
+namespace variables = proto::variables;
+
+class Trials {
+ public:
+  Trials() {
+    // These would choose what is recorded, or have it written somewhere else.
+    for (const char* name :
+         {variables::kLight, variables::kCounterBudget, variables::kCaptureRange, variables::kDelay,
+          variables::kDuration, variables::kPlan, "CUDA_PROFILE", "COMPUTE_PROFILE"}) {
+      environment_.set(name, "");
+    }
+    environment_.set(variables::kCollector, "");
+    environment_.set(variables::kOutput, "/dev/null");
+  }
+
+  doctor::Trial plain() { return run({}, "plain"); }
+
+  doctor::Trial recorded(const std::string& option) {
+    const std::string trace = folder_.path() / (option + ".wwtrace");
+    doctor::Trial trial = run({self_, "run", "--quiet", option, "-o", trace, "--"}, option);
+    try {
+      add_summary(trial, reporter::read_summary({trace}, {}));
+    } catch (const InputError& error) {
+      trial.remarks.emplace_back(error.what());
+    }
+    return trial;
+  }
+
+ private:
+  doctor::Trial run(Words command, const std::string& name) {
+    const std::string findings = folder_.path() / name;
+    command.insert(command.end(), {self_, "doctor", "--probe", findings});
+    application_.start(command, environment_.words());
+    const Ending ending = application_.wait(std::nullopt).value_or(Ending{});
+    if (application_.was_interrupted()) throw std::runtime_error("the checks were interrupted");
+    std::ifstream stream(findings);
+    return {.probe = doctor::read_probe(stream), .exit_status = ending.status};
+  }
+
+  static void add_summary(doctor::Trial& trial, const reporter::Summary& summary) {
+    trial.mode = summary.mode;
+    trial.is_whole = summary.complete && summary.lost_launches == 0;
+    trial.launches = summary.launches;
+    trial.remarks = summary.notes;
+    trial.remarks.insert(trial.remarks.end(), summary.gaps.begin(), summary.gaps.end());
+    for (const reporter::Configuration& configuration : summary.configurations) {
+      trial.timed_launches += configuration.times.timed_launches;
+      if (configuration.counters) {
+        ++trial.measured_launches;
+      } else {
+        trial.why_not_measured = configuration.why_not_measured;
+      }
+    }
+  }
+
+  std::string self_ = fs::read_symlink("/proc/self/exe");
+  Application application_;
+  Environment environment_;
+  collector::PrivateFolder folder_;
+};
+
+std::vector<std::string> running_profilers() {
+  constexpr std::string_view kNames[] = {"nv-hostengine", "dcgm-exporter", "ncu",
+                                         "nsys",          "nvprof",        "cuda-gdb"};
+  std::vector<std::string> found;
+  std::error_code ignored;
+  for (const fs::directory_entry& process : fs::directory_iterator("/proc", ignored)) {
+    std::string name;
+    std::ifstream(process.path() / "comm") >> name;
+    if (std::ranges::count(kNames, name) > 0)
+      found.push_back(name + " (" + process.path().filename().string() + ")");
+  }
+  return found;
+}
+
+}  // namespace
+
+doctor::Evidence gather_evidence() {
+  Trials trials;
+  doctor::Evidence evidence{.plain = trials.plain(), .other_profilers = running_profilers()};
+  try {
+    evidence.library = find_library();
+  } catch (const std::runtime_error& error) {
+    evidence.library_error = error.what();
+  }
+  const char* injection = std::getenv("CUDA_INJECTION64_PATH");
+  if (injection != nullptr && std::string_view(injection).find("libwarpwise") == std::string_view::npos)
+    evidence.other_injection = injection;
+  if (evidence.library_error.empty() && doctor::working_gpus(evidence.plain.probe) > 0) {
+    evidence.full = trials.recorded("--counters");
+    evidence.light = trials.recorded("--light");
+  }
+  return evidence;
+}
+
+}  // namespace warpwise::cli

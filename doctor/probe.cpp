@@ -1,0 +1,146 @@
+#include "doctor/probe.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <link.h>
+
+#include <algorithm>
+#include <iostream>
+
+namespace warpwise::doctor {
+namespace {
+
+// PTX for an old GPU is compiled by the driver for any later one. Each thread spins for 20,000 cycles, which
+// gives the counters something to see.
+constexpr const char* kKernel = R"(
+.version 6.0
+.target sm_50
+.address_size 64
+.visible .entry warpwise_doctor() {
+  .reg .pred %early;
+  .reg .u32 %start, %now;
+  mov.u32 %start, %clock;
+again:
+  mov.u32 %now, %clock;
+  sub.u32 %now, %now, %start;
+  setp.lt.u32 %early, %now, 20000;
+  @%early bra again;
+  ret;
+}
+)";
+
+class DriverError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Driver {
+ public:
+  explicit Driver(void* library) : library_(library) {}
+
+  // Throws DriverError.
+  template <typename Function, typename... Arguments>
+  void call(const char* name, Arguments... arguments) const {
+    auto* function = reinterpret_cast<Function*>(dlsym(library_, name));
+    if (function == nullptr) throw DriverError(std::string("the driver has no ") + name);
+    const CUresult result = function(arguments...);
+    if (result == CUDA_SUCCESS) return;
+    auto* get_name = reinterpret_cast<decltype(cuGetErrorName)*>(dlsym(library_, "cuGetErrorName"));
+    const char* error = nullptr;
+    if (get_name != nullptr) get_name(result, &error);
+    throw DriverError(fmt::format("{} returned {}", name, error != nullptr ? error : std::to_string(result)));
+  }
+
+ private:
+  void* library_;
+};
+// The first version of each function, which is what its bare name exports.
+#define CALL(function, ...) driver.call<decltype(function)>(#function, __VA_ARGS__)
+
+std::string describe(const Driver& driver, CUdevice device) {
+  char name[256] = "";
+  int major = 0;
+  int minor = 0;
+  CALL(cuDeviceGetName, name, static_cast<int>(sizeof name - 1), device);
+  CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  return fmt::format("{} (compute capability {}.{})", name, major, minor);
+}
+
+void run_kernel(const Driver& driver, CUdevice device) {
+  CUcontext context = nullptr;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  CALL(cuDevicePrimaryCtxRetain, &context, device);
+  CALL(cuCtxSetCurrent, context);
+  CALL(cuModuleLoadData, &module, kKernel);
+  CALL(cuModuleGetFunction, &function, module, "warpwise_doctor");
+  // Each GPU has its own grid, so that a report keeps them apart.
+  CALL(cuLaunchKernel, function, 1024U + device, 1U, 1U, 256U, 1U, 1U, 0U, nullptr, nullptr, nullptr);
+  CALL(cuStreamSynchronize, nullptr);
+}
+
+int find_cupti(dl_phdr_info* module, size_t /*size*/, void* path) {
+  if (std::string_view(module->dlpi_name).find("libcupti.so") == std::string_view::npos) return 0;
+  *static_cast<std::string*>(path) = module->dlpi_name;
+  return 1;
+}
+
+void say(std::ostream& findings, std::string_view key, std::string value) {
+  std::ranges::replace(value, '\n', ' ');
+  findings << key << ' ' << value << std::endl;
+}
+
+void try_gpus(const Driver& driver, std::ostream& findings) {
+  int version = 0;
+  int count = 0;
+  CALL(cuDriverGetVersion, &version);
+  say(findings, "driver", std::to_string(version));
+  CALL(cuInit, 0U);
+  CALL(cuDeviceGetCount, &count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    CALL(cuDeviceGet, &device, ordinal);
+    say(findings, "gpu", describe(driver, device));
+    try {
+      run_kernel(driver, device);
+    } catch (const DriverError& error) {
+      say(findings, "gpu-error", error.what());
+    }
+  }
+}
+
+}  // namespace
+
+void run_probe(std::ostream& findings) {
+  if (void* library = dlopen("libcuda.so.1", RTLD_NOW)) {
+    try {
+      try_gpus(Driver(library), findings);
+    } catch (const DriverError& error) {
+      say(findings, "init-error", error.what());
+    }
+  } else {
+    say(findings, "load-error", dlerror());
+  }
+  std::string cupti;
+  dl_iterate_phdr(find_cupti, &cupti);
+  say(findings, "cupti", cupti);
+  say(findings, "finished", "");
+}
+
+Probe read_probe(std::istream& findings) {
+  Probe probe;
+  for (std::string key, value; findings >> key && std::getline(findings.ignore(), value);) {
+    if (key == "load-error") probe.load_error = value;
+    if (key == "driver") probe.driver_version = std::atoi(value.c_str());
+    if (key == "init-error") probe.init_error = value;
+    if (key == "gpu") probe.gpus.push_back({value});
+    if (key == "gpu-error" && !probe.gpus.empty()) probe.gpus.back().error = value;
+    if (key == "cupti") probe.cupti_path = value;
+    if (key == "finished") probe.has_finished = true;
+  }
+  return probe;
+}
+
+}  // namespace warpwise::doctor

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace warpwise::doctor {
+
+// What a small CUDA program found. An error is the name of a CUresult, or the loader's message.
+struct Probe {
+  struct Gpu {
+    std::string description;
+    std::string error;  // of running a kernel on it
+  };
+
+  std::string load_error;
+  int driver_version = 0;  // 13000 for CUDA 13.0
+  std::string init_error;
+  std::vector<Gpu> gpus;
+  std::string cupti_path;  // if one was in the process
+  bool has_finished = false;
+};
+
+// Is that program: runs one kernel on each GPU through the driver alone. It writes each finding at once, so
+// that what it knew survives a crash.
+void run_probe(std::ostream& findings);
+Probe read_probe(std::istream& findings);
+
+}  // namespace warpwise::doctor
