@@ -10,6 +10,7 @@ set_target_properties(launch_kinds_shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared
 set_target_properties(launch_kinds launch_kinds_shared PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
+add_cuda_program(faults programs/faults.cu)
 add_cuda_program(server programs/server.cu)
 add_cuda_program(waits_for_host programs/waits_for_host.cu)
 
