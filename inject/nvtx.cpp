@@ -46,7 +46,7 @@ ProcessRanges& process() { return *process_ranges.load(); }
 
 uint32_t thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 
-ThreadRanges& thread() {
+ThreadRanges& own_ranges() {
   if (thread_ranges == nullptr) {
     thread_ranges = new ThreadRanges{.id = thread_id()};
     pthread_setspecific(process().thread_key, thread_ranges);
@@ -111,7 +111,7 @@ Result or_else(Result fallback, Work work) noexcept {
 RangeStart starting_now() {
   const Session* session = Session::active();
   const uint64_t start_ns = now_ns();
-  return {start_ns, thread().id, session != nullptr && session->window.is_open(start_ns)};
+  return {start_ns, own_ranges().id, session != nullptr && session->window.is_open(start_ns)};
 }
 
 // A span that begins or ends within the window is recorded whole. With no path it is counted as lost.
@@ -132,7 +132,7 @@ void record_span(const RangeStart& start, std::optional<std::string_view> path, 
 template <typename Text>
 int push(nvtxDomainHandle_t domain, Text text) {
   return or_else(-1, [&] {
-    ThreadRanges& ranges = thread();
+    ThreadRanges& ranges = own_ranges();
     if (ranges.pushed.is_full()) return static_cast<int>(ranges.pushed.depth() + ranges.too_deep++);
     ranges.pushed.push(domain, Name(text).text(), starting_now());
     thread_state.has_new_range = true;
@@ -254,12 +254,13 @@ bool attach_nvtx(const void* (*get_export_table)(uint32_t)) {
 }
 
 uint32_t current_range(Catalog& catalog) {
-  if (!knows_range(thread_state)) {
-    thread_state.has_new_range = false;
-    thread_state.range_changes = process_state.range_changes;
-    thread_state.range = look_up_range(catalog);
+  ThreadState& thread = held_address(thread_state);
+  if (!knows_range(thread)) {
+    thread.has_new_range = false;
+    thread.range_changes = process_state.range_changes;
+    thread.range = look_up_range(catalog);
   }
-  return thread_state.range;
+  return thread.range;
 }
 
 }  // namespace warpwise::inject

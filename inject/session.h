@@ -9,6 +9,7 @@
 #include "inject/event_queue.h"
 #include "inject/graphs.h"
 #include "inject/handles.h"
+#include "inject/held_address.h"
 #include "inject/interposer/lane.h"
 #include "inject/interposer/sampler.h"
 #include "inject/output/output.h"
@@ -67,13 +68,14 @@ void note_failure(Session& session, const char* what) noexcept;
 template <typename Work>
 void shielded(Session& session, Work work) noexcept {
   const int saved_errno = errno;
-  const bool was_in_library = std::exchange(thread_state.in_library, true);
+  ThreadState& thread = held_address(thread_state);
+  const bool was_in_library = std::exchange(thread.in_library, true);
   try {
     work();
   } catch (const std::exception& error) {
     note_failure(session, error.what());
   }
-  thread_state.in_library = was_in_library;
+  thread.in_library = was_in_library;
   errno = saved_errno;
 }
 

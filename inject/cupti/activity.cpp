@@ -208,8 +208,6 @@ std::optional<Event> Activity::transfer_of(const Record& record, TransferKind ki
 }
 
 void Activity::name_context(uint32_t uid, CUcontext context) {
-  static constinit thread_local uint32_t named_uid = 0;
-  if (context == nullptr || std::exchange(named_uid, uid) == uid) return;
   const Device* device = session_.handles.device(context);
   const std::lock_guard lock(mutex_);
   if (device != nullptr) devices_.try_emplace(uid, device);

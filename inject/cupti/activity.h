@@ -25,8 +25,8 @@ class Activity {
   void name_context(uint32_t uid, CUcontext context);
 
   // A direct launch must give one record, which is how a loss that CUPTI does not count comes to light.
-  void expect_launch() { expected_.add(1); }
-  void retract_launch() { expected_.add(-1); }
+  void expect_launch(uint32_t thread) { expected_.add(thread, 1); }
+  void retract_launch(uint32_t thread) { expected_.add(thread, -1); }
   [[nodiscard]] bool is_caught_up() const { return owed() == 0; }
   // Whether records are owed although CUPTI holds no buffer of ours to put them in.
   [[nodiscard]] bool is_starved() const { return buffers_.lent() == 0 && !is_caught_up(); }

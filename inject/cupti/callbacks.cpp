@@ -65,45 +65,64 @@ const Parameters& parameters_of(const CUpti_CallbackData& data) {
 }
 
 template <typename Parameters>
-LaunchCall plain_call(const CUpti_CallbackData& data, bool per_thread, bool cooperative) {
+void read_plain_launch(const CUpti_CallbackData& data, bool per_thread, bool cooperative, LaunchCall& call) {
   const auto& parameters = parameters_of<Parameters>(data);
-  LaunchCall call{parameters.f, shape_of(parameters), explicit_stream(parameters.hStream, per_thread)};
+  call.function = parameters.f;
+  call.shape = shape_of(parameters);
   call.shape.cooperative = cooperative;
-  return call;
+  call.stream = explicit_stream(parameters.hStream, per_thread);
 }
 
-std::optional<LaunchCall> launch_call(Role role, bool per_thread, const CUpti_CallbackData& data) {
-  if (role == Role::kLaunch) return plain_call<cuLaunchKernel_params>(data, per_thread, false);
-  if (role == Role::kLaunchCooperative)
-    return plain_call<cuLaunchCooperativeKernel_params>(data, per_thread, true);
-  if (role != Role::kLaunchEx) return std::nullopt;
-  const auto& parameters = parameters_of<cuLaunchKernelEx_params>(data);
-  return parameters.config == nullptr ? std::nullopt
-                                      : std::optional(call_of(*parameters.config, parameters.f, per_thread));
+// Returns whether the call launches a kernel.
+bool read_launch(Role role, bool per_thread, const CUpti_CallbackData& data, LaunchCall& call) {
+  if (role == Role::kLaunch) {
+    read_plain_launch<cuLaunchKernel_params>(data, per_thread, false, call);
+  } else if (role == Role::kLaunchCooperative) {
+    read_plain_launch<cuLaunchCooperativeKernel_params>(data, per_thread, true, call);
+  } else if (role == Role::kLaunchEx && parameters_of<cuLaunchKernelEx_params>(data).config != nullptr) {
+    const auto& parameters = parameters_of<cuLaunchKernelEx_params>(data);
+    call = call_of(*parameters.config, parameters.f, per_thread);
+  } else {
+    return false;
+  }
+  return true;
 }
 
-// The call between its two callbacks. It has no destructor, since launches go on while a thread exits.
-struct OpenCall {
+CUstream graph_stream(bool per_thread, const CUpti_CallbackData& data) {
+  return explicit_stream(parameters_of<cuGraphLaunch_params>(data).hStream, per_thread);
+}
+
+CUresult result_of(const CUpti_CallbackData& data) {
+  return *static_cast<const CUresult*>(data.functionReturnValue);
+}
+
+}  // namespace
+
+// All that the callbacks keep for a thread, behind one address. It has no destructor, since launches go on
+// while a thread exits.
+struct Callbacks::Thread {
+  // The context that a stream was found to have while `current` was the thread's.
+  struct KnownStream {
+    uint64_t epoch = 0;
+    CUstream stream = nullptr;
+    CUcontext current = nullptr;
+    CUcontext context = nullptr;
+  };
+
+  uint32_t number = 0;
+  uint32_t named_context = 0;
+  // The call between its two callbacks.
   uint32_t depth = 0;  // the driver may make calls of its own inside
-  std::optional<LaunchCall> launch;
-  Submission submission;
-  LightCall* light = nullptr;
+  bool is_launch = false;
   bool is_claimed = false;
   bool is_gated = false;
   bool is_measured = false;
-};
-constinit thread_local OpenCall open_call;
+  LightCall* light = nullptr;
+  LaunchCall launch;
+  Submission submission;
 
-// The context that a stream was found to have while `current` was the thread's.
-struct KnownStream {
-  uint64_t epoch = 0;
-  CUstream stream = nullptr;
-  CUcontext current = nullptr;
-  CUcontext context = nullptr;
+  std::array<KnownStream, 16> streams{};
 };
-constinit thread_local std::array<KnownStream, 16> known_streams;
-
-}  // namespace
 
 void Callbacks::subscribe() {
   api_.check(api_.subscribe(&subscriber_, on_callback, this), "subscribe");
@@ -137,22 +156,33 @@ bool Callbacks::is_subscribed() const {
 }
 
 void Callbacks::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  static constinit thread_local Thread own;
   auto& callbacks = *static_cast<Callbacks*>(self);
+  ThreadState& state = held_address(thread_state);
+  Thread& thread = held_address(own);
   // A call that was begun must be ended, or the gate would stay closed.
-  if (thread_state.in_library || (Session::active() == nullptr && open_call.depth == 0)) return;
+  if (state.in_library || (thread.depth == 0 && Session::active() == nullptr)) return;
   shielded(callbacks.session_, [&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-    } else if (const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-               domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-      if (call.callbackSite == CUPTI_API_ENTER &&
-          (parameters_of<cudaHostAlloc_v3020_params>(call).flags & cudaHostAllocMapped) != 0) {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+      return callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const bool enters = call.callbackSite == CUPTI_API_ENTER;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      if (enters && (parameters_of<cudaHostAlloc_v3020_params>(call).flags & cudaHostAllocMapped) != 0)
         note_mapped_memory(callbacks.counters_, "cudaHostAllocMapped");
-      }
-    } else if (call.callbackSite == CUPTI_API_ENTER) {
-      callbacks.on_enter(callbacks.functions_.at(id), call);
-    } else {
-      callbacks.on_exit(callbacks.functions_.at(id), call);
+      return;
+    }
+    const Function function = callbacks.functions_.at(id);
+    if (!submits(function.role))
+      return enters ? callbacks.on_enter(function, call) : callbacks.on_exit(function, call);
+    if (!enters) {
+      if (thread.depth > 0 && --thread.depth == 0) callbacks.exit_submission(thread, call);
+    } else if (thread.depth++ == 0) {
+      thread.is_claimed = false;
+      thread.is_launch = read_launch(function.role, function.per_thread, call, thread.launch);
+      if (callbacks.session_.is_light()) return callbacks.enter_light(thread, function, call);
+      state.claimed = true;
+      callbacks.enter_submission(thread, function, call);
     }
   });
 }
@@ -165,11 +195,6 @@ void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data)
 }
 
 void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
-  if (submits(function.role)) {
-    if (open_call.depth++ == 0) enter_submission(function, data);
-    return;
-  }
-
   switch (function.role) {
     case Role::kBeginCapture: counters_.gate().enter(); break;
     case Role::kProfilerStart: session_.window.profiler_started(true); break;
@@ -185,10 +210,8 @@ void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
 }
 
 void Callbacks::on_exit(Function function, const CUpti_CallbackData& data) {
-  const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
-  if (submits(function.role)) {
-    if (open_call.depth > 0 && --open_call.depth == 0) exit_submission(data, result);
-  } else if (function.role == Role::kBeginCapture) {
+  const CUresult result = result_of(data);
+  if (function.role == Role::kBeginCapture) {
     if (result == CUDA_SUCCESS) counters_.gate().capture_began();
     counters_.gate().leave();
   } else if (function.role == Role::kEndCapture) {
@@ -200,72 +223,79 @@ void Callbacks::on_exit(Function function, const CUpti_CallbackData& data) {
   }
 }
 
-// Each question to the driver passes through CUPTI, so a launch asks none while no stream is being captured.
-Submission Callbacks::observe_known_stream(CUstream stream, CUcontext current) {
-  const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
-  KnownStream& known = known_streams[hash_of(nullptr, stream, {}) % known_streams.size()];
-  if (known.epoch == epoch && known.stream == stream && known.current == current &&
-      !counters_.gate().has_captures()) [[likely]] {
-    return {.stream = stream, .context = known.context, .executes = true};
+void Callbacks::enter_light(Thread& thread, Function function, const CUpti_CallbackData& data) {
+  // Tracing may still be on for a moment, and the launch must not count twice.
+  activity_.calls().put(data.correlationId, {});
+  if (thread_state.in_hook) return;
+  if (thread.is_launch) thread.light = new LightCall(session_, thread.launch, true);
+  if (function.role == Role::kGraphLaunch) {
+    thread.light = new LightCall(session_, parameters_of<cuGraphLaunch_params>(data).hGraph,
+                                 graph_stream(function.per_thread, data), true);
   }
-  const Submission submission = observe_stream(session_, stream, counters_.gate().has_captures());
-  if (submission.context != nullptr) known = {epoch, stream, current, submission.context};
-  return submission;
 }
 
-void Callbacks::enter_submission(Function function, const CUpti_CallbackData& data) {
-  OpenCall& call = open_call;
-  call = {.depth = 1, .launch = launch_call(function.role, function.per_thread, data)};
-  const auto* graph =
-      function.role == Role::kGraphLaunch ? &parameters_of<cuGraphLaunch_params>(data) : nullptr;
-  CUstream graph_stream = graph == nullptr ? nullptr : explicit_stream(graph->hStream, function.per_thread);
-
-  if (session_.is_light()) {
-    // Tracing may still be on for a moment, and the launch must not count twice.
-    activity_.calls().put(data.correlationId, {});
-    if (thread_state.in_hook) return;
-    if (call.launch) call.light = new LightCall(session_, *call.launch, true);
-    if (graph != nullptr) call.light = new LightCall(session_, graph->hGraph, graph_stream, true);
+// Each question to the driver passes through CUPTI, so a launch asks none while no stream is being captured.
+void Callbacks::observe_known_stream(Thread& thread, CUcontext current) {
+  CUstream stream = thread.launch.stream;
+  const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
+  const bool has_captures = counters_.gate().has_captures();
+  Thread::KnownStream& known = thread.streams[hash_of(nullptr, stream, {}) % thread.streams.size()];
+  if (known.epoch == epoch && known.stream == stream && known.current == current && !has_captures)
+      [[likely]] {
+    thread.submission = {.stream = stream, .context = known.context, .executes = true};
     return;
   }
-
-  thread_state.claimed = true;
-  activity_.calls().prefetch(data.correlationId);
-  activity_.name_context(data.contextUid, data.context);
-  if (call.launch) {
-    call.submission = observe_known_stream(call.launch->stream, data.context);
-    observe_kernel(session_, *call.launch, call.submission);
-  } else if (graph != nullptr) {
-    call.submission = observe_graph_launch(session_, graph_stream);
-  } else {
-    const uint64_t call_ns = now_ns();
-    call.submission = {.executes = true, .in_window = session_.window.is_open(call_ns), .call_ns = call_ns};
-  }
-  call.is_claimed = true;
-  if (call.launch && call.submission.executes) activity_.expect_launch();
-  const bool is_wanted = counters_.wants(call.submission);
-  call.is_measured = is_wanted && counters_.begin(call.submission);
-  call.is_gated = !call.is_measured && counters_.is_on();
-  const bool is_held = call.is_gated && !counters_.gate().try_enter();
-  if (is_held) counters_.gate().enter();
-  if (is_wanted || is_held) call.submission.call_ns = now_ns();
-  activity_.calls().put(data.correlationId, {.configuration = call.submission.configuration,
-                                             .call_ns = call.submission.call_ns,
-                                             .range = call.submission.range,
-                                             .is_recorded = call.submission.is_recorded(),
-                                             .is_serialised = call.is_measured});
+  thread.submission = observe_stream(session_, stream, has_captures);
+  if (thread.submission.context != nullptr) known = {epoch, stream, current, thread.submission.context};
 }
 
-void Callbacks::exit_submission(const CUpti_CallbackData& data, CUresult result) {
-  const OpenCall& call = open_call;
-  if (call.light != nullptr) std::unique_ptr<LightCall>(call.light)->finish(result);
-  if (!call.is_claimed) return;
-  activity_.calls().returned(data.correlationId, ns_since(call.submission.call_ns));
-  if (call.is_measured) counters_.end(call.submission);
-  if (call.is_gated) counters_.gate().leave();
-  if (call.launch && result != CUDA_SUCCESS) {
-    if (call.submission.executes) activity_.retract_launch();
-    record_rejection(session_, *call.launch, call.submission, result);
+void Callbacks::observe(Thread& thread, Function function, const CUpti_CallbackData& data) {
+  if (thread.named_context != data.contextUid && data.context != nullptr) {
+    thread.named_context = data.contextUid;
+    activity_.name_context(data.contextUid, data.context);
+  }
+  if (thread.is_launch) {
+    observe_known_stream(thread, data.context);
+    observe_kernel(session_, thread.launch, thread.submission);
+  } else if (function.role == Role::kGraphLaunch) {
+    thread.submission = observe_graph_launch(session_, graph_stream(function.per_thread, data));
+  } else {
+    const uint64_t call_ns = now_ns();
+    thread.submission = {.executes = true, .in_window = session_.window.is_open(call_ns), .call_ns = call_ns};
+  }
+}
+
+void Callbacks::enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data) {
+  activity_.calls().prefetch(data.correlationId);
+  if (thread.number == 0) thread.number = ++threads_;
+  observe(thread, function, data);
+  Submission& submission = thread.submission;
+  const bool is_wanted = counters_.wants(submission);
+  thread.is_measured = is_wanted && counters_.begin(submission);
+  thread.is_gated = !thread.is_measured && counters_.is_on();
+  thread.is_claimed = true;
+  if (thread.is_launch && submission.executes) activity_.expect_launch(thread.number);
+  const bool is_held = thread.is_gated && !counters_.gate().try_enter(thread.number);
+  if (is_held) counters_.gate().enter(thread.number);
+  if (is_wanted || is_held) submission.call_ns = now_ns();
+  activity_.calls().put(data.correlationId, {.configuration = submission.configuration,
+                                             .call_ns = submission.call_ns,
+                                             .range = submission.range,
+                                             .is_recorded = submission.is_recorded(),
+                                             .is_serialised = thread.is_measured});
+}
+
+void Callbacks::exit_submission(Thread& thread, const CUpti_CallbackData& data) {
+  const CUresult result = result_of(data);
+  if (thread.light != nullptr)
+    std::unique_ptr<LightCall>(std::exchange(thread.light, nullptr))->finish(result);
+  if (!thread.is_claimed) return;
+  activity_.calls().returned(data.correlationId, ns_since(thread.submission.call_ns));
+  if (thread.is_measured) counters_.end(thread.submission);
+  if (thread.is_gated) counters_.gate().leave(thread.number);
+  if (thread.is_launch && result != CUDA_SUCCESS) {
+    if (thread.submission.executes) activity_.retract_launch(thread.number);
+    record_rejection(session_, thread.launch, thread.submission, result);
   }
 }
 

@@ -42,18 +42,23 @@ class Callbacks {
     bool per_thread = false;
   };
 
+  struct Thread;
+
   static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
   void on_enter(Function function, const CUpti_CallbackData& data);
   void on_exit(Function function, const CUpti_CallbackData& data);
-  void enter_submission(Function function, const CUpti_CallbackData& data);
-  Submission observe_known_stream(CUstream stream, CUcontext current);
-  void exit_submission(const CUpti_CallbackData& data, CUresult result);
+  void enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data);
+  void enter_light(Thread& thread, Function function, const CUpti_CallbackData& data);
+  void observe(Thread& thread, Function function, const CUpti_CallbackData& data);
+  void observe_known_stream(Thread& thread, CUcontext current);
+  void exit_submission(Thread& thread, const CUpti_CallbackData& data);
 
   const Api& api_;
   Session& session_;
   Counters& counters_;
   Activity& activity_;
+  std::atomic<uint32_t> threads_{0};
   CUpti_SubscriberHandle subscriber_ = nullptr;
   // With room for the ids of a CUPTI that is newer than the headers.
   std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};

@@ -10,8 +10,8 @@ constexpr uint64_t kCallLimitNs = 5 * kMillisecond;
 
 }  // namespace
 
-void LaunchGate::enter() {
-  if (!wait_for(kMeasurementLimitNs, [this] { return try_enter(); })) inside_.add(1);
+void LaunchGate::enter(uint32_t thread) {
+  if (!wait_for(kMeasurementLimitNs, [&] { return try_enter(thread); })) inside_.add(thread, 1);
 }
 
 bool LaunchGate::try_hold() {

@@ -10,15 +10,15 @@ namespace warpwise::inject::cupti {
 // profiler's waiting would spoil. It is no lock: every wait has a limit, after which the application goes on.
 class LaunchGate {
  public:
-  // Around a call that submits work or begins a capture.
-  void enter();
-  bool try_enter() {
-    inside_.add(1);
+  // Around a call that submits work or begins a capture. `thread` is a ShardedCount's.
+  void enter(uint32_t thread = 0);
+  bool try_enter(uint32_t thread = 0) {
+    inside_.add(thread, 1);
     if (!closed_) return true;
-    leave();
+    leave(thread);
     return false;
   }
-  void leave() { inside_.add(-1); }
+  void leave(uint32_t thread = 0) { inside_.add(thread, -1); }
 
   // Succeeds if nothing else is being submitted or captured, and then holds others off until `open`.
   bool try_close();

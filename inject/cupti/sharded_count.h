@@ -10,7 +10,8 @@ namespace warpwise::inject::cupti {
 // cache line back and forth.
 class ShardedCount {
  public:
-  void add(int64_t change) { shards_[own_shard()].count += change; }
+  // Any number that stays the same for the calling thread will do.
+  void add(uint32_t thread, int64_t change) { shards_[thread % shards_.size()].count += change; }
 
   [[nodiscard]] int64_t sum() const {
     int64_t total = 0;
@@ -19,21 +20,11 @@ class ShardedCount {
   }
 
  private:
-  static constexpr uint32_t kShards = 32;
-
   struct alignas(64) Shard {
     std::atomic<int64_t> count{0};
   };
 
-  static uint32_t own_shard() {
-    static constinit std::atomic<uint32_t> threads{0};
-    static constinit thread_local uint32_t number = 0;
-    if (number == 0) [[unlikely]]
-      number = ++threads;
-    return number % kShards;
-  }
-
-  std::array<Shard, kShards> shards_{};
+  std::array<Shard, 32> shards_{};
 };
 
 }  // namespace warpwise::inject::cupti

@@ -41,10 +41,10 @@ ProcessFacts TraceOutput::facts() const {
 
 void TraceOutput::write(const Happenings& happenings, State state) {
   const bool mode_has_changed = std::exchange(light_, state.light) != state.light;
-  if (!collector_.is_open() && !state.last) return_to_collector();
+  if (!state.last) return_to_collector();
   BatchEncoder encoder(process_id_, totals_,
                        [this](std::string_view batch, const BatchEncoder::Totals& totals) {
-                         deliver(frames_.encode(batch));
+                         if (deliver(frames_.encode(batch))) delivered_ = totals;
                          totals_ = totals;
                        });
   if (!collector_.is_open() && !file_.is_open()) {
@@ -61,9 +61,9 @@ void TraceOutput::write(const Happenings& happenings, State state) {
   end_file(false);
 }
 
-void TraceOutput::deliver(std::string_view framed) {
-  if (collector_.is_open() && deliver_to_collector(framed)) return;
-  if (file_.is_open() || !may_connect() || !deliver_to_collector(framed)) deliver_to_file(framed);
+bool TraceOutput::deliver(std::string_view framed) {
+  return (collector_.is_open() && deliver_to_collector(framed)) ||
+         (!file_.is_open() && may_connect() && deliver_to_collector(framed)) || deliver_to_file(framed);
 }
 
 bool TraceOutput::may_connect() const { return !settings_.collector.empty() && now_ns() >= connect_from_ns_; }
@@ -91,25 +91,25 @@ void TraceOutput::connect() {
   connect_from_ns_ = now_ns() + connect_pause_ns_;
   connect_pause_ns_ = std::min(2 * connect_pause_ns_, kLongestPauseNs);
   introduce(collector_);
+  has_failed_ = false;
 }
 
 void TraceOutput::return_to_collector() {
-  if ((file_.is_open() || has_failed_) && may_connect() && deliver_to_collector("")) {
-    end_file(true);
-    has_failed_ = false;
-  }
+  if (file_.is_open() && may_connect() && deliver_to_collector("")) end_file(true);
 }
 
-void TraceOutput::deliver_to_file(std::string_view framed) {
-  if (has_failed_) return;
+bool TraceOutput::deliver_to_file(std::string_view framed) {
+  if (has_failed_) return false;
   try {
     if (!file_.is_open()) create_file();
     file_.write(framed);
+    return true;
   } catch (const std::system_error& error) {
     file_.close();
     has_failed_ = true;
     warn("cannot write " + path_ + " (" + error.code().message() + "), so the application runs on unrecorded",
          settings_.collector.empty() ? "" : " until it can reach the collector");
+    return false;
   }
 }
 
@@ -129,7 +129,7 @@ void TraceOutput::create_file() {
 // Tells a new target all that it needs to stand alone.
 void TraceOutput::introduce(Descriptor& target) {
   target.write(proto::stream_header());
-  BatchEncoder encoder(process_id_, totals_, [&](std::string_view batch, const BatchEncoder::Totals&) {
+  BatchEncoder encoder(process_id_, delivered_, [&](std::string_view batch, const BatchEncoder::Totals&) {
     target.write(frames_.encode(batch));
   });
   Catalog::Cursor cursor;

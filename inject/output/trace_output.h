@@ -19,9 +19,9 @@ class TraceOutput : public Output {
  private:
   [[nodiscard]] ProcessFacts facts() const;
   [[nodiscard]] bool may_connect() const;
-  void deliver(std::string_view framed);
+  bool deliver(std::string_view framed);
   bool deliver_to_collector(std::string_view framed);
-  void deliver_to_file(std::string_view framed);
+  bool deliver_to_file(std::string_view framed);
   void connect();
   void create_file();
   void introduce(Descriptor& target);
@@ -37,12 +37,13 @@ class TraceOutput : public Output {
   // At most one of the two is open between batches.
   Descriptor collector_;
   Descriptor file_;
-  bool has_failed_ = false;
+  bool has_failed_ = false;  // to write a file
   std::string why_no_collector_;
   uint64_t connect_from_ns_ = 0;
   uint64_t connect_pause_ns_ = 250 * kMillisecond;
-  // What has been delivered.
   BatchEncoder::Totals totals_;
+  // What has been delivered.
+  BatchEncoder::Totals delivered_;
   Catalog::Cursor cursor_;
   bool light_ = false;
 };
