@@ -34,10 +34,10 @@ stop_collector() { kill "$collector" && wait "$collector"; }
 
 metrics_url() { sed -n 's/.*metrics are at //p' collect.log; }
 
-# fetch URL: prints the body, and goes through no proxy.
+# fetch http://127.0.0.1:PORT/PATH: prints the body.
 fetch() {
-  python3 -c 'import sys, urllib.request as web
-sys.stdout.buffer.write(web.build_opener(web.ProxyHandler({})).open(sys.argv[1]).read())' "$1"
+  local rest=${1#http://127.0.0.1:}
+  { printf 'GET /%s HTTP/1.0\r\n\r\n' "${rest#*/}" >&3 && sed '1,/^\r$/d' <&3; } 3<>"/dev/tcp/127.0.0.1/${rest%%/*}"
 }
 
 # Runs fake_app's steps in a process that joins that collector.
