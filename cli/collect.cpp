@@ -66,9 +66,9 @@ collector::Rotation rotation_of(const Arguments& arguments) {
   const auto file_bytes = bytes_of(arguments, "file-size");
   const uint64_t total_bytes =
       bytes_of(arguments, "total-size").value_or(std::max(4096 * kMebibyte, 2 * file_bytes.value_or(0)));
-  const collector::Rotation rotation{
-      proto::expand_path(arguments.text("output").value_or("warpwise.%h.wwtrace")),
-      file_bytes.value_or(std::min(256 * kMebibyte, total_bytes / 4)), total_bytes, group_of(arguments)};
+  collector::Rotation rotation{proto::expand_path(arguments.text("output").value_or("warpwise.%h.wwtrace")),
+                               file_bytes.value_or(std::min(256 * kMebibyte, total_bytes / 4)), total_bytes,
+                               group_of(arguments)};
   if (rotation.path == "-") arguments.misuse("-o needs a file");
   // With less, a file would be removed as soon as it was finished.
   if (total_bytes < 2 * rotation.file_bytes)

@@ -6,6 +6,7 @@
 #include "cli/application.h"
 #include "cli/environment.h"
 #include "collector/private_folder.h"
+#include "proto/trace_file.h"
 #include "proto/variables.h"
 #include "reporter/read/inputs.h"
 
@@ -32,7 +33,8 @@ class Trials {
 
   doctor::Trial recorded(const std::string& option) {
     const std::string trace = folder_.path() / (option + ".wwtrace");
-    doctor::Trial trial = run({self_, "run", "--quiet", option, "-o", trace, "--"}, option);
+    doctor::Trial trial =
+        run({self_, "run", "--quiet", option, "-o", proto::literal_pattern(trace), "--"}, option);
     try {
       add_summary(trial, reporter::read_summary({trace}, {}));
     } catch (const InputError& error) {

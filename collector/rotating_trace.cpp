@@ -140,6 +140,7 @@ bool RotatingTrace::write_for(StreamId id, Stream& stream, std::string_view fram
 }
 
 bool RotatingTrace::write(std::string_view bytes) {
+  has_end_record_ = false;
   try {
     if (failure_.empty()) {
       parts_.append(bytes);
@@ -166,6 +167,8 @@ void RotatingTrace::fail(const std::system_error& error) {
 }
 
 void RotatingTrace::end_file() {
+  // The next file could not be started, and this one must not grow with each attempt.
+  if (has_end_record_) return;
   std::string records;
   for (auto& [id, stream] : streams_) {
     if (in_file_.contains(id) && !stream.has_ended) records += frame(continuation_of(stream.process_id));
@@ -174,7 +177,7 @@ void RotatingTrace::end_file() {
   in_file_.clear();
   wire::Batch last;
   last.set_trace_end(true);
-  write(records + frame(last));
+  has_end_record_ = write(records + frame(last));
 }
 
 bool RotatingTrace::finish() {

@@ -56,6 +56,7 @@ class RotatingTrace : public Sink {
   std::set<StreamId> in_file_;  // ended streams too
   std::string failure_;         // until a note in the trace has told of it
   bool has_failed_ = false;
+  bool has_end_record_ = false;  // as the last thing written
   uint64_t unwritten_launches_ = 0;
   uint64_t noted_launches_ = 0;
 };

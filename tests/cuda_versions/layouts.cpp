@@ -106,7 +106,6 @@ void print_callbacks() {
   NUMBER(sizeof(CUdevResource));
 #endif
 }
-// NOLINTEND(bugprone-sizeof-expression)
 
 // The driver's callbacks are found by name, so their ids need not agree.
 void print_numbers() {
@@ -140,6 +139,7 @@ void print_range_profiler() {
        NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER), NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
 #endif
 }
+// NOLINTEND(bugprone-sizeof-expression)
 
 }  // namespace
 

@@ -36,5 +36,8 @@ target_link_libraries(sanitized_app PRIVATE fake_driver)
 target_compile_options(sanitized_app PRIVATE -fsanitize=address)
 target_link_options(sanitized_app PRIVATE -fsanitize=address)
 
+# Its static assertions hold for the toolkit of the build too. scripts/check-cuda-12 compiles it against others.
+add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
+
 add_custom_target(fake_cuda
   DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line)
