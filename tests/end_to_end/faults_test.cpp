@@ -121,13 +121,12 @@ TEST_F(Faults, AStoppedCollectorCostsBoundedMemoryAndTheExitDoesNotWaitForIt) {
   EXPECT_GT(found["lost_launches"], 0);
   EXPECT_EQ(found["launches"].get<int>() + found["lost_launches"].get<int>(), 1'050'000);
   EXPECT_EQ(found["complete"], true);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  if (peaks_kib.str().starts_with("unknown")) return;  // a sanitizer holds memory of its own
   // Keeping the million launches would take 70 MiB.
   int before = 0;
   int after = 0;
   ASSERT_TRUE(peaks_kib >> before >> after);
   EXPECT_LT(after - before, 6 << 10);
-#endif
 }
 
 TEST_F(Faults, AFullDiskCostsTheTraceItsEndAndTheProgramNothing) {

@@ -243,9 +243,13 @@ void push_and_pop(unsigned count) {
 }
 
 void print_peak_memory(unsigned /*unused*/) {
+#ifdef FAKE_HAS_SANITIZER
+  std::puts("unknown");
+#else
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("%ld\n", usage.ru_maxrss);
+#endif
 }
 
 const std::map<std::string, void (*)(unsigned)> kSteps = {

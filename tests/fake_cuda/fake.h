@@ -13,6 +13,15 @@
 #include <string>
 #include <vector>
 
+// GCC and clang each have their own way to say this.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define FAKE_HAS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define FAKE_HAS_SANITIZER
+#endif
+#endif
+
 // The handles are plain structures, which a test program makes for itself.
 struct CUfunc_st {
   std::string name;

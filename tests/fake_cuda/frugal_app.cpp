@@ -15,7 +15,7 @@
 
 #include "tests/fake_cuda/fake.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(PR_SET_SYSCALL_USER_DISPATCH)
+#if defined(FAKE_HAS_SANITIZER) || !defined(PR_SET_SYSCALL_USER_DISPATCH)
 int main() { return 77; }
 #else
 
