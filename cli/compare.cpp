@@ -30,7 +30,7 @@ Syntax syntax() {
            kFromOption,
            kToOption,
            kConfigOption,
-           {"format", "FORMAT", "text (default), json, markdown or junit"},
+           {"format", "FORMAT", "text (default), json, markdown, html or junit"},
            kOutputOption}};
 }
 
@@ -81,17 +81,20 @@ int compare_command(const Words& words) {
   }
   inputs = base;
   inputs.insert(inputs.end(), changed.begin(), changed.end());
-  const size_t format = arguments->choice("format", {"text", "json", "markdown", "junit"});
+  const size_t format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
   const compare::Policy policy = policy_with_options(*arguments);
   const Destination destination(*arguments, inputs);
 
   const reporter::Summary before = checked_side(*arguments, base);
-  const compare::Comparison comparison =
-      compare::compare_sides(before, checked_side(*arguments, changed), policy);
+  const reporter::Summary after = checked_side(*arguments, changed);
+  const compare::Comparison comparison = compare::compare_sides(before, after, policy);
   if (format == 0) destination.write(reporter::comparison_text(comparison, destination.terminal()));
   if (format == 1) destination.write(reporter::comparison_json(comparison));
   if (format == 2) destination.write(reporter::comparison_markdown(comparison));
   if (format == 3) destination.write(reporter::comparison_junit(comparison, arguments->has("strict")));
+  if (format == 4)
+    destination.write(
+        reporter::comparison_html(comparison, reporter::joined(base, ", "), reporter::joined(changed, ", ")));
   if (arguments->has("output")) tell(reporter::comparison_heading(comparison));
 
   if (comparison.outcome == compare::Outcome::kFail) return kRegression;

@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "cli/destination.h"
@@ -7,7 +10,9 @@
 #include "reporter/read/inputs.h"
 #include "reporter/render/benchmark_json.h"
 #include "reporter/render/csv.h"
+#include "reporter/render/html.h"
 #include "reporter/render/json.h"
+#include "reporter/render/perfetto.h"
 #include "reporter/render/profile_log.h"
 #include "reporter/render/text.h"
 #include "reporter/selection.h"
@@ -20,7 +25,7 @@ using reporter::Summary;
 
 struct Format {
   const char* name;
-  std::string (*render)(const Summary&);  // null for the two that take more than a summary
+  std::string (*render)(const Summary&);  // null for those that take more than a summary
   bool shows_losses = false;
 };
 
@@ -28,6 +33,8 @@ constexpr Format kFormats[] = {
     {"text", nullptr, true},
     {"json", reporter::render_json, true},
     {"csv", reporter::render_csv},
+    {"html", nullptr, true},
+    {"perfetto", nullptr},
     {"cuda-profile", nullptr, true},
     {"bencher", reporter::render_bencher},
     {"github-benchmark", reporter::render_github_benchmark},
@@ -42,18 +49,23 @@ Syntax syntax() {
       "CUDA_PROFILE log, and several are the processes of one run.",
       "  warpwise report app.wwtrace\n"
       "  warpwise report app.wwtrace --kernel 'gemm|stencil' --from 2\n"
+      "  warpwise report app.wwtrace --format html -o report.html\n"
+      "  warpwise report job.*.wwtrace --by rank\n"
       "  warpwise report app.wwtrace --format json -o baseline.json\n",
-      {{"format", "FORMAT", "text (default), json, csv, cuda-profile, bencher or github-benchmark"},
+      {{"format", "FORMAT",
+        "text (default), json, csv, html, perfetto, cuda-profile, bencher or github-benchmark"},
        kOutputOption,
        {"kernel", "REGEX", "only the kernels whose name matches, in full detail"},
        {"top", "N", "only the first N kernels"},
        {"sort", "KEY", "time (default), launches, median, occupancy, achieved, registers or name"},
-       {"by", "GROUP", "kernel (default), or range for NVTX ranges"},
+       {"by", "GROUP", "kernel (default), range for NVTX ranges, or rank for the stragglers of a job"},
        kFromOption,
        kToOption,
        {"runs", nullptr, "the files are repeats, not the processes of one run"},
+       {"jobs,j", "N", "read N files at once (default: one for each core, up to 8)"},
        {"check", nullptr, "apply the budgets in warpwise.toml, and exit 1 on a breach"},
        kConfigOption,
+       {"plan", "FILE", "a plan of `warpwise tune`, whose trials --format html then shows"},
        {"log-config", "FILE", "a CUDA_PROFILE_CONFIG file that sets the columns of --format cuda-profile"}}};
 }
 
@@ -62,6 +74,18 @@ const auto& chosen(const Arguments& arguments, const std::string& option, const 
   Words names;
   for (const auto& choice : choices) names.emplace_back(choice.name);
   return choices[arguments.choice(option, names)];
+}
+
+reporter::ReadOptions read_options(const Arguments& arguments, bool with_charts = false) {
+  const size_t group = arguments.choice("by", {"kernel", "range", "rank"});
+  if (group == 2 && arguments.has("kernel"))
+    arguments.misuse("--by rank adds up all of each rank's kernels, so --kernel does not apply");
+  return {.window = window_of(arguments),
+          .files_are_runs = arguments.has("runs"),
+          .by_range = group == 1,
+          .by_rank = group == 2,
+          .with_charts = with_charts,
+          .jobs = arguments.number("jobs", 1, 256).value_or(0)};
 }
 
 // The classic variables work here as they do on the application.
@@ -78,20 +102,51 @@ proto::LogOptions log_options(const Arguments& arguments) {
   return options;
 }
 
-void write_log(const Arguments& arguments, const Destination& destination) {
-  for (const std::string option : {"kernel", "top", "sort", "by", "from", "to", "check"}) {
+// For the formats that list every launch, and so read their input a second time.
+void check_listing(const Arguments& arguments, std::string_view format, const Words& idle_options) {
+  const std::string lead = "--format " + std::string(format);
+  for (const std::string& option : idle_options) {
     if (arguments.has(option))
-      arguments.misuse("--format cuda-profile lists every launch, so --" + option + " does not apply");
+      arguments.misuse(fmt::format("{} lists every launch, so --{} does not apply", lead, option));
   }
-  const proto::LogOptions options = log_options(arguments);
-  const Summary summary =
-      reporter::read_summary(arguments.operands(), {.files_are_runs = arguments.has("runs")});
   for (const std::string& path : arguments.operands()) {
-    if (!std::filesystem::is_regular_file(path))
-      throw InputError("--format cuda-profile reads its input twice, so " + path + " must be a file");
+    if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
+      throw InputError(fmt::format("{} reads its input twice, so {} must be a file", lead, path));
   }
+}
+
+// For the formats that have no good place for it.
+void tell_losses(const Summary& summary) {
+  for (const std::string& gap : summary.gaps) tell("incomplete: " + gap);
+  if (summary.lost_launches > 0)
+    tell(reporter::counted(summary.lost_launches, "launch was", "launches were") + " lost");
+  if (summary.is_partial) tell("this is part of a longer recording");
+  if (!summary.rejections.empty()) tell("CUDA rejected some launches, which the text and JSON reports list");
+}
+
+void write_log(const Arguments& arguments, const Destination& destination) {
+  check_listing(arguments, "cuda-profile", {"kernel", "top", "sort", "by", "from", "to", "check"});
+  const proto::LogOptions options = log_options(arguments);
+  const Summary summary = reporter::read_summary(arguments.operands(), read_options(arguments));
   destination.write(
       [&](std::ostream& out) { reporter::render_profile_log(arguments.operands(), summary, options, out); });
+}
+
+void write_timeline(const Arguments& arguments, const Destination& destination,
+                    const std::optional<reporter::Pattern>& pattern) {
+  check_listing(arguments, "perfetto", {"top", "sort", "by", "check"});
+  if (!arguments.has("output") && isatty(STDOUT_FILENO) != 0)
+    arguments.misuse("--format perfetto is not text, so name a file, such as -o app.pftrace");
+  const reporter::ReadOptions options = read_options(arguments);
+  reporter::Recording recording = reporter::read_recording(arguments.operands(), options);
+  if (!recording.has_start_times)
+    throw InputError(
+        "--format perfetto needs start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
+  const Summary summary = reporter::summarise(recording, options);
+  destination.write([&](std::ostream& out) {
+    reporter::render_perfetto(arguments.operands(), recording, summary, {options.window, pattern}, out);
+  });
+  tell_losses(summary);
 }
 
 // Speaks on stderr, so that the report itself stays in its format.
@@ -116,37 +171,44 @@ int report_command(const Words& words) {
   const auto top = arguments->number("top", 1, UINT32_MAX);
   std::optional<reporter::Pattern> pattern;
   if (const auto expression = arguments->text("kernel")) pattern.emplace(*expression);
-  const Destination destination(*arguments, arguments->operands());
-  if (format.name == std::string_view("cuda-profile")) {
+  const std::string_view name = format.name;
+  Words inputs = arguments->operands();
+  reporter::HtmlOptions page{.keeps_order = &sort_key != &reporter::sort_keys().front()};
+  if (const auto path = arguments->text("plan")) {
+    if (name != "html") arguments->misuse("--plan is shown by --format html only");
+    page.plan = proto::read_plan(*path);
+    page.plan_path = inputs.emplace_back(*path);
+  }
+  const Destination destination(*arguments, inputs);
+  if (name == "cuda-profile") {
     write_log(*arguments, destination);
     return 0;
   }
+  if (name == "perfetto") {
+    write_timeline(*arguments, destination, pattern);
+    return 0;
+  }
 
-  Summary summary = reporter::read_summary(
-      arguments->operands(),
-      {window_of(*arguments), arguments->has("runs"), arguments->choice("by", {"kernel", "range"}) == 1});
+  const reporter::ReadOptions options = read_options(*arguments, name == "html");
+  Summary summary = reporter::read_summary(arguments->operands(), options);
   std::optional<reporter::compare::BudgetResult> budgets;
   if (arguments->has("check")) budgets = reporter::compare::check_budgets(summary, policy_of(*arguments));
   if (budgets && budgets->budgets == 0)
     throw InputError("--check has nothing to check: give warpwise.toml a [[kernel]] with a budget");
   if (pattern) reporter::keep_matching(summary, *pattern);
   reporter::sort_configurations(summary, sort_key);
-  if (format.render == nullptr) {
-    const bool keeps_order = &sort_key != &reporter::sort_keys().front();
+  if (name == "text") {
     destination.write(
-        reporter::render_text(summary, {destination.terminal(), top, keeps_order, pattern.has_value()}));
+        reporter::render_text(summary, {destination.terminal(), top, page.keeps_order, pattern.has_value(),
+                                        options.by_range, options.by_rank}));
   } else {
     if (top) reporter::keep_first(summary, *top);
-    destination.write(format.render(summary));
+    destination.write(name == "html" ? reporter::render_html(summary, page) : format.render(summary));
   }
-  if (!format.shows_losses) {
-    for (const std::string& gap : summary.gaps) tell("incomplete: " + gap);
-    if (summary.lost_launches > 0)
-      tell(reporter::counted(summary.lost_launches, "launch was", "launches were") + " lost");
-    if (!summary.rejections.empty())
-      tell("CUDA rejected some launches, which the text and JSON reports list");
-  }
-  return budgets ? tell_budgets(*budgets, summary.complete && summary.lost_launches == 0) : 0;
+  if (!format.shows_losses) tell_losses(summary);
+  return budgets
+             ? tell_budgets(*budgets, summary.complete && !summary.is_partial && summary.lost_launches == 0)
+             : 0;
 }
 
 }  // namespace warpwise::cli

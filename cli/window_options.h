@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "reporter/read/recording.h"
+#include "reporter/read/window.h"
 
 namespace warpwise::cli {
 

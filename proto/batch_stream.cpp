@@ -1,5 +1,9 @@
 #include "proto/batch_stream.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include <algorithm>
 #include <vector>
 
 #include "proto/frame.h"
@@ -8,13 +12,66 @@
 namespace warpwise::proto {
 namespace {
 
+google::protobuf::io::CodedInputStream input_of(std::string_view bytes) {
+  return google::protobuf::io::CodedInputStream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+}
+
+// What parsing a batch would build.
+struct Census {
+  size_t records = 0;
+  size_t cells = 0;
+};
+
+// Calls `visit` with the number and the content of each field. The content of a plain number is empty.
+template <typename Visit>
+void for_each_field(std::string_view message, Visit visit) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream input = input_of(message);
+  while (const uint32_t tag = input.ReadTag()) {
+    const bool has_length = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
+    int size = 0;
+    if (!(has_length ? input.ReadVarintSizeAsInt(&size) && input.Skip(size) : Wire::SkipField(&input, tag)))
+      throw InputError("a batch is malformed");
+    visit(Wire::GetTagFieldNumber(tag), message.substr(input.CurrentPosition() - size, size));
+  }
+}
+
+void check_limits(std::string_view batch) {
+  // A record takes two bytes at the least, and a cell one.
+  if (batch.size() <= std::min(2 * kMaxBatchRecords, kMaxBatchCells)) return;
+  Census census;
+  const auto count_record = [&](int /*number*/, std::string_view /*content*/) {
+    if (++census.records > kMaxBatchRecords)
+      throw InputError("a batch has more than the limit of 524,288 records");
+  };
+  const auto count_cells = [&](int /*number*/, std::string_view column) {
+    const size_t last_bytes = std::ranges::count_if(column, [](char byte) { return (byte & 0x80) == 0; });
+    census.cells += std::max<size_t>(last_bytes, 1);
+    if (census.cells > kMaxBatchCells) throw InputError("a batch has more than the limit of 4,194,304 cells");
+  };
+  for_each_field(batch, [&](int number, std::string_view content) {
+    count_record(number, content);
+    switch (number) {
+      case wire::Batch::kLaunchesFieldNumber:
+      case wire::Batch::kTransfersFieldNumber:
+      case wire::Batch::kSpansFieldNumber: return for_each_field(content, count_cells);
+      case wire::Batch::kCallStacksFieldNumber:
+      case wire::Batch::kRunStartFieldNumber: return for_each_field(content, count_record);
+      default: return;
+    }
+  });
+}
+
+bool are_even(int rows, std::initializer_list<int> sizes) {
+  return std::ranges::all_of(sizes, [&](int size) { return size == 0 || size == rows; });
+}
+
 template <typename Columns>
 bool has_even_columns(const Columns& columns, int rows, std::initializer_list<int> own_sizes) {
-  const auto even = [&](std::initializer_list<int> sizes) {
-    return std::all_of(sizes.begin(), sizes.end(), [&](int size) { return size == 0 || size == rows; });
-  };
-  return even(own_sizes) && even({columns.start_gap_ns_size(), columns.duration_ns_size(),
-                                  columns.stream_size(), columns.flags_size(), columns.host_ns_size()});
+  return are_even(rows, own_sizes) &&
+         are_even(rows, {columns.start_gap_ns_size(), columns.duration_ns_size(), columns.stream_size(),
+                         columns.flags_size(), columns.host_ns_size()});
 }
 
 template <typename Columns, typename Row>
@@ -31,16 +88,27 @@ void append_timed_row(Columns& columns, const Row& row, uint64_t& end_ns) {
 }  // namespace
 
 void parse_batch(std::string_view bytes, wire::Batch& batch) {
-  if (!batch.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+  check_limits(bytes);
+  // Clearing a batch would free its columns, and growing them anew takes longer than filling them.
+  wire::Launches* kept = batch.release_launches();
+  batch.Clear();
+  batch.set_allocated_launches(kept);
+  if (kept != nullptr) kept->Clear();
+  google::protobuf::io::CodedInputStream input = input_of(bytes);
+  if (!batch.MergeFromCodedStream(&input) || !input.ConsumedEntireMessage())
     throw InputError("a batch is malformed");
   const wire::Launches& launches = batch.launches();
   const wire::Transfers& transfers = batch.transfers();
+  const wire::Spans& spans = batch.spans();
   if (!has_even_columns(launches, launches.configuration_size(),
                         {launches.range_size(), launches.weight_size()}) ||
       !has_even_columns(transfers, transfers.device_size(),
-                        {transfers.kind_size(), transfers.bytes_size()})) {
+                        {transfers.kind_size(), transfers.bytes_size()}) ||
+      !are_even(spans.range_size(), {spans.start_gap_ns_size(), spans.duration_ns_size(), spans.thread_size(),
+                                     spans.name_bytes_size()})) {
     throw InputError("a batch has columns of different lengths");
   }
+  if (launches.configuration().empty()) batch.clear_launches();
 }
 
 std::optional<std::string> read_trace(std::istream& stream, const BatchHandler& handle) {
@@ -84,6 +152,17 @@ void RowAppender::append(const Transfer& transfer) {
   columns.add_device(transfer.device);
   columns.add_kind(transfer.kind);
   columns.add_bytes(transfer.bytes);
+}
+
+void RowAppender::append(const Span& span) {
+  wire::Spans& columns = *batch_.mutable_spans();
+  if (columns.range().empty()) span_end_ns_ = 0;
+  columns.add_range(span.range);
+  columns.add_start_gap_ns(static_cast<int64_t>(span.start_ns - span_end_ns_));
+  columns.add_duration_ns(span.duration_ns);
+  columns.add_thread(span.thread);
+  columns.add_name_bytes(span.name_bytes);
+  span_end_ns_ = span.start_ns + span.duration_ns;
 }
 
 }  // namespace warpwise::proto

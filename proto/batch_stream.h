@@ -11,7 +11,11 @@ namespace warpwise::proto {
 
 using BatchHandler = std::function<void(const wire::Batch&)>;
 
-// Throws InputError unless `bytes` is a batch whose columns are all of one length.
+// Two bytes of a batch can ask for a record of a hundred in memory, so its size alone is no bound.
+inline constexpr size_t kMaxBatchRecords = size_t{1} << 19;
+inline constexpr size_t kMaxBatchCells = size_t{1} << 22;
+
+// Throws InputError unless `bytes` is a batch within the limits, whose columns are all of one length.
 void parse_batch(std::string_view bytes, wire::Batch& batch);
 
 // Hands over every whole batch of a trace, and returns why the trace is cut, if it is. Throws InputError
@@ -61,17 +65,31 @@ void for_each_transfer(const wire::Transfers& columns, Visit visit) {
   }
 }
 
+template <typename Visit>
+void for_each_span(const wire::Spans& columns, Visit visit) {
+  uint64_t end_ns = 0;
+  for (int index = 0; index < columns.range_size(); ++index) {
+    const Span span{columns.range(index), end_ns + static_cast<uint64_t>(cell(columns.start_gap_ns(), index)),
+                    cell(columns.duration_ns(), index), cell(columns.thread(), index),
+                    cell(columns.name_bytes(), index)};
+    end_ns = span.start_ns + span.duration_ns;
+    visit(span);
+  }
+}
+
 // Fills the columns of a batch row by row.
 class RowAppender {
  public:
   explicit RowAppender(wire::Batch& batch) : batch_(batch) {}
   void append(const Launch& launch);
   void append(const Transfer& transfer);
+  void append(const Span& span);
 
  private:
   wire::Batch& batch_;
   uint64_t launch_end_ns_ = 0;
   uint64_t transfer_end_ns_ = 0;
+  uint64_t span_end_ns_ = 0;
 };
 
 }  // namespace warpwise::proto

@@ -34,4 +34,13 @@ struct Transfer {
   uint64_t bytes = 0;
 };
 
+// One row of wire::Spans.
+struct Span {
+  uint32_t range = 0;
+  uint64_t start_ns = 0;
+  uint64_t duration_ns = 0;
+  uint32_t thread = 0;
+  uint32_t name_bytes = 0;
+};
+
 }  // namespace warpwise::proto

@@ -13,6 +13,11 @@ occupancy::Demand Launch::demand() const {
           uint64_t{static_shared_bytes.value_or(0)} + dynamic_shared_bytes.value_or(0)};
 }
 
+std::string Rank::label() const {
+  if (number) return "rank " + std::to_string(*number);
+  return pid == 0 ? file : "process " + std::to_string(pid);
+}
+
 void add_known(std::optional<uint64_t>& total, std::optional<uint64_t> part) {
   if (part) total = total.value_or(0) + *part;
 }

@@ -7,6 +7,8 @@
 
 #include "occupancy/calculate.h"
 #include "occupancy/suggest.h"
+#include "reporter/distribution.h"
+#include "reporter/timeline.h"
 
 // The one model that every report and comparison is made from. What is unknown is empty, never 0.
 namespace warpwise::reporter {
@@ -80,6 +82,7 @@ struct Finding {
   std::string cause;
   std::string change;
   std::string caution;
+  std::string snippet;                    // the change as code, where it is one line
   bool is_about_run = false;              // one change answers it for every kernel that has it
   std::optional<occupancy::Shape> shape;  // to try; its grid means nothing unless the launch's own is known
   double most_saved = 1;                  // an upper bound, as a share of the configuration's time
@@ -120,6 +123,7 @@ struct Configuration : Launch {
 
   Times times;
   std::vector<Times> times_by_run;
+  Histogram histogram;  // of the launches behind the median; only with charts
   uint64_t graph_launches = 0;
   uint64_t serialised_launches = 0;
   std::optional<uint64_t> call_ns;  // the mean time that the host takes to launch it directly
@@ -178,11 +182,51 @@ struct Run {
   std::optional<uint64_t> gpu_ns;
 };
 
+// The processes of one rank, or one process that has no rank.
+struct Rank {
+  std::optional<uint32_t> number;
+  std::string host;  // of its first process, as are the pid and the file
+  uint32_t pid = 0;  // 0 if unknown
+  std::string file;
+  uint64_t processes = 0;
+  bool complete = true;
+  uint64_t lost_launches = 0;
+
+  uint64_t launches = 0;
+  bool is_sampled = false;
+  std::optional<uint64_t> compute_ns;
+  std::optional<uint64_t> communication_ns;  // which includes waiting for the other ranks
+  std::optional<double> against_median;      // its compute time over that of the median rank
+  bool is_straggler = false;
+  // Of a straggler: the kernel in which it spends most beyond the median rank.
+  std::shared_ptr<const KernelName> slow_kernel;
+  uint64_t slow_kernel_excess_ns = 0;
+
+  // "rank 3", "process 4711", or the name of a log.
+  [[nodiscard]] std::string label() const;
+};
+
+// What the GPUs did in the course of one run.
+struct Activity {
+  struct Lane {
+    std::string process;
+    std::string device;
+    bool is_timed = true;  // if not, as in the light mode, only the counts of launches mean anything
+    std::vector<Timeline::Bin> bins;
+  };
+  size_t run = 0;
+  int64_t start_ns = 0;  // of each lane's first bin, counted from the run's first launch
+  uint64_t bin_ns = 0;
+  std::vector<Lane> lanes;
+};
+
 struct Summary {
   std::string mode;  // "full", "light", "mixed", "log", or "none" if no process used CUDA
   bool complete = true;
+  bool is_partial = false;     // a process has earlier or later launches in files that were not read
   uint64_t lost_launches = 0;  // at least, unless it is complete
   uint64_t lost_transfers = 0;
+  uint64_t lost_spans = 0;
   std::vector<std::string> gaps;  // why it is not complete
   std::vector<std::string> notes;
 
@@ -194,6 +238,8 @@ struct Summary {
   std::vector<Transfers> transfers;
   std::vector<Graph> graphs;
   std::optional<std::vector<Range>> ranges;  // if asked for
+  std::optional<std::vector<Rank>> ranks;    // if asked for, or if a process has one
+  std::vector<Activity> activity;            // only with charts
 
   // Of the whole recording, whatever is omitted.
   uint64_t launches = 0;

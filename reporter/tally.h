@@ -26,8 +26,25 @@ struct Tally {
   void add(uint32_t flags, uint64_t duration_ns, uint64_t weight, uint64_t call_ns);
   void merge(const Tally& other);
   [[nodiscard]] Times times() const;
+  // The launches that the median is of.
+  [[nodiscard]] const Distribution& usual() const;
   // What one launch that the light mode saw is taken to last.
   [[nodiscard]] std::optional<double> light_launch_ns() const;
+};
+
+// The part of a tally that falls to one NVTX range or to one process. There are many, so it has only sums.
+struct Portion {
+  uint64_t launches = 0;
+  uint64_t light_launches = 0;
+  std::optional<uint64_t> exact_ns;
+  double samples_ns = 0;
+  double samples_weight = 0;
+
+  void add(uint32_t flags, uint64_t duration_ns, uint64_t weight);
+  void merge(const Portion& other);
+  // The mean of its own samples, unless they are too short to tell.
+  [[nodiscard]] std::optional<double> sample_ns() const;
+  [[nodiscard]] std::optional<uint64_t> total_ns(std::optional<double> light_launch_ns) const;
 };
 
 }  // namespace warpwise::reporter

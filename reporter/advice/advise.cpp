@@ -47,13 +47,14 @@ std::optional<std::string> saturated_unit(const Configuration& configuration) {
 void advise(Summary& summary) {
   // A kernel's grids count together, since dynamic shapes would make each of them negligible.
   std::map<std::pair<const KernelName*, std::optional<Dim3>>, double> kernel_ns;
+  std::vector<const double*> totals_ns;  // by configuration
   for (const Configuration& entry : summary.configurations)
-    kernel_ns[{entry.name.get(), entry.block}] += entry.times.weight_ns();
+    totals_ns.push_back(&(kernel_ns[{entry.name.get(), entry.block}] += entry.times.weight_ns()));
   const advice::RunFacts facts = advice::gather_run_facts(summary);
 
   for (Configuration& configuration : summary.configurations) {
     const advice::Subject subject(configuration, summary, facts);
-    const double kernel_share = summary.share(kernel_ns[{configuration.name.get(), configuration.block}]);
+    const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);
     for (const Rule& rule : advice::kRules) {
       auto finding = applies(rule, configuration, kernel_share) ? rule.check(subject) : std::nullopt;
       if (!finding) continue;

@@ -10,7 +10,8 @@ std::optional<Finding> layout_conversion(const Subject& subject) {
     return std::nullopt;
   return Finding{
       .cause = "cuDNN converts tensors from NCHW to NHWC and back around its convolutions",
-      .change = "Keep the model and its inputs in NHWC: in PyTorch, .to(memory_format=torch.channels_last)"};
+      .change = "Keep the model and its inputs in NHWC: in PyTorch, .to(memory_format=torch.channels_last)",
+      .snippet = "model = model.to(memory_format=torch.channels_last)"};
 }
 
 }  // namespace warpwise::reporter::advice

@@ -26,15 +26,23 @@ std::string launch_syntax(Dim3 extent) {
                      extent.dimensions() == 3 ? fmt::format(", {}", extent.z) : "");
 }
 
-std::string change_text(const Configuration& configuration, const occupancy::Shape& shape) {
+// A finding's change and its snippet.
+Finding change_to(const Configuration& configuration, const occupancy::Shape& shape) {
   const Origin& origin = configuration.origin;
   const uint64_t threads = shape.block.volume();
-  if (origin.setting == "num_warps")
-    return fmt::format("Set Triton's num_warps={}", std::bit_floor(threads / kWarpThreads));
+  if (origin.setting == "num_warps") {
+    const std::string setting = fmt::format("num_warps={}", std::bit_floor(threads / kWarpThreads));
+    return {.change = "Set Triton's " + setting, .snippet = setting};
+  }
   if (!origin.framework.empty())
-    return fmt::format("Ask {} for {} threads a block through {}", origin.framework, threads, origin.setting);
-  if (!configuration.grid) return fmt::format("Use a block of {}", to_string(shape.block));
-  return fmt::format("Launch it as <<<{}, {}>>>", launch_syntax(shape.grid), launch_syntax(shape.block));
+    return {.change = fmt::format("Ask {} for {} threads a block through {}", origin.framework, threads,
+                                  origin.setting)};
+  if (!configuration.grid) return {.change = fmt::format("Use a block of {}", to_string(shape.block))};
+  const std::string grid_and_block = launch_syntax(shape.grid) + ", " + launch_syntax(shape.block);
+  Finding finding{.change = "Launch it as <<<" + grid_and_block + ">>>"};
+  // The size of dynamic shared memory may follow the block's in a way that only the source shows.
+  if (configuration.dynamic_shared_bytes.value_or(0) == 0) finding.snippet = "<<<" + grid_and_block + ">>>";
+  return finding;
 }
 
 }  // namespace
@@ -128,10 +136,10 @@ std::optional<Finding> Subject::reshape(uint32_t new_threads, std::string cause,
   if (!grid) return std::nullopt;
   shape->grid = *grid;
 
-  Finding finding{.cause = std::move(cause),
-                  .change = change_text(configuration, *shape),
-                  .shape = shape,
-                  .most_saved = most_saved};
+  Finding finding = change_to(configuration, *shape);
+  finding.cause = std::move(cause);
+  finding.shape = shape;
+  finding.most_saved = most_saved;
   if (configuration.occupancy && occupancy_with(new_threads).fraction() > occupancy().fraction()) {
     finding.change += fmt::format(", for {} occupancy", percent_text(occupancy_with(new_threads).fraction()));
   }

@@ -23,6 +23,9 @@ std::optional<Finding> tiny_launches(const Subject& subject) {
                       "mode=\"reduce-overhead\")"
                     : "Capture the loop once as a CUDA graph and replay it, or fuse the kernels",
       .caution = "A graph fixes its shapes and addresses",
+      .snippet = subject.configuration.origin.library == "PyTorch"
+                     ? "model = torch.compile(model, mode=\"reduce-overhead\")"
+                     : "",
       .most_saved = 0,
       .most_saved_host_ns = subject.run.tiny_host_ns};
 }

@@ -89,6 +89,7 @@ class BaselineReader {
                        ". Read it with a newer warpwise");
     summary_.mode = text_at(document, "mode");
     summary_.complete = document.at("complete").get<bool>();
+    summary_.is_partial = document.value("partial", false);
     summary_.lost_launches = number_at<uint64_t>(document, "lost_launches").value_or(0);
     summary_.omitted_configurations = number_at<uint64_t>(document, "omitted_kernels").value_or(0);
     summary_.gaps = list_at(document, "why_incomplete").get<std::vector<std::string>>();

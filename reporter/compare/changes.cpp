@@ -66,24 +66,26 @@ std::optional<double> worst(const Kernel& kernel, const Figure& figure) {
   return found;
 }
 
+std::string shown(double value) { return value < 0 ? percent_text(-value) : fmt::format("{}", value); }
+
 std::optional<Change> growth(const Figure& figure, const std::vector<std::pair<Kernel, Kernel>>& pairs) {
   for (const auto& [base, changed] : pairs) {
     const auto before = worst(base, figure);
     const auto after = worst(changed, figure);
     if (!before || !after || *after <= *before + kOccupancyRounding) continue;
-    const auto shown = [](double value) {
-      return value < 0 ? percent_text(-value) : fmt::format("{}", value);
-    };
     return Change{figure.gate, fmt::format("{} {} to {}", figure.label, shown(*before), shown(*after)),
                   figure.level};
   }
   return std::nullopt;
 }
 
+std::ranges::minmax_result<uint64_t> fewest_and_most_launches(const Kernel& kernel) {
+  return std::ranges::minmax(launches_by_run(kernel, kernel.front()->times_by_run.size()));
+}
+
 std::optional<Change> count_change(const Match& match) {
-  const std::vector<uint64_t> before = launches_by_run(match.base);
-  const auto [fewest_before, most_before] = std::ranges::minmax(before);
-  const auto [fewest, most] = std::ranges::minmax(launches_by_run(match.changed));
+  const auto [fewest_before, most_before] = fewest_and_most_launches(match.base);
+  const auto [fewest, most] = fewest_and_most_launches(match.changed);
   // A count that varies in the baseline is the program's nature.
   if (fewest_before != most_before || most <= most_before) return std::nullopt;
   return Change{"launches", fmt::format("launches {} to {}", count_text(most_before), count_text(most)),
@@ -97,12 +99,32 @@ std::string_view level_name(Change::Level level) {
   return kNames[static_cast<size_t>(level)];
 }
 
-std::vector<uint64_t> launches_by_run(const Kernel& kernel) {
-  std::vector<uint64_t> launches(kernel.front()->times_by_run.size());
+std::vector<uint64_t> launches_by_run(const Kernel& kernel, size_t runs) {
+  std::vector<uint64_t> launches(runs);
   for (const Configuration* entry : kernel) {
     for (size_t run = 0; run < launches.size(); ++run) launches[run] += entry->times_by_run[run].launches;
   }
   return launches;
+}
+
+std::vector<Contrast> contrasts(const Match& match) {
+  std::vector<Contrast> rows;
+  const auto add = [&](const char* label, const auto& describe) {
+    rows.push_back({label, match.base.empty() ? "" : describe(match.base),
+                    match.changed.empty() ? "" : describe(match.changed)});
+  };
+  add("launches a run", [](const Kernel& kernel) {
+    const auto [fewest, most] = fewest_and_most_launches(kernel);
+    return fewest == most ? count_text(most) : count_text(fewest) + " to " + count_text(most);
+  });
+  add("block", [](const Kernel& kernel) { return shapes_text(by_shape(kernel)); });
+  for (const Figure& figure : kFigures) {
+    add(figure.label, [&](const Kernel& kernel) {
+      const auto value = worst(kernel, figure);
+      return value ? shown(*value) : "";
+    });
+  }
+  return rows;
 }
 
 std::vector<Change> exact_changes(const Match& match) {

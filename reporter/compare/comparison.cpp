@@ -30,7 +30,8 @@ struct KernelTimes {
   RunTimes by_medians;  // which one stalled launch cannot move
   std::vector<uint64_t> launches;
 
-  KernelTimes(const Kernel& kernel, size_t runs) : totals(runs), by_medians(runs), launches(runs) {
+  KernelTimes(const Kernel& kernel, size_t runs)
+      : totals(runs), by_medians(runs), launches(launches_by_run(kernel, runs)) {
     for (const Configuration* entry : kernel) {
       for (size_t run = 0; run < runs; ++run) {
         const Times& times = entry->times_by_run[run];
@@ -39,7 +40,6 @@ struct KernelTimes {
         by_medians[run] += times.median_ns
                                ? static_cast<double>(*times.median_ns) * static_cast<double>(times.launches)
                                : total_ns;
-        launches[run] += times.launches;
       }
     }
   }
@@ -161,7 +161,7 @@ class Judge {
   }
 
   [[nodiscard]] Result judge_kernel(const Match& match) const {
-    Result result{.name = name_of(match), .share = share_of(match)};
+    Result result{.name = name_of(match), .match = match, .share = share_of(match)};
     KernelTimes before(match.base, base_.runs.size());
     KernelTimes after(match.changed, changed_.runs.size());
     if (match.base.empty() || match.changed.empty()) {

@@ -14,6 +14,7 @@ struct Result {
   enum class Presence : uint8_t { kBoth, kNew, kGone };
 
   std::shared_ptr<const KernelName> name;
+  Match match;  // points into the sides
   Presence presence = Presence::kBoth;
   double share = 0;  // of GPU time, on the side where it is larger
   TimingResult timing;

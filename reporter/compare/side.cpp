@@ -19,8 +19,9 @@ Summary read_file(const std::string& path, Window window) {
 }
 
 template <typename Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-  items.insert(items.end(), more.begin(), more.end());
+void append(std::vector<Item>& items, std::vector<Item>& more) {
+  if (items.empty()) return items.swap(more);
+  items.insert(items.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
 }  // namespace
@@ -35,6 +36,7 @@ Summary read_side(const std::vector<std::string>& paths, Window window) {
       throw InputError(path + " has a run that launched no kernel, so there is nothing to compare");
     if (!file.complete && file.gaps.empty()) file.gaps.emplace_back("it is marked so");
     if (file.lost_launches > 0) file.gaps.push_back(fmt::format("{} launches were lost", file.lost_launches));
+    if (file.is_partial) file.gaps.emplace_back("it is part of a longer recording");
     if (file.omitted_configurations > 0) file.gaps.emplace_back("--top or --kernel left kernels out of it");
     for (const Run& run : file.runs) {
       if (run.exit_status.value_or(0) != 0)

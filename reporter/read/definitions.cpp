@@ -35,6 +35,10 @@ occupancy::Limits limits_of(const wire::Limits& given) {
         limits.warp_granularity, limits.shared_unit_bytes}) {
     if (limit == 0 || limit > 1U << 14) throw InputError("a device has impossible limits");
   }
+  // Occupancy curves are drawn up to these.
+  if (limits.max_registers_per_thread > 1U << 14 ||
+      limits.max_shared_bytes_per_block / limits.shared_unit_bytes > 1U << 16)
+    throw InputError("a device has impossible limits");
   return limits;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "occupancy/estimate.h"
 #include "occupancy/obstacle.h"
@@ -14,9 +15,11 @@ namespace warpwise::reporter {
 namespace {
 
 using Entry = Recording::Entry;
-using Tallies = std::map<size_t, Tally>;
+using Tallies = Recording::Tallies;
 // The entries that are shown as one configuration: several only where grids are folded.
 using Group = std::vector<const Entry*>;
+
+constexpr size_t kHistogramBins = 24;
 
 Tally merged(const Tallies& tallies) {
   Tally all;
@@ -83,17 +86,51 @@ std::optional<double> estimate_of(const Configuration& configuration) {
       median_ns ? std::optional(static_cast<double>(*median_ns)) : std::nullopt);
 }
 
+// Needs the configuration's times.
+void add_occupancy(Configuration& configuration, const Entry& shown, const Group& group) {
+  configuration.occupancy = shown.residency.occupancy;
+  configuration.theoretical_occupancy = shown.residency.fraction;
+  configuration.estimated_occupancy = estimate_of(configuration);
+  configuration.counters = counters_of(group);
+}
+
+// A configuration is large, so each is moved once and only their costs are sorted.
+void sort_by_cost(std::vector<Configuration>& configurations) {
+  struct Place {
+    std::pair<double, uint64_t> cost;
+    size_t source = 0;
+  };
+  std::vector<Place> places;
+  places.reserve(configurations.size());
+  for (const Configuration& entry : configurations)
+    places.push_back({{entry.times.weight_ns(), entry.times.launches}, places.size()});
+  std::ranges::stable_sort(places, std::greater(), &Place::cost);
+  for (size_t first = 0; first < places.size(); ++first) {
+    if (places[first].source == first) continue;
+    Configuration displaced = std::move(configurations[first]);
+    size_t at = first;
+    for (size_t source = 0; (source = std::exchange(places[at].source, at)) != first; at = source)
+      configurations[at] = std::move(configurations[source]);
+    configurations[at] = std::move(displaced);
+  }
+}
+
 class Finisher {
  public:
-  explicit Finisher(const Recording& recording) : recording_(recording), summary_(recording.summary) {}
+  Finisher(const Recording& recording, bool with_histograms)
+      : recording_(recording), with_histograms_(with_histograms) {}
 
   Summary finish() {
+    summary_.gaps = recording_.gaps;
+    summary_.notes = recording_.notes;
+    for (const auto& [key, device] : recording_.devices) summary_.devices.push_back(device);
     for (const auto& state : recording_.runs) summary_.runs.push_back(state.run);
     add_processes();
-    for (const Group& group : fold_grids(recording_.entries)) add_configuration(group);
-    std::ranges::stable_sort(summary_.configurations, std::greater(), [](const Configuration& entry) {
-      return std::pair(entry.times.weight_ns(), entry.times.launches);
-    });
+    summary_.complete = summary_.gaps.empty();
+    const std::vector<Group> groups = fold_grids(recording_.entries);
+    summary_.configurations.reserve(groups.size());
+    for (const Group& group : groups) add_configuration(group);
+    sort_by_cost(summary_.configurations);
     for (const Entry& entry : recording_.entries) add_rejections(entry);
     add_graphs();
     add_transfers();
@@ -114,18 +151,20 @@ class Finisher {
     }
     std::vector<const wire::Process*> unended;
     for (const auto& [key, process] : recording_.processes) {
-      summary_.lost_launches += process.launch_count - std::min(process.launch_count, process.launches_read);
-      summary_.lost_transfers +=
-          process.transfer_count - std::min(process.transfer_count, process.transfers_read);
-      if (!process.has_ended) unended.push_back(&process.facts);
+      summary_.lost_launches += process.launches.lost();
+      summary_.lost_transfers += process.transfers.lost();
+      summary_.lost_spans += process.spans.lost();
+      summary_.is_partial = summary_.is_partial || process.has_more_elsewhere();
+      if (!process.is_complete()) unended.push_back(&process.facts);
       std::string why = process.why_no_counters;
       if (why.empty() && process.facts.mode() == wire::MODE_LIGHT) why = "the light mode reads no counters";
       if (why.empty() && process.facts.mode() == wire::MODE_LOG) why = "the log has no measurement";
       if (why.empty()) continue;
-      for (const auto& [id, entry] : process.entries) why_not_measured_.try_emplace(entry, why);
+      for (const auto& [entry, portion] : process.portions) why_not_measured_.try_emplace(entry, why);
     }
+    if (summary_.is_partial)
+      summary_.notes.emplace_back("this is part of a longer recording, whose other files were not named");
     if (unended.empty()) return;
-    summary_.complete = false;
     summary_.gaps.push_back(
         fmt::format("process {} ({}){} sent no end record, as when it is killed or skips its exit handlers",
                     unended[0]->pid(), unended[0]->program(),
@@ -133,24 +172,19 @@ class Finisher {
   }
 
   Times count_in(const Tallies& tallies, std::vector<Times>* by_run) {
+    Times last;
     for (const auto& [run, tally] : tallies) {
-      const Times times = tally.times();
-      add_known(summary_.runs[run].gpu_ns, times.total_ns);
+      last = tally.times();
+      add_known(summary_.runs[run].gpu_ns, last.total_ns);
       if (by_run == nullptr) continue;
-      summary_.runs[run].launches += times.launches;
+      summary_.runs[run].launches += last.launches;
       by_run->resize(summary_.runs.size());
-      (*by_run)[run] = times;
+      (*by_run)[run] = last;
     }
-    const Times times = merged(tallies).times();
+    const Times times = tallies.size() == 1 ? last : merged(tallies).times();
     add_known(summary_.gpu_ns, times.total_ns);
     summary_.weight_ns += times.weight_ns();
     return times;
-  }
-
-  const Recording::Stack& stack_of(const Launch& launch) const {
-    static const Recording::Stack none;
-    const auto found = recording_.stacks.find(Recording::stack_key(launch));
-    return found == recording_.stacks.end() ? none : found->second;
   }
 
   void add_configuration(const Group& group) {
@@ -168,7 +202,7 @@ class Finisher {
 
     Configuration& added = summary_.configurations.emplace_back(Configuration{costliest->launch});
     if (group.size() > 1) added.grid_range = range;
-    const Recording::Stack& stack = stack_of(added);
+    const Recording::Stack& stack = recording_.stack_of(added);
     added.call_site = stack.site;
     const auto [origin, is_new] = origins_.try_emplace(Recording::stack_key(added));
     if (is_new) origin->second = origin_of(*added.name, stack.modules);
@@ -181,10 +215,9 @@ class Finisher {
     if (all.host_calls > 0) added.call_ns = all.host_ns / all.host_calls;
     summary_.launches += all.launches;
 
-    added.occupancy = costliest->residency.occupancy;
-    added.theoretical_occupancy = costliest->residency.fraction;
-    added.estimated_occupancy = estimate_of(added);
-    added.counters = counters_of(group);
+    if (with_histograms_ && added.times.median_ns) added.histogram = all.usual().histogram(kHistogramBins);
+
+    add_occupancy(added, *costliest, group);
     if (added.counters) return;
     const auto why = why_not_measured_.find(costliest);
     added.why_not_measured =
@@ -197,7 +230,7 @@ class Finisher {
     const Launch& launch = entry.launch;
     for (const auto& [error, rejection] : entry.rejections) {
       Rejection& added = summary_.rejections.emplace_back(Rejection{launch, rejection.count(), error});
-      added.call_site = stack_of(launch).site;
+      added.call_site = recording_.stack_of(launch).site;
       if (!launch.gpu->limits || !launch.block) continue;
       occupancy::Request request{launch.grid.value_or(Dim3{}),
                                  *launch.block,
@@ -223,21 +256,62 @@ class Finisher {
   }
 
   void add_transfers() {
-    constexpr const char* kKinds[] = {"other copy",       "host to device", "device to host",
-                                      "device to device", "peer to peer",   "memset"};
     for (const auto& [kind, total] : recording_.transfers)
-      summary_.transfers.emplace_back(total).kind = kKinds[kind];
+      summary_.transfers.emplace_back(total).kind = transfer_kind_name(kind);
   }
 
   const Recording& recording_;
+  bool with_histograms_;
   Summary summary_;
-  std::map<const Entry*, std::string> why_not_measured_;
+  std::unordered_map<const Entry*, std::string> why_not_measured_;
   std::map<Recording::StackKey, Origin> origins_;
 };
 
 }  // namespace
 
-Summary finish(const Recording& recording) { return Finisher(recording).finish(); }
+Summary finish(const Recording& recording, bool with_histograms) {
+  return Finisher(recording, with_histograms).finish();
+}
+
+Configuration figures_of(const Entry& entry) {
+  Configuration configuration{entry.launch};
+  configuration.times = merged(entry.tallies).times();
+  add_occupancy(configuration, entry, {&entry});
+  return configuration;
+}
+
+std::string_view transfer_kind_name(wire::TransferKind kind) {
+  constexpr std::string_view kNames[] = {"other copy",       "host to device", "device to host",
+                                         "device to device", "peer to peer",   "memset"};
+  return kNames[kind];
+}
+
+std::vector<Activity> finish_activity(const Recording& recording) {
+  std::map<size_t, std::vector<const Recording::Process*>> by_run;
+  for (const auto& [key, process] : recording.processes) by_run[process.run].push_back(&process);
+  std::vector<Activity> activities;
+  for (auto& [run, processes] : by_run) {
+    std::ranges::stable_sort(processes, {},
+                             [](const Recording::Process* process) { return process_order(process->facts); });
+    Timeline whole;
+    for (const Recording::Process* process : processes) {
+      for (const auto& [ordinal, lane] : process->lanes) whole.cover(lane.timeline);
+    }
+    if (whole.bins().empty()) continue;
+    const uint64_t first_ns = recording.runs[run].first_launch_ns;
+    Activity& activity = activities.emplace_back(Activity{
+        run, first_ns == UINT64_MAX ? 0 : static_cast<int64_t>(whole.start_ns() - first_ns), whole.bin_ns()});
+    for (const Recording::Process* process : processes) {
+      for (const auto& [ordinal, lane] : process->lanes) {
+        if (lane.timeline.bins().empty()) continue;
+        Timeline aligned = lane.timeline;
+        aligned.cover(whole);
+        activity.lanes.push_back({process_label(*process), lane.device, lane.is_timed, aligned.bins()});
+      }
+    }
+  }
+  return activities;
+}
 
 std::vector<Range> finish_ranges(const Recording& recording) {
   std::map<const Entry*, std::optional<double>> light_launch_ns;
@@ -245,14 +319,11 @@ std::vector<Range> finish_ranges(const Recording& recording) {
     light_launch_ns[&entry] = merged(entry.tallies).light_launch_ns();
 
   std::map<std::string, std::pair<Range, std::map<std::string_view, Range::Kernel>>> by_path;
-  for (const auto& [key, tally] : recording.range_tallies) {
+  for (const auto& [key, tally] : recording.range_portions) {
     const auto& [path, entry] = key;
     auto& [range, kernels] = by_path[path == nullptr ? "" : *path];
-    std::optional<uint64_t> total_ns = tally.exact_ns;
-    if (const auto each_ns = light_launch_ns[entry]; each_ns && tally.light_launches > 0) {
-      add_known(total_ns, static_cast<uint64_t>(*each_ns * static_cast<double>(tally.light_launches)));
-      range.is_sampled = true;
-    }
+    const std::optional<uint64_t> total_ns = tally.total_ns(light_launch_ns[entry]);
+    if (light_launch_ns[entry] && tally.light_launches > 0) range.is_sampled = true;
     range.launches += tally.launches;
     add_known(range.total_ns, total_ns);
     Range::Kernel& kernel = kernels[entry->launch.name->mangled];

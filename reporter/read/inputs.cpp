@@ -4,61 +4,93 @@
 
 #include <cstring>
 #include <filesystem>
+#include <future>
+#include <thread>
 
 #include "proto/frame.h"
 #include "proto/plain_text.h"
 #include "proto/profile_log_reader.h"
 #include "reporter/advice/advise.h"
 #include "reporter/read/finish.h"
+#include "reporter/read/folder.h"
+#include "reporter/read/ranks.h"
 
 namespace warpwise::reporter {
 namespace {
 
 namespace fs = std::filesystem;
 
+// Each job holds a file's configurations in memory, and a login node's cores are shared.
+constexpr size_t kUsualJobs = 8;
+
 [[noreturn]] void refuse(const std::string& path, std::string_view why) {
   throw InputError(fmt::format("cannot read {}: {}", path, why));
 }
 
-void read_into(Recording& recording, const std::vector<std::string>& paths, const ReadOptions& options,
-               Input* first = nullptr) {
+void check_paths(const std::vector<std::string>& paths, const ReadOptions& options) {
   std::set<fs::path> seen;
-  for (size_t number = 0; number < paths.size(); ++number) {
-    const std::string& path = paths[number];
-    std::optional<Input> opened;
-    Input& input = number == 0 && first != nullptr ? *first : opened.emplace(path);
+  for (const std::string& path : paths) {
     std::error_code ignored;
-    if (fs::is_regular_file(path) && !seen.insert(fs::canonical(path, ignored)).second &&
-        !options.files_are_runs) {
+    const bool is_file = fs::is_regular_file(path, ignored);
+    if (is_file && !seen.insert(fs::canonical(path, ignored)).second && !options.files_are_runs)
       throw InputError(path + " is named twice, which would count its launches twice");
-    }
-    if (!options.window.is_whole() && !fs::is_regular_file(path))
+    if (!is_file && fs::exists(path, ignored) && !options.window.is_whole())
       refuse(path, "--from and --to need a file that can be read twice");
-    recording.begin_file(options.files_are_runs);
-    const Input::Facts facts =
-        input.read_batches(number, [&](const wire::Batch& batch) { recording.add(batch); });
-    if (facts.why_cut) recording.add_gap(fmt::format("{} is cut short: {}", path, *facts.why_cut));
-    if (!options.window.is_whole() && !facts.has_start_times) {
-      refuse(path, "--from and --to need start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
-    }
   }
 }
 
-Summary summarise(const std::vector<std::string>& paths, const ReadOptions& options, Input* first) {
-  std::vector<uint64_t> origins_ns;
-  if (!options.window.is_whole()) {
-    Recording whole({}, {}, false);
-    read_into(whole, paths, options);
-    for (const auto& run : whole.runs) origins_ns.push_back(run.first_launch_ns);
+// One reading of all the files.
+struct Pass {
+  const std::vector<std::string>& paths;
+  ReadOptions options;
+  std::shared_ptr<Interned> interned;
+  const Recording* earlier = nullptr;  // which a window needs, for each run's first launch
+  Input* first = nullptr;              // if it is open already
+
+  [[nodiscard]] Recording read_file(size_t number) const {
+    const std::string& path = paths[number];
+    std::optional<Input> opened;
+    Input& input = number == 0 && first != nullptr ? *first : opened.emplace(path);
+    std::span<const Recording::RunState> origins;
+    if (earlier != nullptr) origins = std::span(earlier->runs).subspan(earlier->first_runs[number]);
+
+    Recording file(interned);
+    Folder folder(file, options, origins);
+    const Input::Facts facts =
+        input.read_batches(number, [&](const wire::Batch& batch) { folder.add(batch); });
+    if (facts.why_cut) file.add_gap(fmt::format("{} is cut short: {}", path, *facts.why_cut));
+    if (!options.window.is_whole() && !facts.has_start_times)
+      refuse(path, "--from and --to need start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
+    for (auto& [key, process] : file.processes) process.file = path;
+    file.has_start_times = facts.has_start_times;
+    return file;
   }
-  Recording recording(options.window, std::move(origins_ns), options.by_range);
-  read_into(recording, paths, options, first);
-  Summary summary = finish(recording);
-  if (options.by_range) summary.ranges = finish_ranges(recording);
-  if (!options.window.is_whole() && summary.launches == 0)
-    summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
-  advise(summary);
-  return summary;
+
+  [[nodiscard]] Recording read() const {
+    const size_t jobs = options.jobs > 0
+                            ? options.jobs
+                            : std::clamp<size_t>(std::thread::hardware_concurrency(), 1, kUsualJobs);
+    // With both policies, a file for which no thread can be had is read by this one.
+    const std::launch policy =
+        std::min(jobs, paths.size()) > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    Recording all(interned);
+    std::deque<std::future<Recording>> pending;
+    for (size_t next = 0; next < paths.size() || !pending.empty(); pending.pop_front()) {
+      for (; next < paths.size() && pending.size() < jobs; ++next)
+        pending.push_back(std::async(policy, &Pass::read_file, this, next));
+      all.merge(pending.front().get(), options.files_are_runs ? all.runs.size() : 0);
+    }
+    return all;
+  }
+};
+
+Recording read_files(const std::vector<std::string>& paths, const ReadOptions& options, Input* first) {
+  check_paths(paths, options);
+  const auto interned = std::make_shared<Interned>();
+  if (options.window.is_whole()) return Pass{paths, options, interned, nullptr, first}.read();
+  const Recording earlier =
+      Pass{paths, {.files_are_runs = options.files_are_runs, .jobs = options.jobs}, interned}.read();
+  return Pass{paths, options, interned, &earlier, first}.read();
 }
 
 }  // namespace
@@ -89,12 +121,30 @@ Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handl
   }
 }
 
+Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options) {
+  return read_files(paths, options, nullptr);
+}
+
+Summary summarise(const Recording& recording, const ReadOptions& options) {
+  Summary summary = finish(recording, options.with_charts);
+  if (options.by_range || (options.with_charts && recording.has_all_ranges))
+    summary.ranges = finish_ranges(recording);
+  if (!recording.has_all_ranges)
+    summary.notes.emplace_back("the NVTX ranges are many, so only --by range shows them");
+  if (options.by_rank || has_ranks(recording)) summary.ranks = finish_ranks(recording);
+  if (options.with_charts && recording.has_start_times) summary.activity = finish_activity(recording);
+  if (!options.window.is_whole() && summary.launches == 0)
+    summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
+  advise(summary);
+  return summary;
+}
+
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options) {
-  return summarise(paths, options, nullptr);
+  return summarise(read_recording(paths, options), options);
 }
 
 Summary read_summary(Input& input, const ReadOptions& options) {
-  return summarise({input.path()}, options, &input);
+  return summarise(read_files({input.path()}, options, &input), options);
 }
 
 }  // namespace warpwise::reporter

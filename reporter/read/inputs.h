@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "proto/batch_stream.h"
+#include "reporter/read/options.h"
 #include "reporter/read/recording.h"
 
 namespace warpwise::reporter {
@@ -32,13 +33,14 @@ class Input {
   Kind kind_ = Kind::kLog;
 };
 
-struct ReadOptions {
-  Window window;
-  bool files_are_runs = false;
-  bool by_range = false;
-};
+// Reads traces and CUDA_PROFILE logs, several at once, and merges them in the order given. So the result does
+// not depend on how many are read at once.
+Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options);
 
-// Reads traces and CUDA_PROFILE logs into one summary, with its advice.
+// With its advice.
+Summary summarise(const Recording& recording, const ReadOptions& options);
+
+// Both steps in one.
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options);
 // The same for one file that is open already, as a pipe can be opened only once.
 Summary read_summary(Input& input, const ReadOptions& options);

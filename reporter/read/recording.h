@@ -5,109 +5,149 @@
 #include <set>
 #include <unordered_map>
 
-#include "proto/rows.h"
 #include "reporter/read/definitions.h"
+#include "reporter/read/interned.h"
 #include "reporter/tally.h"
 
 namespace warpwise::reporter {
 
-// A stretch of each run, counted from its first launch.
-struct Window {
-  uint64_t from_ns = 0;
-  uint64_t to_ns = UINT64_MAX;
-
-  [[nodiscard]] bool is_whole() const { return from_ns == 0 && to_ns == UINT64_MAX; }
-};
-
-// Folds batches into one entry for each distinct configuration. It keeps nothing for each launch.
+// What one file, or several merged, add up to: an entry for each distinct configuration, and nothing for each
+// launch. finish.h turns it into a summary.
 class Recording {
  public:
+  static constexpr size_t kMaxMeasurements = 1024;
+
+  using GraphKey = std::pair<uint32_t, uint32_t>;  // its number and its kernels
+  using StackKey = std::tuple<const KernelName*, std::optional<uint32_t>, std::optional<Dim3>>;
+  using Tallies = std::map<size_t, Tally>;  // by run
+
   struct Entry {
     Launch launch;
+    std::optional<double> logged_occupancy;
     Residency residency;
-    std::map<size_t, Tally> tallies;  // by run
+    Tallies tallies;
     std::vector<wire::Measurement> measurements;
     std::map<std::string, wire::Rejection> rejections;  // by error
+
+    void add(const wire::Measurement& measurement);
+    void add(const wire::Rejection& rejection);
   };
   struct Stack {
     std::optional<CallSite> site;
     std::vector<std::string> modules;
+
+    [[nodiscard]] bool is_resolved() const { return site && !site->function.empty(); }
+  };
+  // A process's running total of one kind of row, against the rows that were read.
+  struct Count {
+    uint64_t earlier = UINT64_MAX;  // its value where the files at hand begin
+    uint64_t total = 0;
+    uint64_t read = 0;
+
+    void add(uint64_t running_total, int rows) {
+      merge({earlier, running_total, static_cast<uint64_t>(rows)});
+    }
+    void merge(const Count& other) {
+      *this = {std::min(earlier, other.earlier), std::max(total, other.total), read + other.read};
+    }
+    [[nodiscard]] uint64_t lost() const {
+      const uint64_t due = total - std::min(total, earlier);
+      return due - std::min(due, read);
+    }
+  };
+  struct Lane {
+    std::string device;
+    bool is_timed = true;
+    Timeline timeline;
   };
   struct Process {
     wire::Process facts;
+    std::string file;  // the first that has it
     size_t run = 0;
     bool has_ended = false;
-    uint64_t launch_count = 0, launches_read = 0;
-    uint64_t transfer_count = 0, transfers_read = 0;
-    std::unordered_map<uint32_t, std::shared_ptr<const Gpu>> gpus;
-    std::unordered_map<uint32_t, wire::Kernel> kernels;
-    std::unordered_map<uint32_t, Entry*> entries;
-    std::unordered_map<uint32_t, const std::string*> ranges;
+    bool is_cut = false;  // some file stops without saying that it goes on in another
+    Count launches, transfers, spans;
     std::string why_no_counters;
+    std::unordered_map<const Entry*, Portion> portions;  // of every entry that it defined
+    std::map<GraphKey, Portion> graphs;
+    std::map<uint32_t, Lane> lanes;  // by the device's ordinal
+
+    [[nodiscard]] bool is_complete() const { return has_ended || !is_cut; }
+    [[nodiscard]] bool has_more_elsewhere() const {
+      return (launches.earlier | transfers.earlier | spans.earlier) != 0 || (!has_ended && !is_cut);
+    }
   };
   struct RunState {
     Run run;
+    bool has_start = false;
     uint64_t start_ns = 0;
-    uint64_t first_launch_ns = UINT64_MAX;
-  };
-  struct RangeTally {
-    uint64_t launches = 0, light_launches = 0;
-    std::optional<uint64_t> exact_ns;
-  };
-  using StackKey = std::tuple<const KernelName*, std::optional<uint32_t>, std::optional<Dim3>>;
+    uint64_t first_launch_ns = UINT64_MAX;  // whatever the window
 
-  // `origins_ns` has each run's first launch, from an earlier pass; only a window needs it.
-  Recording(Window window, std::vector<uint64_t> origins_ns, bool by_range)
-      : window_(window), origins_ns_(std::move(origins_ns)), by_range_(by_range) {}
+    void add_end(std::optional<uint64_t> wall_ns, std::optional<int> exit_status);
+  };
 
-  // Each file's first run is the recording's first, unless the files are repeats.
-  void begin_file(bool is_new_run);
-  // Throws InputError at a batch that contradicts the format.
-  void add(const wire::Batch& batch);
+  explicit Recording(std::shared_ptr<Interned> shared) : interned(std::move(shared)) {}
+  // Its parts point at each other.
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  Recording(Recording&&) = default;
+  Recording& operator=(Recording&&) = default;
+
+  // The entry for this launch, and whether it is new.
+  std::pair<Entry*, bool> entry_for(const Launch& launch, std::optional<double> logged_occupancy);
+  Process& process_for(size_t run, uint64_t id);
+  void add_device(const std::string& key, const Device& device);
   void add_gap(const std::string& text);
+  void add_note(const std::string& text);
+  // Takes in the next file, whose first run becomes `first_run`. Both have the same `interned`.
+  void merge(Recording file, size_t first_run);
 
+  // Empty if none was recorded.
+  [[nodiscard]] const Stack& stack_of(const Launch& launch) const;
   static StackKey stack_key(const Launch& launch) {
     return {launch.name.get(), launch.registers, launch.block};
   }
 
-  // What finish.cpp turns into a summary.
-  Summary summary;
+  std::shared_ptr<Interned> interned;
+  std::vector<std::string> gaps;
+  std::vector<std::string> notes;
+  std::vector<std::pair<std::string, Device>> devices;  // with their keys
   std::deque<Entry> entries;
   std::map<std::pair<size_t, uint64_t>, Process> processes;  // by run and id
   std::vector<RunState> runs;
+  std::vector<size_t> first_runs;  // of each merged file
   std::set<wire::Mode> modes;
   std::map<StackKey, Stack> stacks;
   std::map<wire::TransferKind, Transfers> transfers;
-  std::map<std::pair<uint32_t, uint32_t>, std::map<size_t, Tally>> graphs;  // by number and kernels
-  std::map<std::pair<const std::string*, const Entry*>, RangeTally> range_tallies;
+  std::map<GraphKey, Tallies> graphs;
+  std::map<std::pair<const std::string*, const Entry*>, Portion> range_portions;
+  bool has_all_ranges = true;
+  bool has_start_times = true;
 
  private:
-  using Count = std::optional<uint32_t>;
+  using Size = std::optional<uint32_t>;
   using Extent = std::optional<Dim3>;
-  using Key = std::tuple<const KernelName*, const Gpu*, Extent, Extent, Extent, Count, Count, Count, Count,
+  using Key = std::tuple<const KernelName*, const Gpu*, Extent, Extent, Extent, Size, Size, Size, Size,
                          std::optional<double>>;
+  struct KeyHash {
+    size_t operator()(const Key& key) const;
+  };
+  using Moves = std::unordered_map<const Entry*, const Entry*>;
 
-  void add_run_records(const wire::Batch& batch);
-  void add_note(const wire::Note& note, Process* process);
-  void define(Process& process, const wire::Batch& batch);
-  void define(Process& process, const wire::Device& device);
-  void define(Process& process, const wire::Configuration& configuration);
-  void add_events(Process& process, const wire::Batch& batch);
-  void add_launch(Process& process, const proto::Launch& launch);
-  void add_transfer(const proto::Transfer& transfer);
-  [[nodiscard]] bool is_in_window(const Process& process, uint64_t start_ns) const;
+  Moves merge_entries(Recording& file, size_t first_run);
+  void merge_runs(const Recording& file, size_t first_run);
+  void merge_processes(const Recording& file, size_t first_run, const Moves& moves);
 
-  Window window_;
-  std::vector<uint64_t> origins_ns_;
-  bool by_range_;
-  size_t run_ = 0;
-  bool file_has_run_ = false;
-  std::unordered_map<std::string, std::shared_ptr<const KernelName>> names_;
-  std::map<Gpu, std::shared_ptr<const Gpu>> gpus_;
   std::set<std::string> device_keys_;
-  std::set<std::string> range_paths_;
   std::set<std::string> remarks_;
-  std::map<Key, Entry*> entries_by_key_;
+  std::unordered_map<Key, Entry*, KeyHash> entries_by_key_;
 };
+
+// "train (rank 3, pid 4711 on node7)", or the name of a log.
+std::string process_label(const Recording::Process& process);
+// Ranks in their order, and then the rest. Process ids are random, so they give no order that means anything.
+inline auto process_order(const wire::Process& facts) {
+  return std::tuple(!facts.has_rank(), facts.rank(), std::string_view(facts.host()), facts.pid());
+}
 
 }  // namespace warpwise::reporter

@@ -7,13 +7,6 @@
 namespace warpwise::reporter {
 namespace {
 
-template <typename Items, typename Convert>
-Json list_of(const Items& items, Convert convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
 Json capability_json(const Gpu& gpu) {
   return gpu.limits ? Json(occupancy::capability_name(gpu.limits->capability)) : Json();
 }
@@ -75,6 +68,7 @@ Json finding_json(const Finding& finding, const Configuration& configuration) {
   return {{"code", finding.code},
           {"evidence", "estimated"},
           {"message", finding_message(finding)},
+          {"snippet", json_of(finding.snippet)},
           {"block", finding.shape ? json_of(finding.shape->block) : Json()},
           {"grid", finding.shape && configuration.grid ? json_of(finding.shape->grid) : Json()},
           {"max_saving", on_gpu ? Json(finding.most_saved) : Json()},
@@ -142,9 +136,27 @@ Json range_json(const Range& range) {
            })}};
 }
 
-std::string compact(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
+Json rank_json(const Rank& rank) {
+  return {{"rank", json_of(rank.number)},
+          {"host", json_of(rank.host)},
+          {"pid", rank.pid > 0 ? Json(rank.pid) : Json()},
+          {"file", rank.file},
+          {"processes", rank.processes},
+          {"complete", rank.complete},
+          {"lost_launches", rank.lost_launches},
+          {"launches", rank.launches},
+          {"sampled", rank.is_sampled},
+          {"compute_ns", json_of(rank.compute_ns)},
+          {"communication_ns", json_of(rank.communication_ns)},
+          {"against_median", json_of(rank.against_median)},
+          {"straggler", rank.against_median ? Json(rank.is_straggler) : Json()},
+          {"slow_kernel", rank.slow_kernel ? Json(rank.slow_kernel->full) : Json()},
+          {"slow_kernel_excess_ns", rank.slow_kernel ? Json(rank.slow_kernel_excess_ns) : Json()}};
+}
 
 }  // namespace
+
+std::string compact(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 std::string json_text(const Json& document) {
   const auto lines = [](const Json& value, const std::string& indent) {
@@ -174,8 +186,10 @@ std::string achieved_source(const Configuration& configuration) {
 std::string render_json(const Summary& summary) {
   Json json = {{"schema_version", kSchemaVersion},
                {"complete", summary.complete},
+               {"partial", summary.is_partial},
                {"lost_launches", summary.lost_launches},
                {"lost_transfers", summary.lost_transfers},
+               {"lost_spans", summary.lost_spans},
                {"mode", summary.mode},
                {"launches", summary.launches},
                {"gpu_ns", json_of(summary.gpu_ns)},
@@ -189,6 +203,7 @@ std::string render_json(const Summary& summary) {
   json["graphs"] = list_of(summary.graphs, graph_json);
   json["transfers"] = list_of(summary.transfers, transfers_json);
   if (summary.ranges) json["ranges"] = list_of(*summary.ranges, range_json);
+  if (summary.ranks) json["ranks"] = list_of(*summary.ranks, rank_json);
   return json_text(json);
 }
 

@@ -14,18 +14,6 @@ namespace {
 
 constexpr size_t kMaxListed = 5;
 
-std::string devices_text(const Summary& summary) {
-  std::map<std::string, size_t> counts;
-  for (const Device& device : summary.devices) {
-    if (!device.gpu.name.empty()) ++counts[device.gpu.name];
-  }
-  std::vector<std::string> names;
-  names.reserve(counts.size());
-  for (const auto& [name, count] : counts)
-    names.push_back(count == 1 ? name : fmt::format("{} x {}", count, name));
-  return joined(names, ", ");
-}
-
 std::string heading(const Summary& summary, const Terminal& terminal) {
   std::vector<std::string> title;
   const Run& first = summary.runs.front();
@@ -54,14 +42,8 @@ std::string losses(const Summary& summary, const Terminal& terminal) {
   std::string text;
   for (const std::string& gap : summary.gaps)
     text += terminal.paragraph("incomplete: ", gap + ".", Style::kYellow);
-  if (summary.lost_launches + summary.lost_transfers > 0) {
-    text += terminal.paragraph(
-        "lost: ",
-        fmt::format("{}{} and {} ran but are in none of these figures.", summary.complete ? "" : "at least ",
-                    counted(summary.lost_launches, "launch", "launches"),
-                    counted(summary.lost_transfers, "copy", "copies")),
-        Style::kYellow);
-  }
+  for (const std::string& loss : loss_texts(summary))
+    text += terminal.paragraph("lost: ", loss + ".", Style::kYellow);
   return text;
 }
 
@@ -73,11 +55,7 @@ std::string rejections(const Summary& summary, const TextOptions& options) {
   for (const Rejection& rejection : std::span(summary.rejections).first(shown)) {
     std::string line = launch_text(rejection);
     if (rejection.count > 1) line += fmt::format(" ({} times)", count_text(rejection.count));
-    line += ": " + rejection.reason.value_or(
-                       rejection.error +
-                       ", though its shape breaks no limit; an earlier error may have ended the context");
-    if (rejection.call_site) line += ". From " + call_site_text(*rejection.call_site);
-    text += terminal.paragraph("  ", line + ".");
+    text += terminal.paragraph("  ", line + ": " + rejection_text(rejection) + ".");
   }
   if (shown < summary.rejections.size())
     text += fmt::format("  and {} more; --format json lists all.\n", summary.rejections.size() - shown);
@@ -87,16 +65,8 @@ std::string rejections(const Summary& summary, const TextOptions& options) {
 std::string no_kernels(const Summary& summary, const Terminal& terminal) {
   if (summary.launches > 0) return '\n' + terminal.paragraph("", "No kernel matches.");
   std::string text = '\n' + terminal.paragraph("", "No kernel was launched.", Style::kBold);
-  if (!summary.rejections.empty() || !summary.complete || summary.mode == "log") return text;
-  const std::vector<std::string> causes =
-      summary.mode == "none"
-          ? std::vector<std::string>{"No process started CUDA: the program may have fallen back to the CPU, or failed before its GPU work.",
-                                     "There is no NVIDIA driver here (try nvidia-smi).",
-                                     "The work ran in a container, under sudo or on another node, which warpwise's environment does not reach."}
-          : std::vector<std::string>{"CUDA failed to start, or the binary has no code for this GPU: check the program's CUDA errors.",
-                                     "The program ended before its first launch, or only copies data.",
-                                     "Its launches fell outside --delay, --duration or --capture-range."};
-  text += "Likely causes:\n";
+  const std::vector<std::string> causes = likely_causes(summary);
+  if (!causes.empty()) text += "Likely causes:\n";
   for (const std::string& cause : causes) text += terminal.paragraph("  - ", cause);
   return text;
 }
@@ -113,15 +83,67 @@ std::string transfers(const Summary& summary, const Terminal& terminal) {
 
 std::string notes(const Summary& summary, const Terminal& terminal) {
   std::string text;
-  for (const std::string& note : summary.notes) text += terminal.paragraph("note: ", note + ".", Style::kDim);
-  if (summary.launches > 0 && (summary.mode == "light" || summary.mode == "mixed")) {
-    text += terminal.paragraph(
-        "note: ", "the light mode does not see copies, or kernels launched from the device.", Style::kDim);
-  }
+  for (const std::string& note : note_texts(summary))
+    text += terminal.paragraph("note: ", note + ".", Style::kDim);
   return text.empty() ? "" : '\n' + text;
 }
 
 }  // namespace
+
+std::string devices_text(const Summary& summary) {
+  std::map<std::string, size_t> counts;
+  for (const Device& device : summary.devices) {
+    if (!device.gpu.name.empty()) ++counts[device.gpu.name];
+  }
+  std::vector<std::string> names;
+  names.reserve(counts.size());
+  for (const auto& [name, count] : counts)
+    names.push_back(count == 1 ? name : fmt::format("{} x {}", count, name));
+  return joined(names, ", ");
+}
+
+std::vector<std::string> loss_texts(const Summary& summary) {
+  const char* bound = summary.complete ? "" : "at least ";
+  std::vector<std::string> texts;
+  if (summary.lost_launches + summary.lost_transfers > 0) {
+    texts.push_back(fmt::format("{}{} and {} ran but are in none of these figures", bound,
+                                counted(summary.lost_launches, "launch", "launches"),
+                                counted(summary.lost_transfers, "copy", "copies")));
+  }
+  if (summary.lost_spans > 0)
+    texts.push_back(bound + counted(summary.lost_spans, "NVTX range is", "NVTX ranges are") +
+                    " missing from the timeline");
+  return texts;
+}
+
+std::vector<std::string> note_texts(const Summary& summary) {
+  std::vector<std::string> texts = summary.notes;
+  if (summary.launches > 0 && (summary.mode == "light" || summary.mode == "mixed"))
+    texts.emplace_back("the light mode does not see copies, or kernels launched from the device");
+  return texts;
+}
+
+std::vector<std::string> likely_causes(const Summary& summary) {
+  if (summary.launches > 0 || !summary.rejections.empty() || !summary.complete || summary.mode == "log")
+    return {};
+  if (summary.mode == "none") {
+    return {
+        "No process started CUDA: the program may have fallen back to the CPU, or failed before its GPU "
+        "work.",
+        "There is no NVIDIA driver here (try nvidia-smi).",
+        "The work ran in a container, under sudo or on another node, which warpwise's environment does not "
+        "reach."};
+  }
+  return {"CUDA failed to start, or the binary has no code for this GPU: check the program's CUDA errors.",
+          "The program ended before its first launch, or only copies data.",
+          "Its launches fell outside --delay, --duration or --capture-range."};
+}
+
+std::string rejection_text(const Rejection& rejection) {
+  const std::string reason = rejection.reason.value_or(
+      rejection.error + ", though its shape breaks no limit; an earlier error may have ended the context");
+  return rejection.call_site ? reason + ". From " + call_site_text(*rejection.call_site) : reason;
+}
 
 std::string launch_text(const Launch& launch) {
   std::string name = fitted(launch.name->brief, 70);
@@ -136,7 +158,8 @@ std::string render_text(const Summary& summary, const TextOptions& options) {
   std::string text = heading(summary, terminal) + losses(summary, terminal) + rejections(summary, options);
   if (summary.configurations.empty())
     return text + no_kernels(summary, terminal) + transfers(summary, terminal) + notes(summary, terminal);
-  text += '\n' + (summary.ranges ? range_table(summary, options) : kernel_table(summary, options)) +
+  if (options.by_rank) return text + '\n' + rank_table(summary, options) + notes(summary, terminal);
+  text += '\n' + (options.by_range ? range_table(summary, options) : kernel_table(summary, options)) +
           transfers(summary, terminal);
   if (options.shows_details) text += kernel_details(summary, options);
   return text + advice_text(summary, options) + notes(summary, terminal);

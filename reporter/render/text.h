@@ -10,6 +10,8 @@ struct TextOptions {
   std::optional<size_t> top;   // kernels; if empty, what fits one screen
   bool keeps_order = false;    // the user has sorted, so kernels are not ranked by their total time
   bool shows_details = false;  // the user has picked kernels, and gets all that is known of them
+  bool by_range = false;       // these two need the summary to have them
+  bool by_rank = false;
 };
 
 std::string render_text(const Summary& summary, const TextOptions& options);
@@ -18,7 +20,24 @@ std::string render_text(const Summary& summary, const TextOptions& options);
 std::string kernel_table(const Summary& summary, const TextOptions& options);
 std::string kernel_details(const Summary& summary, const TextOptions& options);
 std::string range_table(const Summary& summary, const TextOptions& options);
+std::string rank_table(const Summary& summary, const TextOptions& options);
 std::string advice_text(const Summary& summary, const TextOptions& options);
+
+// What other formats for people say in the same words. Each is a sentence with no full stop.
+std::string stragglers_text(const std::vector<Rank>& ranks);
+// What ran and is in no figure.
+std::vector<std::string> loss_texts(const Summary& summary);
+std::vector<std::string> note_texts(const Summary& summary);
+// Why no kernel was launched, where the recording does not tell; these have their full stops.
+std::vector<std::string> likely_causes(const Summary& summary);
+// Silence needs its reason, or it reads as if nothing had been looked at.
+std::vector<std::string> why_little_advice(const Summary& summary);
+// Why a launch was refused, and from where.
+std::string rejection_text(const Rejection& rejection);
+// "straggler, +1.20 s in gemm".
+std::string rank_remark(const Rank& rank);
+// "2 x NVIDIA H100".
+std::string devices_text(const Summary& summary);
 
 // "saxpy<<<4096, 32>>>".
 std::string launch_text(const Launch& launch);

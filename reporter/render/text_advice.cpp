@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 #include <utility>
 
 #include "reporter/advice/advise.h"
+#include "reporter/advice/ranking.h"
 #include "reporter/names/call_site.h"
 #include "reporter/render/text.h"
 #include "reporter/units.h"
@@ -14,42 +13,8 @@ namespace warpwise::reporter {
 namespace {
 
 constexpr size_t kFew = 3;
-constexpr double kWorthALine = 0.005;
 
-// One finding, standing for the same one on the kernel's other grids.
-struct Item {
-  const Configuration* configuration = nullptr;
-  const Finding* finding = nullptr;
-  double share = 0;
-};
-
-std::vector<Item> ranked_items(const Summary& summary, bool all) {
-  std::map<std::tuple<std::string_view, std::optional<Dim3>, std::string_view>, Item> items;
-  for (const Configuration& configuration : summary.configurations) {
-    bool has_shape = false;
-    for (const Finding& finding : configuration.findings) {
-      // A launch can take only one new shape, and the first has most to gain.
-      if (finding.shape && std::exchange(has_shape, true) && !all) continue;
-      Item& item = finding.is_about_run
-                       ? items[{"", std::nullopt, finding.code}]
-                       : items[{configuration.name->mangled, configuration.block, finding.code}];
-      if (item.finding == nullptr || finding.most_saved_of_run > item.finding->most_saved_of_run) {
-        item = {&configuration, &finding, item.share};
-      }
-      item.share += finding.most_saved_host_ns
-                        ? summary.share(static_cast<double>(*finding.most_saved_host_ns))
-                        : finding.most_saved_of_run;
-    }
-  }
-  std::vector<Item> ranked;
-  for (const auto& [key, item] : items) {
-    if (all || item.share >= kWorthALine) ranked.push_back(item);
-  }
-  std::ranges::stable_sort(ranked, std::greater(), &Item::share);
-  return ranked;
-}
-
-std::string item_text(const Item& item, size_t number, const Terminal& terminal) {
+std::string item_text(const RankedFinding& item, size_t number, const Terminal& terminal) {
   const Finding& finding = *item.finding;
   const bool is_about_run = finding.is_about_run;
   const std::string gain =
@@ -67,8 +32,9 @@ std::string item_text(const Item& item, size_t number, const Terminal& terminal)
   return text + terminal.paragraph("   ", body);
 }
 
-// Silence needs its reason, or it reads as if nothing had been looked at.
-std::string quiet_text(const Summary& summary, const Terminal& terminal) {
+}  // namespace
+
+std::vector<std::string> why_little_advice(const Summary& summary) {
   double library_ns = 0;
   double saturated_ns = 0;
   for (const Configuration& entry : summary.configurations) {
@@ -78,18 +44,18 @@ std::string quiet_text(const Summary& summary, const Terminal& terminal) {
       saturated_ns += entry.times.weight_ns();
     }
   }
-  std::string text;
+  double graphs_ns = 0;
+  for (const Graph& graph : summary.graphs) graphs_ns += graph.times.weight_ns();
+  std::vector<std::string> texts;
   for (const auto& [part_ns, kind] :
        {std::pair(library_ns, "libraries' kernels, whose shapes are not yours to change"),
-        {saturated_ns, "kernels near the peak of DRAM or the issue rate, which no shape speeds up"}}) {
+        {saturated_ns, "kernels near the peak of DRAM or the issue rate, which no shape speeds up"},
+        {graphs_ns, "graphs, whose kernels the light mode cannot time or judge"}}) {
     if (summary.share(part_ns) >= 0.25)
-      text += terminal.paragraph(
-          "", fmt::format("{} of GPU time is in {}.", percent_text(summary.share(part_ns)), kind));
+      texts.push_back(fmt::format("{} of GPU time is in {}", percent_text(summary.share(part_ns)), kind));
   }
-  return text;
+  return texts;
 }
-
-}  // namespace
 
 std::string finding_message(const Finding& finding) {
   return fmt::format("{}. {}.{}", finding.cause, finding.change,
@@ -98,7 +64,7 @@ std::string finding_message(const Finding& finding) {
 
 std::string advice_text(const Summary& summary, const TextOptions& options) {
   const Terminal& terminal = options.terminal;
-  const std::vector<Item> items = ranked_items(summary, options.shows_details);
+  const std::vector<RankedFinding> items = rank_advice(summary, options.shows_details);
   std::string text =
       '\n' + terminal.paragraph("",
                                 items.empty() ? "No advice: no change of launch looks worth trying."
@@ -109,7 +75,8 @@ std::string advice_text(const Summary& summary, const TextOptions& options) {
   if (shown < items.size())
     text += terminal.paragraph("", fmt::format("and {} more; --top N shows them.", items.size() - shown),
                                Style::kDim);
-  return text + quiet_text(summary, terminal);
+  for (const std::string& reason : why_little_advice(summary)) text += terminal.paragraph("", reason + ".");
+  return text;
 }
 
 }  // namespace warpwise::reporter

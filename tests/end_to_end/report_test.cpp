@@ -96,6 +96,18 @@ TEST_F(Report, KeepsAHostileNameAsText) {
               HasSubstr("name=\"=1+&#60;b&#62;|`x`?[2J?\""));
 }
 
+TEST_F(Report, AsAPageIsSmallAndLetsNoNameEndItsData) {
+  EXPECT_LT(output_of("warpwise report $RECORDINGS/gate/resnet50.0.wwtrace --format html").size(), 500'000);
+  write("a.log", "method,gputime,cputime,occupancy\n</script><!--{{data}},5,1,0.5\n");
+  for (const char* command : {"report a.log", "compare a.log a.log"}) {
+    const std::string page = output_of(std::string("warpwise ") + command + " --format html");
+    EXPECT_THAT(page, HasSubstr(R"("name":"\u003c/script>\u003c!--{{data}}")"));
+    EXPECT_THAT(page, Not(HasSubstr("<!--")));
+  }
+  expect_refusal("warpwise report a.log --plan a.toml", "--format html only");
+  expect_refusal("warpwise report a.log --plan a.toml --format html", "a.toml");
+}
+
 TEST_F(Report, OfALogLeavesWhatItLacksNullAndAdvisesOnTheRest) {
   write("a.log", "method,gputime,cputime,occupancy\nlow,5.5,1,0.25\nhigh,4,1,0.75\n");
   const Json found = report("a.log");

@@ -68,10 +68,38 @@ TEST(Trace, AHugeLengthAndACompressionBombAreRefused) {
   EXPECT_THAT(read(stream_header() + bomb).why_cut.value(), HasSubstr("limit of 16 MiB"));
 }
 
+TEST(Trace, ABatchThatWouldSwellInMemoryIsRefusedBeforeItIsParsed) {
+  const auto repeated = [](const std::string& field, size_t count) {
+    std::string bytes;
+    while (count-- > 0) bytes += field;
+    return bytes;
+  };
+  const auto why_cut = [](const std::string& batch) {
+    return read(stream_header() + FrameEncoder().encode(batch)).why_cut.value();
+  };
+  wire::Batch batch;
+  batch.add_kernels();
+  EXPECT_THAT(why_cut(repeated(batch.SerializeAsString(), kMaxBatchRecords + 1)),
+              HasSubstr("limit of 524,288 records"));
+  batch.Clear();
+  batch.add_call_stacks();
+  for (int frame = 0; frame < 1024; ++frame) batch.mutable_call_stacks(0)->add_frames();
+  EXPECT_THAT(why_cut(repeated(batch.SerializeAsString(), 1024)), HasSubstr("limit of 524,288 records"));
+  batch.Clear();
+  batch.mutable_launches()->mutable_configuration()->Resize(kMaxBatchCells, 1);
+  EXPECT_EQ(why_cut(batch.SerializeAsString()), "it has no end record");
+  batch.mutable_spans()->add_range(1);
+  EXPECT_THAT(why_cut(batch.SerializeAsString()), HasSubstr("limit of 4,194,304 cells"));
+}
+
 TEST(Batch, WithUnevenColumnsIsRefused) {
   wire::Batch batch;
   RowAppender(batch).append(Launch{.configuration = 1});
   batch.mutable_launches()->add_duration_ns(5);
+  EXPECT_THROW(parse_batch(batch.SerializeAsString(), batch), InputError);
+  batch.Clear();
+  RowAppender(batch).append(Span{.range = 1});
+  batch.mutable_spans()->add_thread(5);
   EXPECT_THROW(parse_batch(batch.SerializeAsString(), batch), InputError);
 }
 

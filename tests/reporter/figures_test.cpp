@@ -1,4 +1,7 @@
+#include <numeric>
+
 #include "proto/events.pb.h"
+#include "reporter/read/id_table.h"
 #include "reporter/render/table.h"
 #include "reporter/tally.h"
 #include "reporter/units.h"
@@ -24,6 +27,72 @@ TEST(Distribution, HasACloseMedianOfManyValues) {
   Distribution distribution;
   for (uint64_t index = 0; index < 200'001; ++index) distribution.add(1000 + index * 7919 % 200'001);
   EXPECT_NEAR(static_cast<double>(distribution.median()), 101'000, 500);
+}
+
+TEST(Distribution, IsTheSameHoweverItsValuesAreSplit) {
+  tests::expect_always([] {
+    Distribution whole;
+    Distribution parts[3];
+    const uint32_t step = tests::any(1, 1'000'000);
+    const uint32_t values = tests::any(1, 3000);
+    for (uint64_t index = 0; index < values; ++index) {
+      whole.add(index * step % 999'983);
+      parts[index * index % 7 % 3].add(index * step % 999'983);
+    }
+    for (const int part : {2, 1}) parts[0].merge(parts[part]);
+    const std::vector<double> weights = whole.histogram(24).weights;
+    RC_ASSERT(parts[0].median() == whole.median() && parts[0].histogram(24).weights == weights);
+    RC_ASSERT(std::reduce(weights.begin(), weights.end()) == values);
+  });
+}
+
+TEST(Distribution, HasALogarithmicHistogramOnlyOfAWideRange) {
+  Distribution distribution;
+  for (const uint64_t value : {100, 110, 250, 400}) distribution.add(value);
+  EXPECT_EQ(distribution.histogram(3).weights, (std::vector<double>{2, 1, 1}));
+  distribution.add(100'000);
+  distribution.add(2000);
+  EXPECT_EQ(distribution.histogram(3).weights, (std::vector<double>{4, 1, 1}));
+}
+
+TEST(Timeline, PutsEachNanosecondInItsBinInAnyOrderAndWhenMerged) {
+  tests::expect_always([] {
+    std::vector<std::pair<uint64_t, uint64_t>> launches(tests::any(1, 20));
+    Timeline halves[2];
+    const uint64_t reach_ns = uint64_t{1} << tests::any(1, 40);
+    const uint64_t origin_ns = tests::any(0, 1) == 0 ? 0 : UINT64_MAX - 2 * reach_ns - 2;
+    for (auto& [start_ns, end_ns] : launches) {
+      start_ns = origin_ns + tests::any<uint64_t>(0, reach_ns);
+      end_ns = start_ns + tests::any<uint64_t>(0, reach_ns / 4);
+      halves[tests::any(0, 1)].add_launch(start_ns, end_ns - start_ns);
+    }
+    Timeline& all = halves[0];
+    all.merge(halves[1]);
+    RC_ASSERT(all.bins().size() <= Timeline::kMaxBins &&
+              (all.bin_ns() == 1 || all.bins().size() > Timeline::kMaxBins / 2));
+    std::vector<Timeline::Bin> expected(all.bins().size());
+    for (const auto& [start_ns, end_ns] : launches) {
+      ++expected.at((start_ns - all.start_ns()) / all.bin_ns()).launches;
+      for (size_t bin = 0; bin < expected.size(); ++bin) {
+        const uint64_t from_ns = all.start_ns() + bin * all.bin_ns();
+        const auto within = [&](uint64_t time_ns) {
+          return std::clamp(time_ns, from_ns, from_ns + all.bin_ns());
+        };
+        expected[bin].kernel_ns += within(end_ns) - within(start_ns);
+      }
+    }
+    const bool is_as_expected = all.bins() == expected;
+    RC_ASSERT(is_as_expected);
+  });
+}
+
+TEST(IdTable, FindsAnyIdAndNoOther) {
+  IdTable<int> table;
+  for (const uint32_t id : {5U, UINT32_MAX, 1U, 2U, 7U}) table.define(id, static_cast<int>(id % 100));
+  table.define(1, 11);
+  EXPECT_EQ(std::tuple(table.at(1), table.at(5), table.at(7), table.at(UINT32_MAX)),
+            std::tuple(11, 5, 7, 95));
+  EXPECT_THROW(table.at(3), InputError);
 }
 
 TEST(Tally, KeepsMeasuredLaunchesOutOfTheStatisticsWhenThereAreOthers) {

@@ -1,0 +1,142 @@
+// What each GPU did over time.
+
+import { html, svg } from "./dom.js";
+import { count, counted, duration, percent } from "./format.js";
+import { aside, card, legendKey } from "./widgets.js";
+
+/** @import { Activity, Lane, Report } from "./model.d.ts" */
+
+/**
+ * @param {number[]} values
+ * @param {number} top
+ */
+function skyline(values, top) {
+  return `M0,100${values.map((value, bin) => `V${value > 0 ? Math.min(100 - (100 * value) / top, 97).toFixed(1) : 100}H${bin + 1}`).join("")}V100Z`;
+}
+
+/**
+ * @param {Lane} lane
+ * @param {Activity} activity
+ * @param {number} top The share of time at the top of the picture; above 1 where kernels overlap.
+ */
+function laneRow(lane, { startNs, binNs }, top) {
+  const { kernels, copies, launches } = lane;
+  const most = Math.max(...launches, 1);
+  const overall = kernels
+    ? `kernel time is ${percent(kernels.reduce((sum, share) => sum + share, 0) / kernels.length)} of this span`
+    : `up to ${counted(most, "launch", "launches")} in ${duration(binNs)}`;
+  const readout = html("span", { class: "readout" }, overall);
+  const cursor = svg("rect", { class: "cursor", y: 0, height: 100, width: 0 });
+  const picture = svg(
+    "svg",
+    {
+      viewBox: `0 0 ${launches.length} 100`,
+      preserveAspectRatio: "none",
+      role: "img",
+      tabindex: 0,
+      "aria-label": `${lane.process} on ${lane.device}: ${overall}. The arrow keys step through time.`,
+    },
+    kernels &&
+      svg("path", {
+        class: "copies",
+        d: skyline(
+          kernels.map((share, bin) => share + (copies[bin] ?? 0)),
+          top,
+        ),
+      }),
+    svg("path", {
+      class: kernels ? "kernels" : "launches",
+      d: kernels ? skyline(kernels, top) : skyline(launches, most),
+    }),
+    cursor,
+  );
+
+  let at = -1;
+  /** @param {number} bin */
+  const point = (bin) => {
+    at = Math.max(0, Math.min(bin, launches.length - 1));
+    cursor.setAttribute("x", String(at));
+    cursor.setAttribute("width", "1");
+    readout.textContent =
+      `at ${duration(startNs + at * binNs)}: ${counted(launches[at] ?? 0, "launch", "launches")}` +
+      (kernels ? `, kernels ${percent(kernels[at])}, copies ${percent(copies[at])}` : "");
+  };
+  picture.addEventListener("pointermove", (event) => {
+    const { left, width } = picture.getBoundingClientRect();
+    point(Math.floor(((event.clientX - left) / width) * launches.length));
+  });
+  picture.addEventListener("keydown", ({ key, shiftKey }) => {
+    if (key === "ArrowLeft" || key === "ArrowRight")
+      point(at + (key === "ArrowLeft" ? -1 : 1) * (shiftKey ? 16 : 1));
+  });
+  for (const leaving of ["pointerleave", "blur"]) {
+    picture.addEventListener(leaving, () => {
+      cursor.setAttribute("width", "0");
+      readout.textContent = overall;
+    });
+  }
+  return html(
+    "div",
+    { class: "lane" },
+    html(
+      "div",
+      { class: "lane-title" },
+      html("span", {}, html("b", {}, lane.device), " ", lane.process),
+      readout,
+    ),
+    html("div", { class: "lane-picture" }, picture, kernels && html("small", {}, percent(top))),
+  );
+}
+
+/** @param {Activity} activity */
+function timeAxis({ startNs, binNs, lanes }) {
+  const spanNs = binNs * (lanes[0]?.launches.length ?? 1);
+  const decade = 10 ** Math.max(Math.floor(Math.log10(spanNs / 6)), 0);
+  const step = [1, 2, 5].map((factor) => factor * decade).find((size) => spanNs / size <= 6) ?? 10 * decade;
+  const ticks = [];
+  for (
+    let tick = Math.ceil(startNs / step);
+    ticks.length < 8 && tick * step < startNs + spanNs * 0.93;
+    ++tick
+  ) {
+    const left = (100 * (tick * step - startNs)) / spanNs;
+    ticks.push(html("span", { style: `left:${left.toFixed(2)}%` }, tick === 0 ? "0" : duration(tick * step)));
+  }
+  return html("div", { class: "axis", "aria-hidden": "true" }, ticks);
+}
+
+/** @param {Report} report */
+export function activityCard(report) {
+  const lanes = report.activity.flatMap((activity) => activity.lanes);
+  if (lanes.length === 0) return undefined;
+  const peaks = lanes.map(({ kernels = [], copies }) =>
+    Math.max(0, ...kernels.map((share, bin) => share + (copies[bin] ?? 0))),
+  );
+  const top = Math.max(1, Math.ceil(Math.max(...peaks) * 2 - 0.001) / 2);
+  const isTimed = lanes.some((lane) => lane.kernels);
+  const section = card(
+    "activity",
+    "GPU activity over time",
+    html(
+      "div",
+      { class: "legend" },
+      isTimed && [legendKey("kernels", "kernels"), legendKey("copies", "copies and memsets, on top")],
+      lanes.some((lane) => !lane.kernels) && legendKey("launches", "launches, counted and not timed"),
+    ),
+    report.activity.flatMap((activity) => [
+      report.runs > 1 && html("h3", {}, `Run ${activity.run}`),
+      ...activity.lanes.map((lane) => laneRow(lane, activity, top)),
+      timeAxis(activity),
+    ]),
+    aside(
+      "Time counts from the first launch, as --from and --to do.",
+      report.kernels.some(({ configurations }) => configurations.some(({ counters }) => counters)) &&
+        " Reading counters pauses the program, which shows as gaps.",
+      top > 1 && " Work that overlaps adds up to more than 100%.",
+      report.omittedLanes > 0 &&
+        ` ${count(report.omittedLanes)} more are not drawn; --format perfetto has all.`,
+    ),
+  );
+  section.classList.toggle("crowded", lanes.length > 4);
+  return section;
+}

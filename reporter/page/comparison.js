@@ -1,0 +1,260 @@
+// The page of `warpwise compare`.
+
+import { html, svg } from "./dom.js";
+import { UNKNOWN, count, counted, duration, percent, ratioText, sentence } from "./format.js";
+import { dataTable, filterBar } from "./table.js";
+import { aside, card, checkList, gauge, legendKey, meter, sign, tag } from "./widgets.js";
+
+/** @import { Comparison, Outcome, Result } from "./model.d.ts" */
+/** @import { View } from "./main.js" */
+/** @import { Tone } from "./widgets.js" */
+
+/** @type {Record<Outcome, Tone>} */
+const OUTCOME_TONES = { pass: "good", unsure: "warn", fail: "bad" };
+const TOP_RESULTS = 4;
+
+/** @param {Result} result */
+function verdictTag({ outcome, verdict }) {
+  if (outcome === "fail") return tag(verdict === "slower" ? "fails: slower" : "fails", "bad");
+  return outcome === "unsure" ? tag("unsure", "warn") : tag(verdict, verdict === "faster" ? "good" : "plain");
+}
+
+/**
+ * @param {Result} result
+ * @param {number} longestNs
+ */
+function beforeAndAfter({ baseNs, newNs }, longestNs) {
+  return html(
+    "div",
+    { class: "pair-bars" },
+    gauge(meter([(baseNs ?? 0) / longestNs, "rest"]), duration(baseNs)),
+    gauge(meter([(newNs ?? 0) / longestNs, "kernels"]), html("b", {}, duration(newNs))),
+  );
+}
+
+/**
+ * The ratio and its interval on a logarithmic scale, over the band that the threshold allows.
+ * @param {Result} result
+ * @param {number} threshold
+ * @param {number} reach The ratio at the right edge.
+ */
+function intervalPlot({ ratio, outcome, verdict }, threshold, reach) {
+  if (!ratio) return UNKNOWN;
+  /** @param {number} value */
+  const at = (value) => 70 + 64 * Math.max(-1, Math.min(Math.log(value) / Math.log(reach), 1));
+  const [low, middle, high] = ratio;
+  const tone = outcome === "pass" && verdict !== "faster" ? "plain" : OUTCOME_TONES[outcome];
+  return html(
+    "span",
+    { class: "gauge" },
+    svg(
+      "svg",
+      { class: `interval ${tone}`, viewBox: "0 0 140 24", "aria-hidden": "true" },
+      svg("rect", {
+        x: at(1 / (1 + threshold)),
+        width: at(1 + threshold) - at(1 / (1 + threshold)),
+        y: 0,
+        height: 24,
+      }),
+      svg("path", { class: "unity", d: "M70,0V24" }),
+      svg("path", { d: `M${at(low)},12H${at(high)}` }),
+      svg("circle", { cx: at(middle), cy: 12, r: 4 }),
+    ),
+    html(
+      "span",
+      {},
+      html("b", {}, ratioText(middle)),
+      html("small", {}, ` ${low.toFixed(2)} to ${high.toFixed(2)}`),
+    ),
+  );
+}
+
+/** @param {Result} result */
+function contrastDetails({ name, fullName, contrasts }) {
+  const details = html("details", {}, html("summary", { title: name }, name));
+  details.addEventListener(
+    "toggle",
+    () =>
+      details.append(
+        html("pre", {}, fullName),
+        dataTable({
+          label: "Before and after",
+          rows: contrasts.filter(([, base, changed]) => base || changed),
+          columns: [
+            {
+              title: "",
+              kind: "name",
+              cell: ([label, base, changed]) => [
+                label,
+                base !== "" && changed !== "" && base !== changed && tag("changed", "warn"),
+              ],
+            },
+            { title: "Base", kind: "number", cell: ([, base]) => base || UNKNOWN },
+            { title: "New", kind: "number", cell: ([, , changed]) => changed || UNKNOWN },
+          ],
+        }).element,
+      ),
+    { once: true },
+  );
+  return details;
+}
+
+/** @param {Comparison} comparison */
+function resultsCard({ kernels, threshold }) {
+  const longestNs = kernels.reduce((most, { baseNs = 0, newNs = 0 }) => Math.max(most, baseNs, newNs), 1);
+  const widest = kernels.reduce(
+    (most, { ratio = [1, 1, 1] }) => Math.max(most, ratio[2], 1 / ratio[0]),
+    1 + 3 * threshold,
+  );
+  const reach = Math.max(Math.min(widest, 2), 1.01);
+  const table = dataTable({
+    label: "Kernels",
+    rows: kernels,
+    columns: [
+      {
+        title: "Kernel",
+        kind: "name",
+        key: (row) => row.name,
+        rises: true,
+        cell: (row) => [contrastDetails(row), row.isNotable && row.cause && aside(sentence(row.cause))],
+      },
+      { title: "Verdict", key: (row) => `${row.outcome} ${row.verdict}`, rises: true, cell: verdictTag },
+      {
+        title: "Base and new",
+        kind: "times wide",
+        key: ({ baseNs = 0, newNs = 0 }) => newNs - baseNs,
+        cell: (row) => beforeAndAfter(row, longestNs),
+      },
+      {
+        title: "Ratio",
+        kind: "ratio",
+        key: (row) => row.ratio?.[1],
+        cell: (row) => intervalPlot(row, threshold, reach),
+      },
+      { title: "Share", kind: "number wider", key: (row) => row.share, cell: (row) => percent(row.share) },
+    ],
+  });
+  return card(
+    "kernels",
+    `Kernels (${count(kernels.length)})`,
+    filterBar(table, (row) => `${row.name} ${row.fullName}`, {
+      label: "Changed or unsure",
+      holds: (row) => row.isNotable,
+    }),
+    table.element,
+    html(
+      "div",
+      { class: "legend" },
+      legendKey("rest", "base, above"),
+      legendKey("kernels", "new, below"),
+      "A ratio has its interval, over the band of the threshold. Right is slower.",
+    ),
+  );
+}
+
+/** @param {Comparison} comparison */
+function verdictCard({ outcome, heading, total, kernels }) {
+  const grave = [total, ...kernels].filter(
+    (result) => result.outcome !== "pass" && result.outcome === outcome,
+  );
+  const [word, ...rest] = heading.split(": ");
+  return card(
+    "verdict",
+    "The verdict",
+    html("p", { class: `headline ${OUTCOME_TONES[outcome]}` }, html("b", {}, word), ` ${rest.join(": ")}`),
+    html(
+      "ul",
+      { class: "checks" },
+      grave
+        .slice(0, TOP_RESULTS)
+        .map((result) =>
+          html(
+            "li",
+            {},
+            sign(OUTCOME_TONES[outcome]),
+            html(
+              "div",
+              {},
+              html("b", {}, result.name),
+              result.ratio && ` ${ratioText(result.ratio[1])}`,
+              result.cause && aside(sentence(result.cause)),
+            ),
+          ),
+        ),
+    ),
+    grave.length > TOP_RESULTS && aside(`${count(grave.length - TOP_RESULTS)} more are in the table.`),
+  );
+}
+
+/** @param {Comparison} comparison */
+function totalCard({ total }) {
+  const { ratio, baseNs = 0, newNs = 0 } = total;
+  return card(
+    "total",
+    "GPU time a run",
+    html(
+      "p",
+      { class: "headline" },
+      html("b", {}, ratio ? ratioText(ratio[1]) : "Not timed"),
+      ratio && ` ${ratio[0].toFixed(2)} to ${ratio[2].toFixed(2)} `,
+      verdictTag(total),
+    ),
+    html(
+      "dl",
+      { class: "bars" },
+      html("dt", {}, "base"),
+      html("dd", {}, gauge(meter([baseNs / Math.max(baseNs, newNs, 1), "rest"]), duration(total.baseNs))),
+      html("dt", {}, "new"),
+      html("dd", {}, gauge(meter([newNs / Math.max(baseNs, newNs, 1), "kernels"]), duration(total.newNs))),
+    ),
+    total.cause && aside(sentence(total.cause)),
+  );
+}
+
+/** @param {Comparison} comparison */
+function methodCard({ baseRuns, newRuns, threshold, noiseFloor, ignored, notes }) {
+  /** @param {number} fraction */
+  const exactly = (fraction) => `${Number((fraction * 100).toPrecision(6))}%`;
+  /** @type {[Tone, string, string][]} */
+  const checks = [
+    [
+      "plain",
+      `${counted(baseRuns, "base run")}, ${counted(newRuns, "new run")}`,
+      `Each is taken to vary by at least ${exactly(noiseFloor)}.`,
+    ],
+    [
+      "plain",
+      `Threshold ${exactly(threshold)}`,
+      "A slowdown fails if it is past this, and beyond the noise.",
+    ],
+  ];
+  if (ignored > 0)
+    checks.push([
+      "warn",
+      `${counted(ignored, "kernel is", "kernels are")} ignored`,
+      "The configuration file says so.",
+    ]);
+  for (const note of notes) checks.push(["warn", "Note", `${note}.`]);
+  return card("trust", "How far to trust it", checkList(checks));
+}
+
+/**
+ * @param {Comparison} comparison
+ * @returns {View}
+ */
+export function comparisonView(comparison) {
+  return {
+    title: comparison.changed,
+    facts: [`against ${comparison.base}`],
+    content: [
+      html(
+        "div",
+        { class: "overview" },
+        verdictCard(comparison),
+        totalCard(comparison),
+        methodCard(comparison),
+      ),
+      resultsCard(comparison),
+    ],
+  };
+}

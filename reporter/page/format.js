@@ -1,0 +1,78 @@
+// Numbers as the text report writes them.
+
+/** @import { Times } from "./model.d.ts" */
+
+export const UNKNOWN = "–";
+
+/**
+ * @param {number} value
+ * @param {number} step
+ * @param {string[]} units
+ */
+function scaled(value, step, units) {
+  let unit = 0;
+  for (; unit < units.length - 1 && Math.abs(value) >= 999.5; ++unit) value /= step;
+  const decimals = unit === 0 || Math.abs(value) >= 99.95 ? 0 : Math.abs(value) < 9.995 ? 2 : 1;
+  return `${value.toFixed(decimals)}\u00a0${units[unit]}`;
+}
+
+/**
+ * @param {number | undefined} nanoseconds
+ * @param {boolean} isSampled
+ */
+export function duration(nanoseconds, isSampled = false) {
+  if (nanoseconds === undefined) return UNKNOWN;
+  return scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]) + (isSampled ? "*" : "");
+}
+
+/** @param {number | undefined} size */
+export function bytes(size) {
+  return size === undefined ? UNKNOWN : scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+}
+
+/** @param {number | undefined} number */
+export function count(number) {
+  return number === undefined ? UNKNOWN : number.toLocaleString("en-US");
+}
+
+/**
+ * @param {number} number
+ * @param {string} one
+ * @param {string} many
+ */
+export function counted(number, one, many = `${one}s`) {
+  return `${count(number)} ${number === 1 ? one : many}`;
+}
+
+/**
+ * Never 0% or 100% unless it is.
+ * @param {number | undefined} fraction
+ */
+export function percent(fraction) {
+  if (fraction === undefined) return UNKNOWN;
+  if (fraction > 0 && fraction <= 0.005) return "<1%";
+  return `${Math.round(fraction < 1 ? Math.min(fraction * 100, 99) : fraction * 100)}%`;
+}
+
+/** @param {number | undefined} ratio */
+export function ratioText(ratio) {
+  return ratio === undefined ? UNKNOWN : `${ratio.toFixed(2)}×`;
+}
+
+/** @param {string} text */
+export function sentence(text) {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+/** @param {Times} times */
+export function totalTime(times) {
+  if (times.totalNs === undefined && times.timing === "too-short")
+    return `<${duration(times.weightNs, true)}`;
+  return duration(times.totalNs, times.timing !== "exact");
+}
+
+/** @param {Times} times */
+export function medianTime(times) {
+  if (times.atMostNs !== undefined) return `<${duration(times.atMostNs, true)}`;
+  return duration(times.medianNs, times.timing !== "exact");
+}

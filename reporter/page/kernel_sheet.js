@@ -1,0 +1,277 @@
+// All that is known of one kernel, in a sheet over the page. The address names it, so it can be linked to.
+
+import { html, refill } from "./dom.js";
+import { UNKNOWN, bytes, count, counted, medianTime, percent, sentence, totalTime } from "./format.js";
+import { hasOwnAdvice, kernelRow, limitText, shapeText } from "./kernel_rows.js";
+import { durationPlot, figure, occupancyCurve, wavePlot } from "./plots.js";
+import { dataTable } from "./table.js";
+import { searchView } from "./tuning.js";
+import { achievedText, adviceItem, aside, gauge, meter, occupancyGauge, tag } from "./widgets.js";
+
+/** @import { Configuration, Kernel, Report, Residency } from "./model.d.ts" */
+
+const SWEEP_AXES = [
+  { title: "Threads a block", text: count, tick: 256 },
+  { title: "Registers a thread", text: count, tick: 64 },
+  { title: "Shared memory a block", text: bytes, tick: 16384 },
+];
+
+/** @param {Configuration} configuration */
+function occupanciesOf({ achieved, theoretical, counters }) {
+  return { achieved, theoretical, isMeasured: counters !== undefined };
+}
+
+/** @param {Residency} residency */
+function limitsFigure({ allowed, limiters, blocks, warps, maxWarps }) {
+  // No SM takes more than its limit on blocks, so a longer bar would say nothing.
+  const most = allowed["blocks"] ?? Math.max(...Object.values(allowed));
+  return figure(
+    "What limits it",
+    `${counted(blocks, "block fits", "blocks fit")} on an SM, with ${warps} of its ${maxWarps} warps.`,
+    aside("The blocks that each resource alone would allow"),
+    html(
+      "dl",
+      { class: "bars" },
+      Object.entries(allowed).flatMap(([resource, number]) => [
+        html("dt", {}, resource, limiters.includes(resource) && tag("limit", "warn")),
+        html(
+          "dd",
+          {},
+          gauge(
+            meter([number / most, limiters.includes(resource) ? "limiting" : "theoretical"]),
+            count(number),
+          ),
+        ),
+      ]),
+    ),
+  );
+}
+
+/** @param {Configuration} configuration */
+function figureTiles(configuration) {
+  const { times, counters = {} } = configuration;
+  const source = configuration.counters ? "measured" : "estimated";
+  /** @type {[string, string][]} */
+  const tiles = [
+    ["Time", totalTime(times)],
+    ["Launches", count(times.launches)],
+    ["Median", medianTime(times)],
+    [
+      configuration.achieved === undefined ? "Achieved" : `Achieved, ${source}`,
+      achievedText(occupanciesOf(configuration)),
+    ],
+    ["Theoretical", percent(configuration.theoretical)],
+    ["Registers", count(configuration.registers)],
+    ["Shared", bytes(configuration.sharedBytes)],
+    ["Local", bytes(configuration.localBytes)],
+    ["DRAM, of peak", percent(counters.dram)],
+    ["Issue, of peak", percent(counters.issue)],
+    ["Tensor, of peak", percent(counters.tensor)],
+  ];
+  return html(
+    "dl",
+    { class: "tiles" },
+    tiles.map(
+      ([label, value]) => value !== UNKNOWN && html("div", {}, html("dt", {}, label), html("dd", {}, value)),
+    ),
+  );
+}
+
+/** @param {Configuration} configuration */
+function durationsFigure({ histogram, times }) {
+  const { minNs, medianNs, maxNs } = times;
+  if (!histogram || minNs === undefined || medianNs === undefined || maxNs === undefined) return undefined;
+  const shown = histogram.counts.reduce((sum, number) => sum + number, 0);
+  let caption = `${counted(shown, "launch", "launches")}.`;
+  if (shown < times.launches)
+    caption += " Those that were untimed, or slowed by reading counters, are left out.";
+  if (times.timing !== "exact")
+    caption = `From ${counted(times.timed, "sample")}, each weighted by the launches it stands for.`;
+  return durationPlot(histogram, { minNs, medianNs, maxNs }, caption);
+}
+
+/**
+ * @param {Report} report
+ * @param {Kernel} kernel
+ * @param {Configuration} configuration
+ */
+function configurationView(report, kernel, configuration) {
+  const { residency, waves, curves, findings, site, cluster, device, gridRange } = configuration;
+  const search = report.plan?.searches.find(
+    ({ mangledName, trials: [{ grid, blockText }] }) =>
+      mangledName === kernel.mangledName && grid === configuration.grid && blockText === configuration.block,
+  );
+  const demands = [configuration.threads, configuration.registers, configuration.sharedBytes];
+  return [
+    html(
+      "h3",
+      {},
+      html("code", {}, shapeText(configuration)),
+      cluster && ` in clusters of ${cluster}`,
+      device && html("small", {}, ` on ${device}`),
+    ),
+    aside(
+      site ? ["Launched from ", html("code", {}, site)] : "No call site was recorded.",
+      gridRange &&
+        ` Its grids are folded into a range; the waves are of the costliest, ${configuration.grid}.`,
+    ),
+    figureTiles(configuration),
+    configuration.achieved !== undefined &&
+      configuration.whyNotMeasured &&
+      aside(sentence(`~ estimated, not measured: ${configuration.whyNotMeasured}`)),
+    findings.length > 0 && html("h3", {}, "Advice ", html("small", {}, "estimated from a model")),
+    findings.length > 0 &&
+      html(
+        "ol",
+        { class: "advice-list" },
+        findings.map((finding) =>
+          adviceItem(finding, finding.isAboutRun && html("b", {}, "Its part in a change to the whole run")),
+        ),
+      ),
+    html(
+      "div",
+      { class: "figures" },
+      residency && limitsFigure(residency),
+      residency && waves && wavePlot(waves, residency.blocks),
+      durationsFigure(configuration),
+    ),
+    search && html("h3", {}, "What tune measured"),
+    search && searchView(search),
+    curves && html("h3", {}, "Theoretical occupancy, if one thing changed"),
+    curves &&
+      residency &&
+      html(
+        "div",
+        { class: "figures" },
+        SWEEP_AXES.map((axis, index) =>
+          occupancyCurve(axis, report.curves[curves[index] ?? -1] ?? [], demands[index] ?? 0, residency),
+        ),
+      ),
+  ];
+}
+
+/**
+ * @param {Kernel} kernel
+ * @param {(configuration: Configuration) => void} choose
+ * @param {(configuration: Configuration) => boolean} isChosen
+ */
+function configurationTable({ configurations }, choose, isChosen) {
+  return dataTable({
+    label: "Configurations",
+    rows: configurations,
+    pageRows: 6,
+    choose,
+    isChosen,
+    columns: [
+      {
+        title: "Configuration",
+        kind: "name",
+        key: shapeText,
+        rises: true,
+        cell: (row) => [
+          html("button", { type: "button", class: "link" }, shapeText(row)),
+          hasOwnAdvice(row) && tag("advice", "warn"),
+        ],
+      },
+      {
+        title: "Time",
+        kind: "number",
+        key: (row) => row.times.weightNs,
+        cell: (row) => totalTime(row.times),
+      },
+      {
+        title: "Launches",
+        kind: "number wide",
+        key: (row) => row.times.launches,
+        cell: (row) => count(row.times.launches),
+      },
+      {
+        title: "Median",
+        kind: "number",
+        key: (row) => row.times.medianNs,
+        cell: (row) => medianTime(row.times),
+      },
+      {
+        title: "Shared",
+        kind: "number wider",
+        key: (row) => row.sharedBytes,
+        cell: (row) => bytes(row.sharedBytes),
+      },
+      {
+        title: "Occupancy",
+        kind: "occupancy wide",
+        key: (row) => row.achieved,
+        rises: true,
+        cell: (row) => occupancyGauge(occupanciesOf(row)),
+      },
+      { title: "Limit", kind: "muted wider", cell: limitText },
+    ],
+  }).element;
+}
+
+/**
+ * @param {Report} report
+ * @returns {{ element: HTMLElement, open: (kernel: number, configuration?: number) => void, followAddress: () => void }}
+ */
+export function kernelSheet(report) {
+  const dialog = html("dialog", { class: "sheet", "aria-labelledby": "sheet-title" });
+  /** @param {string} fragment */
+  const setAddress = (fragment) => history.replaceState(null, "", location.href.split("#")[0] + fragment);
+  dialog.addEventListener("close", () => dialog.open || setAddress(""));
+  dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+
+  /** @param {number} index */
+  function open(index, place = 0) {
+    const kernel = report.kernels[index];
+    const first = kernel?.configurations[place];
+    if (!kernel || !first) return;
+    let chosen = first;
+    const view = html("div", { class: "configuration" });
+    /** @param {Configuration} configuration */
+    const choose = (configuration) => {
+      chosen = configuration;
+      refill(view, configurationView(report, kernel, configuration));
+      setAddress(`#kernel-${index + 1}.${kernel.configurations.indexOf(configuration) + 1}`);
+    };
+    choose(first);
+    const { times } = kernelRow(kernel, index);
+    const facts = [
+      counted(times.launches, "launch", "launches"),
+      counted(kernel.configurations.length, "configuration"),
+    ];
+    if (times.weightNs > 0)
+      facts.unshift(`${totalTime(times)}, ${percent(times.weightNs / report.weightNs)} of GPU time`);
+    if (kernel.library) facts.push(`a kernel of ${kernel.library}, so its shape is not yours to change`);
+    refill(
+      dialog,
+      html(
+        "div",
+        { class: "sheet-body" },
+        html(
+          "header",
+          {},
+          html("div", {}, html("h2", { id: "sheet-title" }, kernel.name), aside(facts.join(" · "))),
+          html("button", { type: "button", click: () => dialog.close() }, "Close"),
+        ),
+        kernel.fullName !== kernel.name &&
+          html(
+            "details",
+            {},
+            html("summary", {}, "Full name"),
+            html("pre", {}, kernel.fullName),
+            html("pre", {}, kernel.mangledName),
+          ),
+        kernel.configurations.length > 1 && configurationTable(kernel, choose, (row) => row === chosen),
+        view,
+      ),
+    );
+    if (!dialog.open) dialog.showModal();
+    dialog.scrollTop = 0;
+  }
+
+  function followAddress() {
+    const [, kernel, place = "1"] = /^#kernel-(\d+)(?:\.(\d+))?$/.exec(location.hash) ?? [];
+    if (kernel) open(Number(kernel) - 1, Number(place) - 1);
+  }
+  return { element: dialog, open, followAddress };
+}

@@ -1,0 +1,209 @@
+// The data that render/html.cpp and render/comparison_html.cpp put in the page. What is unknown is absent.
+
+export interface Times {
+  launches: number;
+  timed: number;
+  timing?: "exact" | "sampled" | "too-short";
+  /** For ranking and shares: the total, or its bound where launches were too short to time. */
+  weightNs: number;
+  totalNs?: number;
+  medianNs?: number;
+  minNs?: number;
+  maxNs?: number;
+  atMostNs?: number;
+}
+
+export interface Finding {
+  code: string;
+  cause: string;
+  change: string;
+  caution?: string;
+  snippet?: string;
+  isAboutRun: boolean;
+  /** The most that it saves, of all GPU time; or else of the host's time. */
+  share: number;
+  hostNs?: number;
+}
+
+export interface Residency {
+  blocks: number;
+  warps: number;
+  maxWarps: number;
+  /** The blocks that each resource would allow on its own. */
+  allowed: Record<string, number>;
+  limiters: string[];
+}
+
+export interface Waves {
+  sms: number;
+  whole: number;
+  tail: number;
+}
+
+export interface Histogram {
+  isLogarithmic: boolean;
+  counts: number[];
+}
+
+/** The steps of a staircase: the last value of each, and its warps an SM. */
+export type Curve = [number, number][];
+
+export interface Configuration {
+  grid?: string;
+  gridRange?: string;
+  block?: string;
+  cluster?: string;
+  threads?: number;
+  registers?: number;
+  sharedBytes?: number;
+  localBytes?: number;
+  device?: string;
+  site?: string;
+  times: Times;
+  histogram?: Histogram;
+  theoretical?: number;
+  achieved?: number;
+  whyNotMeasured?: string;
+  /** Present only where the achieved occupancy is measured. */
+  counters?: { dram?: number; issue?: number; tensor?: number };
+  residency?: Residency;
+  waves?: Waves;
+  /** Places in Report.curves: against threads, registers and shared bytes. */
+  curves?: [number, number, number];
+  findings: Finding[];
+}
+
+export interface Kernel {
+  name: string;
+  fullName: string;
+  mangledName: string;
+  library?: string;
+  configurations: Configuration[];
+}
+
+export interface Lane {
+  process: string;
+  device: string;
+  /** Shares of each bin's time. Absent where launches were not all timed. */
+  kernels?: number[];
+  copies: number[];
+  launches: number[];
+}
+
+export interface Activity {
+  run: number;
+  startNs: number;
+  binNs: number;
+  lanes: Lane[];
+}
+
+export interface Rank {
+  label: string;
+  host: string;
+  launches: number;
+  isSampled: boolean;
+  computeNs?: number;
+  communicationNs?: number;
+  againstMedian?: number;
+  remark: string;
+}
+
+export interface Trial {
+  grid: string;
+  block: [number, number, number];
+  blockText: string;
+  carveOutPercent?: number;
+  /** Absent if it failed. */
+  durationNs?: number;
+  occupancy?: number;
+  failure?: string;
+}
+
+export interface Search {
+  name: string;
+  mangledName: string;
+  device: string;
+  rule?: { evidence: "proved" | "checked"; isEnabled: boolean; block: string };
+  /** The original is the first. */
+  trials: [Trial, ...Trial[]];
+}
+
+export interface Plan {
+  command: string;
+  enabledRules: number;
+  gpuGain?: { beforeNs: number; afterNs: number };
+  wallGain?: { beforeNs: number; afterNs: number };
+  searches: Search[];
+}
+
+export interface Report {
+  kind: "report";
+  version: string;
+  command: string;
+  devices: string;
+  mode: "full" | "light" | "mixed" | "log" | "none";
+  runs: number;
+  processes: number;
+  wallNs?: number;
+  exitStatus?: number;
+  launches: number;
+  gpuNs?: number;
+  weightNs: number;
+  omittedConfigurations: number;
+  /** Whether the user chose the order of the kernels. */
+  keepsOrder: boolean;
+  isPartial: boolean;
+  gaps: string[];
+  losses: string[];
+  notes: string[];
+  likelyCauses: string[];
+  whyLittleAdvice: string[];
+  activity: Activity[];
+  omittedLanes: number;
+  ranges: { path?: string; launches: number; totalNs?: number; isSampled: boolean; kernels: string[] }[];
+  omittedRanges: number;
+  job?: { verdict: string; ranks: Rank[] };
+  rejections: { launch: string; count: number; reason: string }[];
+  graphs: { name: string; times: Times }[];
+  transfers: { kind: string; count: number; bytes?: number; totalNs?: number }[];
+  adviceCount: number;
+  advice: { kernel: number; configuration: number; finding: Finding }[];
+  curves: Curve[];
+  plan?: Plan;
+  kernels: Kernel[];
+}
+
+export type Outcome = "pass" | "unsure" | "fail";
+
+export interface Result {
+  name: string;
+  fullName?: string;
+  outcome: Outcome;
+  verdict: string;
+  isNotable: boolean;
+  baseNs?: number;
+  newNs?: number;
+  /** The interval's low end, the ratio, and the high end. */
+  ratio?: [number, number, number];
+  share: number;
+  cause: string;
+  /** A label, and the figure on each side. */
+  contrasts: [string, string, string][];
+}
+
+export interface Comparison {
+  kind: "comparison";
+  version: string;
+  base: string;
+  changed: string;
+  outcome: Outcome;
+  heading: string;
+  threshold: number;
+  noiseFloor: number;
+  baseRuns: number;
+  newRuns: number;
+  ignored: number;
+  notes: string[];
+  total: Result;
+  kernels: Result[];
+}

@@ -1,0 +1,277 @@
+// The report's first screen: where the time went, what to change first, and how far to trust it.
+
+import { html } from "./dom.js";
+import { count, counted, duration, percent, sentence, totalTime } from "./format.js";
+import { shapeText } from "./kernel_rows.js";
+import { planItem } from "./tuning.js";
+import { adviceItem, aside, card, checkList, meter } from "./widgets.js";
+
+/** @import { KernelRow } from "./kernel_rows.js" */
+/** @import { Report } from "./model.d.ts" */
+/** @import { Tone } from "./widgets.js" */
+/** @typedef {(kernel: number, configuration?: number) => void} Open */
+
+const TOP_KERNELS = 7;
+const TOP_ADVICE = 2;
+
+/** @type {Record<Report["mode"], [Tone, string, string]>} */
+const MODES = {
+  full: ["good", "Times are measured", "By CUPTI, on the GPU."],
+  light: ["warn", "Times are sampled (*)", "The light mode counts every launch and times some."],
+  mixed: [
+    "warn",
+    "Times are of mixed kinds",
+    "The recording was not made in one mode throughout. Sampled times have a *.",
+  ],
+  log: ["plain", "Times are from a log", "A CUDA_PROFILE log has only the columns that were asked for."],
+  none: ["warn", "Nothing was timed", "No process started CUDA."],
+};
+
+/**
+ * The kernels or, where there is room for all of them, their configurations.
+ * @param {KernelRow[]} rows
+ * @param {Open} open
+ */
+function kernelParts(rows, open) {
+  const hasRoom = rows.reduce((sum, { kernel }) => sum + kernel.configurations.length, 0) <= TOP_KERNELS;
+  return rows.flatMap(({ kernel: { name, configurations }, index, times }) =>
+    hasRoom && configurations.length > 1
+      ? configurations.map((part, place) => ({
+          times: part.times,
+          name: `${name} ${shapeText(part)}`,
+          click: () => open(index, place),
+        }))
+      : [{ times, name, click: () => open(index) }],
+  );
+}
+
+/**
+ * @param {Report} report
+ * @param {KernelRow[]} rows
+ * @param {Open} open
+ */
+function timeCard(report, rows, open) {
+  const parts = [
+    ...kernelParts(rows, open),
+    ...report.graphs.map((graph) => ({ ...graph, click: undefined })),
+  ]
+    .filter(({ times }) => times.weightNs > 0)
+    .sort((a, b) => b.times.weightNs - a.times.weightNs);
+  const top = parts.slice(0, TOP_KERNELS);
+  const restNs = report.weightNs - top.reduce((sum, { times }) => sum + times.weightNs, 0);
+  const hasRest = parts.length > top.length || report.omittedConfigurations > 0;
+  /**
+   * @param {HTMLElement} name
+   * @param {string} time
+   * @param {number} weightNs
+   * @param {string} kind
+   */
+  const item = (name, time, weightNs, kind) =>
+    html(
+      "li",
+      {},
+      name,
+      html("small", {}, time),
+      html("b", {}, percent(weightNs / report.weightNs)),
+      meter([weightNs / report.weightNs, kind]),
+    );
+  const isSampled = report.mode === "light" || report.mode === "mixed";
+  return card(
+    "time",
+    "Where the GPU time went",
+    html(
+      "p",
+      { class: "headline" },
+      html("b", {}, report.gpuNs === undefined ? "Not timed" : duration(report.gpuNs, isSampled)),
+      ` in ${counted(report.launches, "launch", "launches")}`,
+    ),
+    html(
+      "ol",
+      { class: "shares" },
+      top.map(({ name, times, click }) =>
+        item(
+          click
+            ? html("button", { type: "button", class: "link", title: name, click }, name)
+            : html("span", {}, name),
+          totalTime(times),
+          times.weightNs,
+          "kernels",
+        ),
+      ),
+      hasRest &&
+        restNs > 0 &&
+        item(
+          html(
+            "span",
+            { class: "muted" },
+            report.omittedConfigurations > 0 ? "all others" : `${count(parts.length - top.length)} others`,
+          ),
+          duration(restNs, isSampled),
+          restNs,
+          "rest",
+        ),
+    ),
+  );
+}
+
+/**
+ * @param {Report} report
+ * @param {Open} open
+ */
+function adviceCard(report, open) {
+  const items = report.advice.map(({ kernel, configuration, finding }) =>
+    adviceItem(
+      finding,
+      finding.isAboutRun
+        ? html("b", {}, "The whole run")
+        : html(
+            "button",
+            { type: "button", class: "link", click: () => open(kernel, configuration) },
+            report.kernels[kernel]?.name,
+          ),
+    ),
+  );
+  const unlisted = report.adviceCount - items.length;
+  const measured = planItem(report.plan);
+  if (measured) items.unshift(measured);
+  return card(
+    "advice",
+    "What to change first",
+    items.length === 0 &&
+      html(
+        "p",
+        { class: "headline" },
+        html("b", {}, "No advice"),
+        " No change of launch looks worth trying.",
+      ),
+    html("ol", { class: "advice-list" }, items.slice(0, TOP_ADVICE)),
+    items.length > TOP_ADVICE &&
+      html(
+        "details",
+        {},
+        html("summary", {}, `${count(items.length + unlisted - TOP_ADVICE)} more`),
+        html("ol", { class: "advice-list" }, items.slice(TOP_ADVICE)),
+        unlisted > 0 && aside(`The other ${count(unlisted)} are with their kernels.`),
+      ),
+    html(
+      "div",
+      { class: "footnotes" },
+      report.whyLittleAdvice.map((reason) => aside(`${reason}.`)),
+      report.adviceCount > 0 &&
+        aside(
+          "“At most” is an upper bound from a model; ",
+          html("code", {}, "warpwise tune"),
+          " measures the gain.",
+        ),
+    ),
+  );
+}
+
+/**
+ * @param {Report} report
+ * @returns {[Tone, string, string][]}
+ */
+function occupancyTrust(report) {
+  const configurations = report.kernels.flatMap((kernel) => kernel.configurations);
+  const measured = configurations.filter(({ counters }) => counters);
+  const reasons = [
+    ...new Set(configurations.map(({ whyNotMeasured }) => whyNotMeasured).filter(Boolean)),
+  ].join("; ");
+  if (configurations.length === 0) return [];
+  if (measured.length === configurations.length)
+    return [["good", "Occupancy is measured", "From the GPU's own counters, for every configuration."]];
+  if (configurations.every(({ achieved }) => achieved === undefined))
+    return [["plain", "Achieved occupancy is unknown", sentence(reasons)]];
+  if (measured.length === 0) return [["warn", "Occupancy is estimated (~)", sentence(reasons)]];
+  return [
+    [
+      "warn",
+      "Occupancy is partly estimated (~)",
+      `Measured for ${count(measured.length)} of ${count(configurations.length)} configurations. For the rest, ${reasons}.`,
+    ],
+  ];
+}
+
+/** @param {Report} report */
+function trustCard(report) {
+  /** @type {[Tone, string, string][]} */
+  const checks = [];
+  if (report.gaps.length > 0)
+    checks.push(["bad", "The recording is incomplete", report.gaps.map((gap) => `${gap}.`).join(" ")]);
+  if (report.losses.length > 0)
+    checks.push(["bad", "Something was lost", report.losses.map(sentence).join(" ")]);
+  if (checks.length === 0)
+    checks.push(
+      report.isPartial
+        ? ["warn", "Whole, but only a part", "Nothing in these files was lost."]
+        : ["good", "Complete", "Nothing was cut or lost."],
+    );
+  if (report.exitStatus)
+    checks.push(["bad", "The program failed", `Its exit status was ${report.exitStatus}.`]);
+  if (report.launches > 0 || report.mode === "none")
+    checks.push(MODES[report.mode], ...occupancyTrust(report));
+  const untimed = report.kernels
+    .flatMap((kernel) => kernel.configurations)
+    .reduce((sum, { times }) => sum + times.launches - times.timed, 0);
+  if (untimed > 0 && (report.mode === "full" || report.mode === "log")) {
+    checks.push([
+      "warn",
+      `${counted(untimed, "launch has", "launches have")} no duration`,
+      "That happens when a program exits without waiting for the GPU.",
+    ]);
+  }
+  if (report.omittedConfigurations > 0)
+    checks.push([
+      "plain",
+      "Filtered",
+      `--top or --kernel left out ${counted(report.omittedConfigurations, "configuration")}.`,
+    ]);
+  return card(
+    "trust",
+    "How far to trust it",
+    checkList(checks),
+    html(
+      "div",
+      { class: "footnotes" },
+      report.notes.map((note) => aside(`Note: ${note}.`)),
+    ),
+  );
+}
+
+/** @param {Report} report */
+function emptyCard(report) {
+  const causes = report.likelyCauses;
+  return card(
+    "time",
+    "Where the GPU time went",
+    html(
+      "p",
+      { class: "headline" },
+      html("b", {}, report.launches > 0 ? "No kernel matches" : "No kernel was launched"),
+    ),
+    causes.length > 0 && [
+      html("h3", {}, "Likely causes"),
+      html(
+        "ul",
+        { class: "causes" },
+        causes.map((cause) => html("li", {}, cause)),
+      ),
+    ],
+  );
+}
+
+/**
+ * @param {Report} report
+ * @param {KernelRow[]} rows
+ * @param {Open} open
+ */
+export function overview(report, rows, open) {
+  if (rows.length === 0) return html("div", { class: "overview pair" }, emptyCard(report), trustCard(report));
+  return html(
+    "div",
+    { class: "overview" },
+    timeCard(report, rows, open),
+    adviceCard(report, open),
+    trustCard(report),
+  );
+}

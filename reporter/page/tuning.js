@@ -1,0 +1,356 @@
+// What `tune` measured: the time of every shape that it tried, beside the occupancy of each.
+
+import { html, refill, svg } from "./dom.js";
+import { UNKNOWN, counted, duration, percent, ratioText } from "./format.js";
+import { PERCENT_TICKS, figure, plot, plotX, plotY, pointLabel } from "./plots.js";
+import { dataTable } from "./table.js";
+import { aside, card, copyLine, tag } from "./widgets.js";
+
+/** @import { Plan, Report, Search, Trial } from "./model.d.ts" */
+
+/**
+ * @typedef {object} Measure
+ * @property {string} title
+ * @property {(trial: Trial) => number | undefined} of
+ * @property {(value: number | undefined) => string} text
+ * @property {(value: number) => number} merit From 0 to 1 for the best.
+ * @property {number} top
+ * @property {[number, string][]} ticks
+ * @property {string} kind
+ */
+
+/** @param {Trial[]} trials */
+function fastestOf(trials) {
+  return trials.reduce((best, trial) =>
+    (trial.durationNs ?? Infinity) < (best.durationNs ?? Infinity) ? trial : best,
+  );
+}
+
+/**
+ * @param {Trial} trial
+ * @param {Search} search
+ */
+function speedup({ durationNs }, { trials: [original] }) {
+  return durationNs && original.durationNs ? original.durationNs / durationNs : undefined;
+}
+
+/**
+ * The fastest trial of each block, which may have had several grids or carve-outs.
+ * @param {Search} search
+ */
+function byBlock({ trials }) {
+  /** @type {Map<string, Trial>} */
+  const best = new Map();
+  for (const trial of trials)
+    best.set(trial.blockText, fastestOf([best.get(trial.blockText) ?? trial, trial]));
+  return [...best.values()];
+}
+
+/**
+ * @param {Measure} measure
+ * @param {Search} search
+ */
+function trialCurve({ title, of, text, top, ticks, kind }, search) {
+  const points = byBlock(search).sort((a, b) => a.block[0] - b.block[0]);
+  const [least, most] = [Math.log2(points[0]?.block[0] ?? 1), Math.log2(points.at(-1)?.block[0] ?? 1)];
+  /** @param {number} threads */
+  const along = (threads) =>
+    most > least ? 0.03 + (0.92 * (Math.log2(threads) - least)) / (most - least) : 0.5;
+  /** @type {[number, string][]} */
+  const xTicks = [];
+  for (let power = Math.ceil(least); power <= most; ++power)
+    xTicks.push([along(2 ** power), String(2 ** power)]);
+  /** @param {Trial} trial */
+  const place = (trial) => ({ cx: plotX(along(trial.block[0])), cy: plotY((of(trial) ?? 0) / top) });
+  const [original, fastest] = [search.trials[0], fastestOf(search.trials)];
+  const known = points.filter((trial) => of(trial) !== undefined);
+  return plot(
+    `${title} against threads a block`,
+    xTicks,
+    ticks,
+    svg("polyline", {
+      class: `line ${kind}`,
+      points: known
+        .map(place)
+        .map(({ cx, cy }) => `${cx},${cy}`)
+        .join(" "),
+    }),
+    points.map((trial) => {
+      const { cx, cy } = place(trial);
+      const hint = svg(
+        "title",
+        {},
+        `${trial.blockText}: ${of(trial) === undefined ? (trial.failure ?? UNKNOWN) : text(of(trial))}`,
+      );
+      return of(trial) === undefined
+        ? svg("path", { class: "failed", d: `M${cx - 3},${cy - 3}l6,6m0,-6l-6,6` }, hint)
+        : svg("circle", { class: `dot ${kind}`, cx, cy, r: 2.5 }, hint);
+    }),
+    of(original) !== undefined && svg("circle", { class: "original", ...place(original), r: 5.5 }),
+    of(fastest) !== undefined && [
+      svg("circle", { class: "present", ...place(fastest), r: 4.5 }),
+      pointLabel(along(fastest.block[0]), (of(fastest) ?? 0) / top, `fastest: ${text(of(fastest))}`, true),
+    ],
+  );
+}
+
+/**
+ * @param {Measure} measure
+ * @param {Search} search
+ */
+function trialHeatMap({ title, of, text, merit, kind }, search) {
+  const trials = byBlock(search);
+  /** @param {Trial} trial */
+  const rowOf = ({ block: [, y, z] }) => (z === 1 ? String(y) : `${y}x${z}`);
+  const columns = [...new Set(trials.map(({ block }) => block[0]))].sort((a, b) => a - b);
+  const rows = [
+    ...new Set([...trials].sort((a, b) => a.block[2] - b.block[2] || a.block[1] - b.block[1]).map(rowOf)),
+  ];
+  const fastest = fastestOf(search.trials);
+  /** @param {Trial | undefined} trial */
+  const cell = (trial) => {
+    if (!trial) return html("td");
+    const value = of(trial);
+    const marks = [
+      kind,
+      trial.blockText === search.trials[0].blockText && "original",
+      trial.blockText === fastest.blockText && "fastest",
+    ];
+    return html(
+      "td",
+      {
+        class: marks.filter(Boolean).join(" "),
+        title: `${trial.blockText} ${trial.failure ?? ""}`,
+        style: `--merit:${value === undefined ? 0 : merit(value).toFixed(2)}`,
+      },
+      value === undefined && trial.failure ? "×" : text(value),
+    );
+  };
+  return html(
+    "div",
+    { class: "scroller" },
+    html(
+      "table",
+      { class: "heat", "aria-label": `${title} by block` },
+      html(
+        "tr",
+        {},
+        html("th", {}, "y \\ x"),
+        columns.map((x) => html("th", { scope: "col" }, String(x))),
+      ),
+      rows.map((row) =>
+        html(
+          "tr",
+          {},
+          html("th", { scope: "row" }, row),
+          columns.map((x) => cell(trials.find((trial) => trial.block[0] === x && rowOf(trial) === row))),
+        ),
+      ),
+    ),
+  );
+}
+
+/** @param {Search} search */
+function partingText(search) {
+  const timed = search.trials.filter((trial) => trial.durationNs !== undefined);
+  if (timed.length === 0) return "No shape could be timed.";
+  const fastest = fastestOf(timed);
+  const lead = `The fastest block is ${fastest.blockText}, with ${duration(fastest.durationNs)}`;
+  if (fastest.occupancy === undefined) return `${lead}.`;
+  const highest = Math.max(...timed.map(({ occupancy = 0 }) => occupancy));
+  if (fastest.occupancy >= highest)
+    return `${lead} at ${percent(highest)} occupancy, and none that ran has more.`;
+  const fullest = fastestOf(timed.filter(({ occupancy }) => occupancy === highest));
+  return `${lead} at ${percent(fastest.occupancy)} occupancy. The best with ${percent(highest)} is ${fullest.blockText}, and takes ${duration(fullest.durationNs)}.`;
+}
+
+/** @param {Search} search */
+function trialTable(search) {
+  return dataTable({
+    label: "Trials",
+    rows: search.trials,
+    columns: [
+      {
+        title: "Shape",
+        kind: "name",
+        key: (row) => row.blockText,
+        rises: true,
+        cell: (row) => [
+          `<<<${row.grid}, ${row.blockText}>>>`,
+          row.carveOutPercent !== undefined && tag(`carve-out ${row.carveOutPercent}%`),
+          row === search.trials[0] && tag("original"),
+        ],
+      },
+      {
+        title: "Time",
+        kind: "number",
+        key: (row) => row.durationNs,
+        rises: true,
+        cell: (row) => (row.failure ? tag(row.failure, "bad") : duration(row.durationNs)),
+      },
+      { title: "Speed-up", kind: "number wide", cell: (row) => ratioText(speedup(row, search)) },
+      {
+        title: "Occupancy",
+        kind: "number",
+        key: (row) => row.occupancy,
+        cell: (row) => percent(row.occupancy),
+      },
+    ],
+  }).element;
+}
+
+/** @param {Search} search */
+export function searchView(search) {
+  const { trials } = search;
+  const longest = Math.max(...[trials[0], ...byBlock(search)].map(({ durationNs = 0 }) => durationNs), 1);
+  const shortest = fastestOf(trials).durationNs ?? 1;
+  /** @type {Measure[]} */
+  const measures = [
+    {
+      title: "Measured time",
+      of: (trial) => trial.durationNs,
+      text: duration,
+      merit: (value) => (shortest / Math.max(value, 1)) ** 3,
+      kind: "time",
+      top: longest,
+      ticks: [
+        [0, "0"],
+        [0.5, duration(longest / 2)],
+        [1, duration(longest)],
+      ],
+    },
+    {
+      title: "Theoretical occupancy",
+      of: (trial) => trial.occupancy,
+      text: percent,
+      merit: (value) => value ** 2,
+      kind: "fill",
+      top: 1,
+      ticks: PERCENT_TICKS,
+    },
+  ];
+  const isFlat = trials.every(({ block: [, y, z] }) => y === 1 && z === 1);
+  const caption =
+    (isFlat
+      ? "By threads a block. The ring is the original."
+      : "By block. Stronger is better; the fastest is boxed, and the original dashed.") +
+    (trials.some(({ failure }) => failure) ? " × failed." : "");
+  return html(
+    "div",
+    { class: "search" },
+    html("p", {}, partingText(search)),
+    html(
+      "div",
+      { class: "figures beside" },
+      measures.map((measure) =>
+        figure(measure.title, caption, (isFlat ? trialCurve : trialHeatMap)(measure, search)),
+      ),
+    ),
+    html(
+      "details",
+      {},
+      html("summary", {}, counted(trials.length, "trial"), search.device && ` on ${search.device}`),
+      trialTable(search),
+    ),
+  );
+}
+
+/**
+ * For the first screen, where a measured gain comes before any estimate.
+ * @param {Plan | undefined} plan
+ */
+export function planItem(plan) {
+  if (!plan || plan.enabledRules === 0) return undefined;
+  const { gpuGain, wallGain } = plan;
+  /** @param {{ beforeNs: number, afterNs: number }} gain */
+  const change = ({ beforeNs, afterNs }) => `${duration(beforeNs)} to ${duration(afterNs)}`;
+  return html(
+    "li",
+    { class: "advice" },
+    html(
+      "div",
+      { class: "gain good" },
+      html("small", {}, gpuGain ? "measured" : "not measured"),
+      html("b", {}, ratioText(gpuGain?.afterNs ? gpuGain.beforeNs / gpuGain.afterNs : undefined)),
+      html("small", {}, "on the GPU"),
+    ),
+    html(
+      "div",
+      {},
+      html(
+        "div",
+        { class: "subject" },
+        html("b", {}, "Apply the plan"),
+        tag(counted(plan.enabledRules, "rule"), "good"),
+      ),
+      gpuGain &&
+        html(
+          "p",
+          {},
+          `In whole runs, GPU time went from ${change(gpuGain)}`,
+          wallGain && `, and wall time from ${change(wallGain)}`,
+          ".",
+        ),
+      copyLine(plan.command),
+    ),
+  );
+}
+
+/** @param {Report} report */
+export function tuningCard({ plan, kernels }) {
+  if (!plan) return undefined;
+  const first = plan.searches[0];
+  if (!first) return card("tuning", "What tune measured", aside("The plan has no trials."));
+  const recorded = new Set(kernels.map(({ mangledName }) => mangledName));
+  let chosen = first;
+  const view = html("div", {}, searchView(first));
+  /** @param {Search} search */
+  const choose = (search) => refill(view, searchView((chosen = search)));
+  /** @param {Search} search */
+  const gain = (search) => speedup(fastestOf(search.trials), search);
+  return card(
+    "tuning",
+    "What tune measured",
+    dataTable({
+      label: "Searches",
+      rows: plan.searches,
+      pageRows: 8,
+      choose,
+      isChosen: (row) => row === chosen,
+      columns: [
+        {
+          title: "Kernel",
+          kind: "name",
+          key: (row) => row.name,
+          rises: true,
+          cell: (row) =>
+            html(
+              "div",
+              {},
+              html("button", { type: "button", class: "link" }, row.name),
+              !recorded.has(row.mangledName) && tag("not in this report", "warn"),
+            ),
+        },
+        {
+          title: "Original",
+          kind: "number wide",
+          cell: ({ trials: [{ grid, blockText }] }) => `<<<${grid}, ${blockText}>>>`,
+        },
+        { title: "Trials", kind: "number wider", cell: (row) => String(row.trials.length) },
+        { title: "Fastest", kind: "number wide", cell: (row) => fastestOf(row.trials).blockText },
+        { title: "In replay", kind: "number", key: gain, cell: (row) => ratioText(gain(row)) },
+        {
+          title: "Rule",
+          cell: ({ rule }) =>
+            rule
+              ? tag(
+                  `${rule.block}, ${rule.evidence}${rule.isEnabled ? "" : ", off"}`,
+                  rule.isEnabled ? "good" : "plain",
+                )
+              : tag("none"),
+        },
+      ],
+    }).element,
+    view,
+  );
+}

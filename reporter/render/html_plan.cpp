@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include "proto/plain_text.h"
+#include "reporter/names/short_name.h"
+#include "reporter/render/html_json.h"
+
+namespace warpwise::reporter {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : proto::printable(word))
+    quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+Json gain_json(const std::optional<proto::Gain>& gain) {
+  return gain ? Json{{"beforeNs", gain->before_ns}, {"afterNs", gain->after_ns}} : Json();
+}
+
+Json trial_json(const proto::Trial& trial) {
+  return known({{"grid", to_string(trial.grid)},
+                {"block", json_of(trial.block)},
+                {"blockText", to_string(trial.block)},
+                {"carveOutPercent", json_of(trial.carve_out_percent)},
+                {"durationNs", trial.failure.empty() ? json_of(trial.duration_ns) : Json()},
+                {"occupancy", json_of(trial.occupancy)},
+                {"failure", json_of(trial.failure)}});
+}
+
+Json rule_json(const proto::Search& search, const std::vector<proto::Rule>& rules) {
+  const auto rule = std::ranges::find_if(rules, [&](const proto::Rule& candidate) {
+    return candidate.kernel == search.kernel && candidate.gpu == search.gpu &&
+           candidate.block == search.block &&
+           (candidate.evidence == proto::Evidence::kProved ||
+            std::ranges::count(candidate.grids, search.grid) > 0);
+  });
+  if (rule == rules.end()) return nullptr;
+  return {{"evidence", rule->evidence == proto::Evidence::kProved ? "proved" : "checked"},
+          {"isEnabled", rule->enabled},
+          {"block", to_string(rule->new_block)}};
+}
+
+}  // namespace
+
+Json plan_json(const proto::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
+  std::string line = "warpwise apply " + shell_word(path) + " --";
+  for (const std::string& word : command) line += ' ' + shell_word(word);
+  Json searches = Json::array();
+  for (const proto::Search& search : plan.searches) {
+    if (search.trials.empty()) continue;
+    searches.push_back(known({{"name", name_kernel(search.kernel)->brief},
+                              {"mangledName", search.kernel},
+                              {"device", search.gpu},
+                              {"rule", rule_json(search, plan.rules)},
+                              {"trials", list_of(search.trials, trial_json)}}));
+  }
+  return known({{"command", line},
+                {"enabledRules", std::ranges::count_if(plan.rules, &proto::Rule::enabled)},
+                {"gpuGain", gain_json(plan.gpu_gain)},
+                {"wallGain", gain_json(plan.wall_gain)},
+                {"searches", searches}});
+}
+
+}  // namespace warpwise::reporter

@@ -1,0 +1,283 @@
+#include "reporter/render/perfetto.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "reporter/read/finish.h"
+#include "reporter/read/folder.h"
+#include "reporter/read/inputs.h"
+#include "reporter/render/json.h"
+#include "reporter/render/limiters.h"
+#include "reporter/render/perfetto_writer.h"
+#include "reporter/render/text.h"
+#include "reporter/units.h"
+
+namespace warpwise::reporter {
+namespace {
+
+using Arguments = PerfettoWriter::Arguments;
+using Id = PerfettoWriter::Id;
+using Ids = Dictionary::Ids;
+using Row = PerfettoWriter::Row;
+
+constexpr size_t kMaxRangeDepth = 64;
+
+// Draws NVTX ranges over the launches that were made in them. Launches carry only a range's path, so two
+// ranges of one name with no other launch between them come out as one.
+class RangeOverlay {
+ public:
+  RangeOverlay(Id parent, std::string name) : parent_(parent), name_(std::move(name)) {}
+
+  void add(PerfettoWriter& writer, const std::string* path, uint64_t start_ns, uint64_t end_ns) {
+    const bool is_in_order = open_.empty() || start_ns >= open_.back().start_ns;
+    if (path != path_ || !is_in_order) {
+      const std::vector<std::string> names = names_in(path);
+      size_t kept = 0;
+      while (is_in_order && kept < std::min(names.size(), open_.size()) && names[kept] == open_[kept].name)
+        ++kept;
+      close(writer, kept);
+      for (size_t depth = kept; depth < names.size(); ++depth) open_.push_back({names[depth], start_ns});
+      path_ = path;
+    }
+    for (Open& range : open_) range.end_ns = std::max(range.end_ns, end_ns);
+  }
+
+  void close(PerfettoWriter& writer, size_t kept) {
+    if (rows_.size() < open_.size()) rows_.resize(open_.size(), {parent_, name_});
+    for (size_t depth = kept; depth < open_.size(); ++depth) {
+      const Open& range = open_[depth];
+      writer.slice(rows_[depth], range.start_ns, range.end_ns - range.start_ns, writer.event_name(range.name),
+                   {});
+    }
+    open_.resize(kept);
+  }
+
+ private:
+  struct Open {
+    std::string name;
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+  };
+
+  static std::vector<std::string> names_in(const std::string* path) {
+    std::vector<std::string> names;
+    for (size_t start = 0, end = 0; path != nullptr && end != std::string::npos; start = end + 1) {
+      end = names.size() + 1 < kMaxRangeDepth ? path->find('/', start) : std::string::npos;
+      names.push_back(path->substr(start, end - start));
+    }
+    return names;
+  }
+
+  Id parent_;
+  std::string name_;
+  const std::string* path_ = nullptr;
+  std::vector<Open> open_;
+  std::vector<Row> rows_;  // by depth
+};
+
+// Only an exact row's start is a time on the GPU, so the others must not share its track.
+enum class Clock : uint8_t { kExact, kSample, kUntimed };
+
+Clock clock_of(const proto::Launch& launch) {
+  if ((launch.flags & wire::LAUNCH_UNTIMED) != 0) return Clock::kUntimed;
+  return (launch.flags & wire::LAUNCH_LIGHT) != 0 ? Clock::kSample : Clock::kExact;
+}
+
+class TimelineRenderer {
+ public:
+  TimelineRenderer(const Recording& recording, const PerfettoOptions& options, std::ostream& out)
+      : recording_(recording), options_(options), writer_(out) {}
+
+  void add_remarks(const Summary& summary) {
+    uint64_t first_ns = UINT64_MAX;
+    for (const Recording::RunState& run : recording_.runs) first_ns = std::min(first_ns, run.first_launch_ns);
+    Row row{0, "About this recording"};
+    for (const auto& [lead, texts] : {std::pair("incomplete: ", summary.gaps),
+                                      {"lost: ", loss_texts(summary)},
+                                      {"note: ", note_texts(summary)}}) {
+      for (const std::string& text : texts)
+        writer_.instant(row, first_ns == UINT64_MAX ? 0 : first_ns, writer_.event_name(lead + text), {});
+    }
+  }
+
+  void add(Ids& ids, const wire::Batch& batch) {
+    const auto is_wanted = [&, origin = origin_ns(recording_.runs, ids.process->run)](uint64_t start_ns) {
+      return options_.window.holds(start_ns, origin);
+    };
+    proto::for_each_launch(batch.launches(), [&](const proto::Launch& launch) {
+      if (is_wanted(launch.start_ns)) add_launch(ids, launch);
+    });
+    proto::for_each_transfer(batch.transfers(), [&](const proto::Transfer& transfer) {
+      if (is_wanted(transfer.start_ns)) add_transfer(ids, transfer);
+    });
+    proto::for_each_span(batch.spans(), [&](const proto::Span& span) {
+      if (is_wanted(span.start_ns)) add_span(ids, span);
+    });
+    for (const wire::GraphLaunch& graph : batch.graph_launches()) {
+      if (is_wanted(graph.start_ns())) add_graph(ids, graph);
+    }
+  }
+
+  void finish() {
+    for (Stream& stream : streams_) stream.ranges.close(writer_, 0);
+  }
+
+ private:
+  struct Kernel {
+    bool is_wanted = true;
+    Id name = 0;
+    Arguments arguments;
+  };
+  struct Stream {
+    Row work;
+    RangeOverlay ranges;
+  };
+  struct Process {
+    Id track = 0;
+    std::map<const Recording::Lane*, Id> devices;
+    std::map<std::pair<uint32_t, size_t>, Row> threads;  // by id and depth
+    Row graphs;
+  };
+
+  Process& process_of(const Ids& ids) {
+    Process& process = processes_[ids.process];
+    if (process.track != 0) return process;
+    const std::string run = recording_.runs.size() > 1 ? fmt::format("Run {}: ", ids.process->run + 1) : "";
+    process.track = writer_.add_track(0, run + process_label(*ids.process));
+    process.graphs = {process.track, "Graph launches, placed at their calls"};
+    return process;
+  }
+
+  Stream& stream_of(const Ids& ids, const Recording::Lane* lane, Clock clock, uint64_t number) {
+    Stream*& stream = streams_by_key_[{lane, clock, clock == Clock::kUntimed ? 0 : number}];
+    if (stream != nullptr) return *stream;
+    Process& process = process_of(ids);
+    Id& device = process.devices[lane];
+    if (device == 0) device = writer_.add_track(process.track, lane->device);
+    std::string name = fmt::format("Stream {}", number);
+    if (clock == Clock::kSample) name += ", samples placed at their calls";
+    if (clock == Clock::kUntimed) name = "Untimed, placed near their calls";
+    stream = &streams_.emplace_back(Stream{{device, name}, {device, name + ": NVTX"}});
+    return *stream;
+  }
+
+  Arguments arguments_of(const Configuration& figures) {
+    Arguments arguments;
+    writer_.add_text(arguments, "name", figures.name->full);
+    for (const auto& [name, extent] :
+         {std::pair("grid", figures.grid), {"block", figures.block}, {"cluster", figures.cluster}}) {
+      if (extent) writer_.add_text(arguments, name, to_string(*extent));
+    }
+    for (const auto& [name, count] : {std::pair("registers", figures.registers),
+                                      {"static_shared_bytes", figures.static_shared_bytes},
+                                      {"dynamic_shared_bytes", figures.dynamic_shared_bytes},
+                                      {"local_bytes", figures.local_bytes}}) {
+      if (count) writer_.add_count(arguments, name, *count);
+    }
+    if (figures.theoretical_occupancy)
+      writer_.add_fraction(arguments, "theoretical_occupancy", *figures.theoretical_occupancy);
+    if (figures.occupancy)
+      writer_.add_text(arguments, "limiters", joined(limiter_names(*figures.occupancy), "+"));
+    if (const auto achieved = figures.achieved_occupancy()) {
+      writer_.add_fraction(arguments, "achieved_occupancy", *achieved);
+      writer_.add_text(arguments, "achieved_source", achieved_source(figures));
+    }
+    return arguments;
+  }
+
+  const Kernel& kernel_of(const Recording::Entry& entry) {
+    const auto [known, added] = kernels_.try_emplace(&entry);
+    Kernel& kernel = known->second;
+    if (!added) return kernel;
+    kernel.is_wanted = !options_.kernels || options_.kernels->matches(*entry.launch.name);
+    if (kernel.is_wanted)
+      kernel = {true, writer_.event_name(entry.launch.name->brief), arguments_of(figures_of(entry))};
+    return kernel;
+  }
+
+  void add_launch(Ids& ids, const proto::Launch& launch) {
+    const Dictionary::Configuration& configuration = ids.configurations.at(launch.configuration);
+    const Clock clock = clock_of(launch);
+    Stream& stream = stream_of(ids, configuration.device->lane, clock, launch.stream);
+    const std::string* path = ids.range(launch.range);
+    if (clock != Clock::kSample) {
+      stream.ranges.add(writer_, path, launch.start_ns,
+                        std::max(launch.start_ns, launch.start_ns + launch.duration_ns));
+    }
+    const Kernel& kernel = kernel_of(*configuration.entry);
+    if (!kernel.is_wanted) return;
+
+    Arguments arguments = kernel.arguments;
+    if (path != nullptr) writer_.add_text(arguments, "nvtx_range", *path);
+    if ((launch.flags & wire::LAUNCH_IN_GRAPH) != 0) writer_.add_count(arguments, "in_graph", 1);
+    if ((launch.flags & wire::LAUNCH_SERIALISED) != 0) writer_.add_count(arguments, "serialised", 1);
+    if (clock == Clock::kSample) {
+      writer_.add_text(
+          arguments, "timing",
+          timing_name(launch.duration_ns < kShortestSampleNs ? Timing::kTooShort : Timing::kSampled));
+    }
+    place(stream.work, clock != Clock::kUntimed, launch.start_ns, launch.duration_ns, kernel.name, arguments);
+  }
+
+  void add_transfer(Ids& ids, const proto::Transfer& transfer) {
+    const bool is_timed = (transfer.flags & wire::TRANSFER_UNTIMED) == 0;
+    Stream& stream = stream_of(ids, ids.devices.at(transfer.device).lane,
+                               is_timed ? Clock::kExact : Clock::kUntimed, transfer.stream);
+    Arguments arguments;
+    if ((transfer.flags & wire::TRANSFER_UNSIZED) == 0) writer_.add_count(arguments, "bytes", transfer.bytes);
+    if ((transfer.flags & wire::TRANSFER_PINNED) != 0) writer_.add_count(arguments, "pinned", 1);
+    place(stream.work, is_timed, transfer.start_ns, transfer.duration_ns,
+          writer_.event_name(std::string(transfer_kind_name(transfer.kind))), arguments);
+  }
+
+  void add_span(Ids& ids, const proto::Span& span) {
+    const std::string& path = *ids.ranges.at(span.range);
+    const size_t name_at = span.name_bytes == 0
+                               ? path.rfind('/') + 1
+                               : path.size() - std::min<size_t>(path.size(), span.name_bytes);
+    Process& process = process_of(ids);
+    const auto [row, added] = process.threads.try_emplace(
+        {span.thread, std::ranges::count(std::string_view(path).substr(0, name_at), '/')});
+    if (added) row->second = {process.track, fmt::format("Thread {}: NVTX", span.thread)};
+    writer_.slice(row->second, span.start_ns, span.duration_ns, writer_.event_name(path.substr(name_at)), {});
+  }
+
+  void add_graph(const Ids& ids, const wire::GraphLaunch& graph) {
+    Arguments arguments;
+    writer_.add_count(arguments, "kernels", graph.kernels());
+    place(process_of(ids).graphs, graph.has_duration_ns(), graph.start_ns(), graph.duration_ns(),
+          writer_.event_name(fmt::format("graph {}", graph.graph())), arguments);
+  }
+
+  void place(Row& row, bool is_timed, uint64_t start_ns, uint64_t duration_ns, Id name,
+             const Arguments& arguments) {
+    if (is_timed) return writer_.slice(row, start_ns, duration_ns, name, arguments);
+    writer_.instant(row, start_ns, name, arguments);
+  }
+
+  const Recording& recording_;
+  const PerfettoOptions& options_;
+  PerfettoWriter writer_;
+  std::unordered_map<const Recording::Entry*, Kernel> kernels_;
+  std::map<const Recording::Process*, Process> processes_;
+  std::deque<Stream> streams_;
+  std::map<std::tuple<const Recording::Lane*, Clock, uint64_t>, Stream*> streams_by_key_;
+};
+
+}  // namespace
+
+void render_perfetto(const std::vector<std::string>& paths, Recording& recording, const Summary& summary,
+                     const PerfettoOptions& options, std::ostream& out) {
+  TimelineRenderer renderer(recording, options, out);
+  renderer.add_remarks(summary);
+  for (size_t number = 0; number < paths.size(); ++number) {
+    Dictionary dictionary(recording, recording.first_runs[number]);
+    Input(paths[number]).read_batches(number, [&](const wire::Batch& batch) {
+      if (Ids* ids = dictionary.define(batch)) renderer.add(*ids, batch);
+    });
+  }
+  renderer.finish();
+}
+
+}  // namespace warpwise::reporter
