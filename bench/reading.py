@@ -48,7 +48,8 @@ def measure(commands: list[Command], rounds: int) -> list[Cost]:
     for samples in zip(*runs):
         seconds = [sample[0] for sample in samples]
         median = statistics.median(seconds)
-        costs.append(Cost(median, (max(seconds) - min(seconds)) / 2 / median, max(peak for _, peak in samples)))
+        spread = (max(seconds) - min(seconds)) / 2 / median
+        costs.append(Cost(median, spread, max(peak for _, peak in samples)))
     return costs
 
 
@@ -70,7 +71,7 @@ class Bench:
         return trace
 
     def print_launches(self, millions: list[int]) -> None:
-        print("| Launches | Bytes each | Decompress | `report` | Times that | A launch | Peak memory | As HTML |")
+        print("| Launches | Bytes each | Decompress | `report` | Ratio | A launch | Memory | As HTML |")
         print("|--:|--:|--:|--:|--:|--:|--:|--:|")
         for count in (number * 10**6 for number in millions):
             trace = self.make("launches", count)
@@ -88,10 +89,11 @@ class Bench:
 
     def print_configurations(self) -> None:
         traces = [self.make("configurations", count) for count in (10_000, 100_000)]
-        print("\n| Command | 10,000 configurations | 100,000 | Times that | Peak memory |\n|---|--:|--:|--:|--:|")
+        print("\n| Command | 10,000 configurations | 100,000 | Ratio | Memory |\n|---|--:|--:|--:|--:|")
         for words in ("report", "report --format json", "report --format html", "compare"):
             copies = 2 if words == "compare" else 1
-            few, many = measure([[self.warpwise, *words.split(), *[trace] * copies] for trace in traces], self.rounds)
+            commands: list[Command] = [[self.warpwise, *words.split(), *[trace] * copies] for trace in traces]
+            few, many = measure(commands, self.rounds)
             print(
                 f"| `{words}` | {few} | {many} | {many.seconds / few.seconds:.1f} "
                 f"| {few.peak_mib:.0f} and {many.peak_mib:.0f} MiB |",
@@ -106,9 +108,8 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--warpwise", type=Path, help="another build's command, to compare with")
     options = parser.parse_args()
-    subprocess.run(
-        ["cmake", "--build", options.build, "--target", "reading_trace"], stdout=subprocess.DEVNULL, check=True
-    )
+    build: Command = ["cmake", "--build", options.build, "--target", "reading_trace"]
+    subprocess.run(build, stdout=subprocess.DEVNULL, check=True)
     with tempfile.TemporaryDirectory() as folder:
         warpwise = options.warpwise or options.build / "bin/warpwise"
         bench = Bench(warpwise, options.build / "bench/reading_trace", Path(folder), options.rounds)
