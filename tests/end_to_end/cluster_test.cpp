@@ -115,6 +115,49 @@ TEST_F(Collect, AGroupMayConnectAndRead) {
             "660 " + group + "\n640 " + group + "\n");
 }
 
+TEST_F(Collect, EachRotatedFileStandsAloneAndTogetherTheyHoldEverything) {
+  std::istringstream files(script(R"(
+      start_collector -o t.wwtrace --file-size 4K --total-size 1G
+      (joined launch=3000 meet=1 launch=3000 meet=2 launch=3000 >/dev/null) & app=$!
+      for n in 1 2; do eventually has_launches $((3000 * n)) '*.wwtrace'; release $n; done
+      wait $app; stop_collector; ls *.wwtrace)"));
+  int count = 0;
+  int launches = 0;
+  for (std::string file; files >> file; ++count) {
+    const Json found = report(file);
+    expect_members(found, R"({"complete": true, "lost_launches": 0})");
+    launches += found["launches"].get<int>();
+  }
+  EXPECT_GE(count, 3);
+  EXPECT_EQ(launches, 9000);
+  expect_members(report("$(ls -r *.wwtrace)"), R"({"complete": true, "lost_launches": 0, "launches": 9000})");
+}
+
+TEST_F(Collect, ARestartedCollectorIsPickedUpAgain) {
+  for (const std::string signal : {"TERM", "KILL"}) {
+    script("rm -f *.wwtrace at.* go.*; signal=" + signal + R"(
+        start_collector -o t.wwtrace
+        (joined launch=1 meet=1 launch=20 meet=2 launch=300) & app=$!
+        eventually has_launches 1 t.wwtrace; kill -$signal $collector; wait $collector || true
+        release 1; eventually has_launches 20 own.wwtrace
+        start_collector -o t.wwtrace; eventually eval 'warpwise report t.wwtrace --format json | grep H100'
+        release 2; wait $app; stop_collector)");
+    expect_members(report("t.wwtrace"), R"({"complete": true, "lost_launches": 0, "launches": 300})");
+    expect_members(report("own.wwtrace"), R"({"complete": true, "lost_launches": 0, "launches": 20})");
+    const Json all = report("*.wwtrace");
+    expect_members(all, R"({"lost_launches": 0, "launches": 321})");
+    EXPECT_EQ(all["complete"], signal == "TERM");
+  }
+}
+
+TEST_F(Collect, WhatAProcessCouldWriteNowhereIsLostAndNotTakenForAnEarlierFiles) {
+  script(R"(
+      WARPWISE_COLLECTOR=s WARPWISE_OUTPUT=none/own.wwtrace CUDA_PROFILE=1 LD_PRELOAD=$LIBRARY \
+        fake_app launch=1 meet=1 launch=20 & app=$!
+      eventually grep -qs saxpy cuda_profile_0.log; start_collector -o t.wwtrace; release 1; wait $app; stop_collector)");
+  expect_members(report(), R"({"complete": true, "lost_launches": 1, "launches": 20})");
+}
+
 TEST_F(Collect, CountsWhatAFullDiskCostsAndGoesOnWhenThereIsRoom) {
   EXPECT_EQ(script(R"(
       start_collector -o t.wwtrace; prlimit --pid $collector --fsize=8192:
