@@ -56,7 +56,7 @@ class LogReader {
     if (text.find_first_not_of(",;\t|\" ") == std::string_view::npos) return;
     if (!is_log_ && line_number_ > kMaxLinesAboveHeader) throw InputError(kNotALog);
     if (!read_remark(text) && !read_heading(line)) read_row(line);
-    if (is_log_ && line_number_ % kLinesPerBatch == 0) flush();
+    if (is_log_ && ++lines_in_batch_ == kLinesPerBatch) flush();
   }
 
   LogFacts finish() {
@@ -206,6 +206,7 @@ class LogReader {
     batch_.set_process_id(process_id_);
     handle_(batch_);
     batch_.Clear();
+    lines_in_batch_ = 0;
   }
 
   using Count = std::optional<uint32_t>;
@@ -224,6 +225,7 @@ class LogReader {
   LogFacts facts_;
   uint32_t device_ = 0;
   size_t line_number_ = 0;
+  size_t lines_in_batch_ = 0;
   size_t damaged_ = 0;
   double sum_ns_ = 0;
   bool is_log_ = false;

@@ -12,6 +12,8 @@
 namespace warpwise::proto {
 namespace {
 
+constexpr size_t kMaxNumberBytes = 100;
+
 std::vector<std::string> split_fields(std::string_view line, char separator) {
   std::vector<std::string> fields(1);
   bool quoted = false;
@@ -58,6 +60,7 @@ struct Value {
   }
 
   [[nodiscard]] double number(double most, std::string_view wanted) const {
+    if (text.size() > kMaxNumberBytes) refuse(wanted);
     const std::string digits = plain_number(text, decimal_comma);
     double value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);

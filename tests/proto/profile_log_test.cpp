@@ -68,6 +68,24 @@ TEST(ProfileLog, OtherTextIsRefused) {
   EXPECT_THROW(read(kLog + std::string(2 << 20, 'x')), InputError);
 }
 
+TEST(ProfileLog, ComesInBoundedBatchesWhereverItsBlankLinesAre) {
+  std::string text = "method,gputime\n\n";
+  for (int row = 0; row < 10000; ++row) text += "k,1\n\n";
+  std::istringstream stream(text);
+  int launches = 0;
+  read_profile_log(stream, 2, "a.log", [&](const wire::Batch& batch) {
+    EXPECT_LE(batch.launches().configuration_size(), 4096);
+    launches += batch.launches().configuration_size();
+  });
+  EXPECT_EQ(launches, 10000);
+}
+
+TEST(ProfileLog, AnEndlessNumberIsRefusedBeforeItIsWorkedThrough) {
+  std::string row = "k,0";
+  for (int group = 0; group < 1000; ++group) row += " 000";
+  EXPECT_THAT(read(kLog + row).notes(), testing::SizeIs(1));
+}
+
 TEST(ProfileLog, WhatIsWrittenIsReadBack) {
   expect_always([](bool csv) {
     LogOptions options{.csv = csv};
