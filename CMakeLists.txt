@@ -3,6 +3,7 @@ project(warpwise VERSION 0.1.0 LANGUAGES CXX)
 
 option(WARPWISE_EXAMPLES "Build the CUDA examples" ON)
 option(WARPWISE_WERROR "Treat warnings as errors" OFF)
+set(WARPWISE_SANITIZE "" CACHE STRING "The value of -fsanitize; see scripts/build-sanitized")
 # A compiler cache cannot keep what is compiled with a precompiled header.
 string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_cache)
 option(WARPWISE_PRECOMPILE "Precompile the common headers" ${has_no_cache})
@@ -25,6 +26,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+if(WARPWISE_SANITIZE)
+  include(cmake/sanitizers.cmake)
+endif()
 include(cmake/dependencies.cmake)
 
 find_package(GTest QUIET)
@@ -48,6 +52,7 @@ set(parts occupancy proto binary inject collector reporter tuner doctor cli)
 foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()
+add_subdirectory(packaging)
 
 if(WARPWISE_EXAMPLES)
   include(cmake/cuda_program.cmake)

@@ -4,6 +4,10 @@ include(GoogleTest)
 
 add_subdirectory(fake_cuda)
 add_subdirectory(simulated_gpu)
+add_subdirectory(fuzz)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/web/CMakeLists.txt AND NOT WARPWISE_SANITIZE)
+  add_subdirectory(web)
+endif()
 if(WARPWISE_EXAMPLES)
   add_subdirectory(gpu)
 endif()
@@ -16,8 +20,11 @@ target_compile_options(warpwise_tests PRIVATE -O0)
 target_compile_definitions(warpwise_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 target_link_libraries(warpwise_tests PRIVATE
-  reporter collector tuner inject_core cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
-add_dependencies(warpwise_tests warpwise fake_cuda)
+  reporter collector tuner device_code inject_core fuzz_targets cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
+add_dependencies(warpwise_tests warpwise manual fake_cuda)
+if(TARGET simulated_gpu)
+  add_dependencies(warpwise_tests simulated_gpu)
+endif()
 # The property tests are seeded, so that a failure can be repeated.
 gtest_discover_tests(warpwise_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Completes warpwise from its own --help, so that it always fits the installed version.
+
+# One line for each option of a command: "--format FORMAT text (default), json or csv".
+_warpwise_options() {
+  "$1" "$2" --help 2>/dev/null | sed -n '/^Options:/,/^$/p' |
+    sed -E 's/^  (-. \[ )?(--[^ ]+)( \])?/\t\2/; s/ +/ /g' | tr -d '\n' | tr '\t' '\n' | tr -s ' '
+}
+
+# The values of an option whose text is a list that starts with the default.
+_warpwise_choices() {
+  sed -nE 's/^[^ ]+ [^ ]+ ([a-z-]+) \(default\)/\1/p' | sed -E 's/,? or |, /\n/g' | cut -d ' ' -f 1
+}
+
+# When it offers nothing, bash offers files.
+_warpwise() {
+  local program=${1/#\~/$HOME} current=$2 previous=$3 words options index
+  COMPREPLY=()
+  if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
+    words=$("$program" --help 2>/dev/null | sed -nE 's/^  ([a-z]+)  +.*/\1/p')
+    [[ $current != -* ]] || words='--help --version'
+  else
+    for ((index = 2; index < COMP_CWORD; ++index)); do
+      [[ ${COMP_WORDS[index]} == -- ]] || continue
+      # The rest is another program's command line, which the bash-completion package can complete.
+      if declare -F _command_offset >/dev/null; then _command_offset $((index + 1)); fi
+      return
+    done
+    options=$(_warpwise_options "$program" "${COMP_WORDS[1]}")
+    # Bash splits --format=json into three words.
+    [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+    if [[ $current == -* ]]; then
+      words=$(grep -oE '^--[^ ]+' <<<"$options")
+    else
+      words=$(awk -v option="$previous" '$1 == option' <<<"$options" | _warpwise_choices)
+    fi
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o bashdefault -o default -F _warpwise warpwise
