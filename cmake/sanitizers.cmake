@@ -1,4 +1,4 @@
-# The builds of scripts/build-sanitized. They are not optimized, as compiling takes far longer than the tests do.
+# The builds of scripts/build-sanitized. They are not optimized, as that would take longer than it saves.
 
 include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
 
@@ -11,9 +11,7 @@ string(APPEND CMAKE_CXX_FLAGS " -fsanitize=${WARPWISE_SANITIZE} -fno-sanitize-re
   " -g1 -gdwarf-aranges" # libdw finds no lines without these
   " -Wno-deprecated-declarations") # raised inside std::stable_sort
 add_link_options(-fuse-ld=lld)
-if(WARPWISE_SANITIZE MATCHES fuzzer)
-  string(APPEND CMAKE_CXX_FLAGS " -O1")
-else()
+if(NOT WARPWISE_SANITIZE MATCHES fuzzer)
   # The library is also preloaded into shells and other programs with no sanitizer, so it must bring the runtime.
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir
     OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

@@ -25,8 +25,13 @@ add_dependencies(warpwise_tests warpwise manual fake_cuda)
 if(TARGET simulated_gpu)
   add_dependencies(warpwise_tests simulated_gpu)
 endif()
+set(seconds 120)
+if(WARPWISE_SANITIZE)
+  set(seconds 400)
+endif()
 # The property tests are seeded, so that a failure can be repeated.
-gtest_discover_tests(warpwise_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+gtest_discover_tests(warpwise_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  PROPERTIES TIMEOUT ${seconds} ENVIRONMENT RC_PARAMS=seed=1)
 
 # The recipe of docs/ci.md, on the fake driver.
 include(${PROJECT_SOURCE_DIR}/cmake/WarpwiseGate.cmake)
