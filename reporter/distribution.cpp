@@ -10,8 +10,6 @@ namespace {
 
 // Past this ratio of greatest to least, bins of equal width would put nearly everything in the first.
 constexpr uint64_t kWidestLinearRatio = 8;
-// Tables up to this size stay in the cache by themselves.
-constexpr size_t kMostCachedSlots = 128;
 
 }  // namespace
 
@@ -64,7 +62,11 @@ void Distribution::add(uint64_t value, uint64_t weight) {
 }
 
 void Distribution::prefetch(uint64_t value) const {
-  if (slots_.size() > kMostCachedSlots) __builtin_prefetch(&slots_[home_of(key_of(value))]);
+  if (empty()) return;
+  // A bucket can lie across two cache lines.
+  const Bucket& home = slots_[home_of(key_of(value))];
+  __builtin_prefetch(&home.key);
+  __builtin_prefetch(&home.sum);
 }
 
 void Distribution::merge(const Distribution& other) {

@@ -73,6 +73,7 @@ void check(const Budget& budget, double limit, const Kernel& kernel, size_t runs
 }  // namespace
 
 BudgetResult check_budgets(const Summary& summary, const Policy& policy) {
+  if (policy.kernels.empty()) return {};
   std::map<std::string_view, Kernel> kernels;
   for (const Configuration& entry : summary.configurations) kernels[entry.name->mangled].push_back(&entry);
   BudgetResult result;

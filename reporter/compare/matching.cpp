@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <map>
+#include <unordered_map>
 
 namespace warpwise::reporter::compare {
 namespace {
@@ -61,12 +62,13 @@ std::string stable_name(const KernelName& name) {
 
 std::vector<Match> match_kernels(const Summary& base, const Summary& changed) {
   std::map<std::string, Family> families;
-  std::map<const KernelName*, Family*> family_of;
   for (const auto& [summary, side] : {std::pair(&base, &Family::base), {&changed, &Family::changed}}) {
+    std::unordered_map<const KernelName*, Kernel*> kernel_of;
     for (const Configuration& configuration : summary->configurations) {
-      Family*& family = family_of[configuration.name.get()];
-      if (family == nullptr) family = &families[stable_name(*configuration.name)];
-      (family->*side)[configuration.name->mangled].push_back(&configuration);
+      const KernelName& name = *configuration.name;
+      Kernel*& kernel = kernel_of[&name];
+      if (kernel == nullptr) kernel = &(families[stable_name(name)].*side)[name.mangled];
+      kernel->push_back(&configuration);
     }
   }
 

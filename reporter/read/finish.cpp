@@ -41,10 +41,13 @@ std::vector<Group> fold_grids(const std::deque<Entry>& entries) {
   }
   std::vector<Group> groups;
   for (const Group& family : families) {
-    std::map<size_t, Group> parts;
+    std::map<size_t, Group> parts;  // by octave
     for (const Entry* entry : family) {
-      const size_t octave = std::bit_width(entry->launch.grid ? entry->launch.grid->volume() : 0);
-      parts[family.size() > kMaxDistinctGrids ? octave : parts.size()].push_back(entry);
+      if (family.size() > kMaxDistinctGrids) {
+        parts[std::bit_width(entry->launch.grid ? entry->launch.grid->volume() : 0)].push_back(entry);
+      } else {
+        groups.push_back({entry});
+      }
     }
     for (auto& [key, part] : parts) groups.push_back(std::move(part));
   }
@@ -156,7 +159,7 @@ class Finisher {
       summary_.lost_spans += process.spans.lost();
       summary_.is_partial = summary_.is_partial || process.has_more_elsewhere();
       if (!process.is_complete()) unended.push_back(&process.facts);
-      std::string why = process.why_no_counters;
+      std::string_view why = process.why_no_counters;
       if (why.empty() && process.facts.mode() == wire::MODE_LIGHT) why = "the light mode reads no counters";
       if (why.empty() && process.facts.mode() == wire::MODE_LOG) why = "the log has no measurement";
       if (why.empty()) continue;
@@ -188,15 +191,16 @@ class Finisher {
   }
 
   void add_configuration(const Group& group) {
-    Tallies tallies;
+    Tallies folded;
     GridRange range{group.size(), UINT64_MAX, 0};
     const Entry* costliest = group.front();
     double most_ns = 0;
     for (const Entry* entry : group) {
-      for (const auto& [run, tally] : entry->tallies) tallies[run].merge(tally);
+      if (group.size() == 1) break;
+      for (const auto& [run, tally] : entry->tallies) folded[run].merge(tally);
       const uint64_t blocks = entry->launch.grid ? entry->launch.grid->volume() : 0;
       range = {range.grids, std::min(range.min_blocks, blocks), std::max(range.max_blocks, blocks)};
-      const double weight_ns = group.size() == 1 ? 0 : merged(entry->tallies).times().weight_ns();
+      const double weight_ns = merged(entry->tallies).times().weight_ns();
       if (weight_ns > most_ns) std::tie(costliest, most_ns) = std::pair(entry, weight_ns);
     }
 
@@ -208,7 +212,9 @@ class Finisher {
     if (is_new) origin->second = origin_of(*added.name, stack.modules);
     added.origin = origin->second;
 
-    const Tally all = merged(tallies);
+    const Tallies& tallies = group.size() == 1 ? costliest->tallies : folded;
+    const Tally of_runs = tallies.size() == 1 ? Tally{} : merged(tallies);
+    const Tally& all = tallies.size() == 1 ? tallies.begin()->second : of_runs;
     added.times = count_in(tallies, &added.times_by_run);
     added.graph_launches = all.graph_launches;
     added.serialised_launches = all.serialised_launches;
@@ -263,7 +269,7 @@ class Finisher {
   const Recording& recording_;
   bool with_histograms_;
   Summary summary_;
-  std::unordered_map<const Entry*, std::string> why_not_measured_;
+  std::unordered_map<const Entry*, std::string_view> why_not_measured_;
   std::map<Recording::StackKey, Origin> origins_;
 };
 

@@ -11,14 +11,17 @@ constexpr size_t kMaxUnaskedRangePortions = 100'000;
 
 // A long run's distributions outgrow the processor's cache, and waiting for them is most of what a launch
 // costs.
-constexpr int kPrefetchedRows = 8;
+// Fetching for many rows in one short loop lets those waits overlap.
+constexpr int kPrefetchedRows = 16;
 
-void prefetch(Dictionary::Ids& ids, const wire::Launches& columns, int row) {
-  if (row >= columns.duration_ns_size()) return;
-  const Dictionary::Configuration* configuration =
-      ids.configurations.find_quickly(columns.configuration(row));
-  if (configuration != nullptr && configuration->tally != nullptr)
-    configuration->tally->typical.prefetch(columns.duration_ns(row));
+void prefetch(Dictionary::Ids& ids, const wire::Launches& columns, int first_row) {
+  const int end = std::min(first_row + kPrefetchedRows, columns.duration_ns_size());
+  for (int row = first_row; row < end; ++row) {
+    const Dictionary::Configuration* configuration =
+        ids.configurations.find_quickly(columns.configuration(row));
+    if (configuration != nullptr && configuration->tally != nullptr)
+      configuration->tally->typical.prefetch(columns.duration_ns(row));
+  }
 }
 
 void add_counts(Recording::Process& process, const wire::Batch& batch, bool is_first) {
@@ -92,9 +95,10 @@ void Folder::add_events(Ids& ids, const wire::Batch& batch) {
     return window.is_whole() || window.holds(start_ns, origin);
   };
   uint64_t first_ns = recording_.runs[run].first_launch_ns;
-  int ahead = kPrefetchedRows;
+  int row = 0;
   proto::for_each_launch(batch.launches(), [&](const proto::Launch& launch) {
-    prefetch(ids, batch.launches(), ahead++);
+    if (row % kPrefetchedRows == 0) prefetch(ids, batch.launches(), row + kPrefetchedRows);
+    ++row;
     first_ns = std::min(first_ns, launch.start_ns);
     if (is_wanted(launch.start_ns)) add_launch(ids, launch);
   });
@@ -116,7 +120,7 @@ void Folder::add_events(Ids& ids, const wire::Batch& batch) {
     ids.configurations.at(rejection.configuration()).entry->add(rejection);
 }
 
-inline void Folder::add_launch(Ids& ids, const proto::Launch& launch) {
+[[gnu::always_inline]] inline void Folder::add_launch(Ids& ids, const proto::Launch& launch) {
   Dictionary::Configuration& configuration = ids.configurations.at(launch.configuration);
   if (configuration.tally == nullptr) configuration.tally = &configuration.entry->tallies[ids.process->run];
   configuration.tally->add(launch.flags, launch.duration_ns, launch.weight, launch.host_ns);

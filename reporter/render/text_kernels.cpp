@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 #include "reporter/names/call_site.h"
 #include "reporter/render/limiters.h"
@@ -25,7 +25,7 @@ struct Kernel {
 
 std::vector<Kernel> group_by_kernel(const Summary& summary, bool keeps_order) {
   std::vector<Kernel> kernels;
-  std::map<const KernelName*, size_t> position;
+  std::unordered_map<const KernelName*, size_t> position;
   for (const Configuration& configuration : summary.configurations) {
     const auto [at, added] = position.try_emplace(configuration.name.get(), kernels.size());
     Kernel& kernel = added ? kernels.emplace_back() : kernels[at->second];

@@ -58,7 +58,7 @@ TEST_F(ManyFiles, AddUpToWhatOneFileOfAllTheirProcessesGives) {
   write("all", all.bytes());
   const Json merged =
       Json::parse(output_of("warpwise report job.* --by range --format json | sed 's/job[.][0-9]/all/'"));
-  expect_members(merged, R"({"launches": 2700, "lost_launches": 3})");
+  expect_members(merged, R"({"launches": 2700, "lost_launches": 3, "gpu_ns": 6343650})");
   EXPECT_EQ(merged, report("all --by range"));
 }
 
