@@ -48,6 +48,7 @@ void advise(Summary& summary) {
   // A kernel's grids count together, since dynamic shapes would make each of them negligible.
   std::map<std::pair<const KernelName*, std::optional<Dim3>>, double> kernel_ns;
   std::vector<const double*> totals_ns;  // by configuration
+  totals_ns.reserve(summary.configurations.size());
   for (const Configuration& entry : summary.configurations)
     totals_ns.push_back(&(kernel_ns[{entry.name.get(), entry.block}] += entry.times.weight_ns()));
   const advice::RunFacts facts = advice::gather_run_facts(summary);

@@ -90,8 +90,8 @@ class Recording {
   // Its parts point at each other.
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
-  Recording(Recording&&) = default;
-  Recording& operator=(Recording&&) = default;
+  Recording(Recording&&) noexcept = default;
+  Recording& operator=(Recording&&) noexcept = default;
 
   // The entry for this launch, and whether it is new.
   std::pair<Entry*, bool> entry_for(const Launch& launch, std::optional<double> logged_occupancy);
