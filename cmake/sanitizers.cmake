@@ -37,6 +37,9 @@ function(fit_targets_to_sanitizer)
   set_source_files_properties(inject/symbols.cpp inject/interposer/dlsym.cpp inject/interposer/hooks.cpp
     TARGET_DIRECTORY library PROPERTIES
     COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
+  # toml++ 3.3 asserts on "[=]" before it goes on to refuse it properly, as it does in the plain build.
+  set_source_files_properties(proto/toml_file.cpp TARGET_DIRECTORY proto_formats PROPERTIES
+    COMPILE_OPTIONS "-DTOML_ASSERT(condition)=void()")
 
   # The tests' own code is not what is checked, and ThreadSanitizer is for the library and the collector.
   set(plain warpwise_tests)
