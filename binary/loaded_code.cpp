@@ -53,7 +53,7 @@ Image image_at(const void* address) {
   return image;
 }
 
-LoadedCode::LoadedCode(const Image& image, Versions versions) : image_hash_(hash_text(image.bytes)) {
+LoadedCode::LoadedCode(const Image& image, Versions versions) : image_(image.bytes) {
   if (is_fatbin(image.bytes)) {
     read_fatbin(image, versions);
   } else if (is_elf(image.bytes)) {
@@ -109,7 +109,7 @@ void LoadedCode::read_ptx(std::string text, uint32_t version) {
 
 std::string LoadedCode::code_hash(std::string_view kernel) const {
   const PtxFunction* function = why_no_ptx_.empty() ? ptx_.kernel(kernel) : nullptr;
-  return function == nullptr ? image_hash_ : ptx_.code_hash(*function);
+  return function == nullptr ? hash_text(image_) : ptx_.code_hash(*function);
 }
 
 std::string how_to_embed_ptx(uint32_t architecture) {

@@ -28,7 +28,7 @@ struct Versions {
 // The part of an image that runs on one GPU.
 class LoadedCode {
  public:
-  // Throws InputError.
+  // The image must outlive it. Throws InputError.
   LoadedCode(const Image& image, Versions versions);
 
   // The PTX that the running code was compiled from, or else why there is none.
@@ -47,7 +47,7 @@ class LoadedCode {
 
   PtxModule ptx_;
   std::string why_no_ptx_;
-  std::string image_hash_;
+  std::string_view image_;
   std::set<std::string> variables_;
   bool uses_heap_ = false;
 };

@@ -1,8 +1,106 @@
-#include "cli/commands.h"
+#include <fmt/core.h>
+
+#include <boost/interprocess/file_mapping.hpp>
+#include <boost/interprocess/mapped_region.hpp>
+#include <filesystem>
+
+#include "cli/destination.h"
 #include "proto/input_error.h"
+#include "reporter/names/short_name.h"
+#include "reporter/render/json_value.h"
+#include "reporter/units.h"
+#include "tuner/inspection.h"
 
 namespace warpwise::cli {
+namespace {
 
-int inspect_command(const Words& /*words*/) { throw InputError("inspect is not implemented"); }
+using reporter::Json;
+using reporter::Style;
+using tuner::Inspection;
+
+Syntax syntax() {
+  return {"inspect",
+          "FILE",
+          "Says which kernels `tune` can prove safe to launch in another shape, and why not the others. FILE "
+          "is an\n"
+          "executable, a shared library, an object file, a fatbin or PTX. It needs no GPU.",
+          "  warpwise inspect ./app\n",
+          {{"format", "FORMAT", "text (default) or json"}, kOutputOption}};
+}
+
+Inspection inspect_file(const std::string& path) {
+  namespace mapping = boost::interprocess;
+  try {
+    if (std::filesystem::file_size(path) == 0) return tuner::inspect("");
+    const mapping::mapped_region file(mapping::file_mapping(path.c_str(), mapping::read_only),
+                                      mapping::read_only);
+    return tuner::inspect({static_cast<const char*>(file.get_address()), file.get_size()});
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw InputError("cannot read " + path + ": " + error.code().message());
+  } catch (const std::exception& error) {
+    throw InputError("cannot inspect " + path + ": " + error.what());
+  }
+}
+
+std::string text_of(const Inspection& inspection, const reporter::Terminal& terminal) {
+  std::string text;
+  size_t reshapable = 0;
+  for (const bool is_proved : {true, false}) {
+    for (const auto& [name, verdict] : inspection.kernels) {
+      if (verdict.freedom.any() != is_proved) continue;
+      reshapable += is_proved ? 1 : 0;
+      text += terminal.styled(is_proved ? Style::kGreen : Style::kYellow,
+                              is_proved ? "reshapable  " : "fixed       ") +
+              terminal.styled(Style::kBold, reporter::name_kernel(name)->brief) + "\n" +
+              terminal.paragraph("            ", verdict.reason);
+    }
+  }
+  text += terminal
+              .paragraph("", fmt::format("{} of {} can be reshaped. {}", reshapable,
+                                         reporter::counted(inspection.kernels.size(), "kernel"),
+                                         tuner::kRaceAssumption))
+              .insert(0, text.empty() ? "" : "\n");
+  for (const std::string& note : inspection.notes) text += terminal.paragraph("", note);
+  return text;
+}
+
+Json json_of(const Inspection::Kernel& kernel) {
+  const occupancy::Freedom& freedom = kernel.verdict.freedom;
+  Json pairs = Json::object();
+  for (size_t axis = 0; axis < freedom.grid_axis.size(); ++axis) {
+    if (const auto grid_axis = freedom.grid_axis[axis])
+      pairs[std::string(1, occupancy::kAxisNames[axis])] = std::string(1, occupancy::kAxisNames[*grid_axis]);
+  }
+  const auto limit = [](uint64_t most) { return most == UINT64_MAX ? Json() : Json(most); };
+  return {{"name", reporter::name_kernel(kernel.mangled_name)->full},
+          {"mangled_name", kernel.mangled_name},
+          {"reshapable", freedom.any()},
+          {"reason", kernel.verdict.reason},
+          {"pairs", pairs},
+          {"max_threads", limit(freedom.max_threads)},
+          {"max_blocks", limit(freedom.max_blocks)}};
+}
+
+std::string json_of(const Inspection& inspection) {
+  Json kernels = Json::array();
+  for (const Inspection::Kernel& kernel : inspection.kernels) kernels.push_back(json_of(kernel));
+  return reporter::json_text({{"schema_version", reporter::kSchemaVersion},
+                              {"assumption", tuner::kRaceAssumption},
+                              {"notes", inspection.notes},
+                              {"kernels", kernels}});
+}
+
+}  // namespace
+
+int inspect_command(const Words& words) {
+  const auto arguments = Arguments::parse(syntax(), words);
+  if (!arguments) return 0;
+  if (arguments->operands().size() != 1) arguments->misuse("name one file, as in: warpwise inspect ./app");
+  const bool as_json = arguments->choice("format", {"text", "json"}) == 1;
+  const Destination destination(*arguments, arguments->operands());
+  const Inspection inspection = inspect_file(arguments->operands().front());
+  destination.write(as_json ? json_of(inspection) : text_of(inspection, destination.terminal()));
+  return 0;
+}
 
 }  // namespace warpwise::cli

@@ -8,11 +8,15 @@
 namespace warpwise::inject {
 
 class Lane;
+namespace reshape {
+struct Reshaper;
+}
 
 struct ThreadState {
   bool in_library = false;  // CUDA calls are the library's own, so hooks and callbacks let them pass
   bool in_hook = false;     // the interposer is passing on a call
   bool claimed = false;     // CUPTI's callback has taken that call as its own to record
+  bool is_reshaping = false;  // the interposer is passing on a call that a plan or the tuner has seen
   bool has_new_range = false;
   uint32_t range = 0;
   uint64_t range_changes = 0;  // the process's, when `range` was looked up
@@ -24,6 +28,7 @@ struct alignas(64) ProcessState {
   // Rises whenever something that a thread remembers of a launch may have stopped being true.
   std::atomic<uint64_t> epoch{1};
   std::atomic<uint64_t> range_changes{0};
+  std::atomic<reshape::Reshaper*> reshaper{nullptr};
   std::atomic<int> captures{0};  // that the interposer has seen begin and not end
 };
 inline constinit ProcessState process_state;

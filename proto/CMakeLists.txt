@@ -10,8 +10,8 @@ add_custom_target(schema DEPENDS ${generated}/proto/events.pb.h)
 # for its field numbers and enumerators.
 add_library(proto_formats STATIC
   frame.cpp framework_module.cpp plain_text.cpp plan.cpp plan_reader.cpp toml_file.cpp
-  profile_log_options.cpp profile_log_writer.cpp trace_file.cpp)
-target_include_directories(proto_formats SYSTEM PUBLIC ${generated} ${TOMLPLUSPLUS_INCLUDE_DIR})
+  profile_log_options.cpp profile_log_writer.cpp trace_file.cpp tuning_channel.cpp)
+target_include_directories(proto_formats SYSTEM PUBLIC ${generated} ${TOMLPLUSPLUS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(proto_formats PUBLIC warpwise_options occupancy static::libzstd)
 add_dependencies(proto_formats schema)
 

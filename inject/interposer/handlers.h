@@ -12,7 +12,9 @@ namespace warpwise::inject::handlers {
 using Word = void*;
 
 template <typename... Arguments>
-using Handler = CUresult(Next<CUresult, Arguments...>, Arguments...);
+using Real = Next<CUresult, Arguments...>;
+template <typename... Arguments>
+using Handler = CUresult(Real<Arguments...>, Arguments...);
 
 Handler<unsigned> init;
 Handler<const char*, void**, int, cuuint64_t, Word> get_proc_address;
@@ -31,6 +33,7 @@ Handler<CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS*> graph_set_kern
 Handler<CUgraphExec, CUgraphNode, CUgraphNodeParams*> graph_set_node;
 Handler<CUgraphExec, CUgraphNode, CUgraph> graph_set_child;
 Handler<CUgraphExec, CUgraphNode, unsigned> graph_set_enabled;
+Handler<CUgraphExec, Word, Word, Word> graph_set_other;
 Handler<CUgraphExec> graph_destroy;
 
 Handler<Word, Word, Word, Word, Word, Word> begin_capture;
@@ -48,4 +51,38 @@ Handler<CUdevice> primary_context_end;
 CUptiResult cupti_rival(Next<CUptiResult, Word, Word, Word, Word> next, Word first, Word second, Word third,
                         Word fourth);
 
+Handler<CUmodule*, const void*, Word, Word, Word> module_load;
+Handler<CUmodule*, const char*> module_load_file;
+Handler<CUlibrary*, const void*, Word, Word, Word, Word, Word, Word> library_load;
+Handler<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> library_load_file;
+Handler<CUmodule*, CUlibrary> library_get_module;
+Handler<CUfunction*, CUkernel> kernel_get_function;
+
+Handler<CUdeviceptr*, size_t, Word> allocate;
+Handler<CUdeviceptr*, size_t*, size_t, size_t, unsigned> allocate_pitched;
+Handler<CUdeviceptr*, size_t, CUstream> allocate_on_stream;
+Handler<CUdeviceptr*, size_t, Word, CUstream> allocate_from_pool;
+Handler<void**, size_t, Word> allocate_on_host;
+Handler<void*, size_t, unsigned> register_host;
+Handler<CUdeviceptr, size_t, Word, Word, Word> map_memory;
+Handler<CUdeviceptr*, size_t*, Word, Word> get_variable;
+Handler<CUdeviceptr, Word> free_memory;
+Handler<CUdeviceptr, size_t> unmap_memory;
+// Any copy or fill.
+Handler<Word, Word, Word, Word, Word, Word, Word, Word, Word> uses_memory;
+// Any call that opens memory to something outside the context. One of them takes a structure on the stack.
+Handler<Word, Word, Word, Word, Word, Word, CUipcMemHandle> shares_memory;
+
 }  // namespace warpwise::inject::handlers
+
+// These serve many names.
+namespace warpwise::inject {
+template <>
+inline constexpr size_t kSlotsOf<&handlers::uses_memory> = 192;
+template <>
+inline constexpr size_t kSlotsOf<&handlers::shares_memory> = 48;
+template <>
+inline constexpr size_t kSlotsOf<&handlers::graph_set_other> = 48;
+template <>
+inline constexpr size_t kSlotsOf<&handlers::free_memory> = 24;
+}  // namespace warpwise::inject

@@ -4,7 +4,7 @@
 
 #include "inject/interposer/handlers.h"
 #include "inject/output/warn.h"
-#include "inject/session.h"
+#include "inject/reshape/reshaper.h"
 
 // Each exported symbol is a jump to its wrapper. That needs no signature, and is safe from cuda.h, which
 // renames half of these.
@@ -22,13 +22,24 @@
 namespace warpwise::inject {
 namespace {
 
+// A look-up gets a hook only where it is needed.
+enum class Use : uint8_t { kAlways, kToReshape, kToTune };
+
 struct Hook {
   std::string_view name;
   void* (*wrap)(void*, bool);
+  Use use;
+
+  [[nodiscard]] bool is_called(std::string_view asked) const {
+    return name == asked || (use == Use::kToTune && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
+  }
+  [[nodiscard]] bool is_needed() const {
+    return use == Use::kAlways || (use == Use::kToTune ? reshape::is_asked_to_tune() : reshape::is_asked_to_reshape());
+  }
 };
 
 constexpr Hook kHooks[] = {
-#define WARPWISE_HOOK(symbol, handler) {#symbol, &Wrapper<&handlers::handler>::wrap},
+#define WARPWISE_HOOK(symbol, handler) {#symbol, &Wrapper<&handlers::handler>::wrap, WARPWISE_USE},
 #include "inject/interposer/hooks.def"
 #undef WARPWISE_HOOK
 };
@@ -36,8 +47,8 @@ constexpr Hook kHooks[] = {
 const Hook* find_hook(const char* name) {
   // No function of the C library is called for other names: a sanitizer may still be looking those up.
   if (name == nullptr || name[0] != 'c' || name[1] != 'u') return nullptr;
-  const Hook* hook = std::ranges::find(kHooks, std::string_view(name), &Hook::name);
-  return hook == std::end(kHooks) ? nullptr : hook;
+  const Hook* hook = std::ranges::find_if(kHooks, [asked = std::string_view(name)](const Hook& one) { return one.is_called(asked); });
+  return hook != std::end(kHooks) && hook->is_needed() ? hook : nullptr;
 }
 
 }  // namespace

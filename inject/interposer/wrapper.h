@@ -30,10 +30,15 @@ struct SymbolName {
   char text[kSize]{};
 };
 
-constexpr bool is_per_thread(std::string_view symbol) { return symbol.ends_with("_ptsz"); }
+constexpr bool is_per_thread(std::string_view symbol) { return symbol.ends_with("_ptsz") || symbol.ends_with("_ptds"); }
 
 // Like symbol_behind, but also tries the driver and CUPTI, as a tail call can hide the real caller.
 void* linked_symbol(const char* name, const void* caller);
+
+// One name can stand for several functions: its versions, and other interposers' wrappers. The odd slots are
+// for the _ptsz twins.
+template <auto kHandler>
+inline constexpr size_t kSlotsOf = 12;
 
 template <auto kHandler>
 class Wrapper;
@@ -65,9 +70,7 @@ class Wrapper<kHandler> {
 
  private:
   using Function = Result (*)(Arguments...);
-  // One name can stand for several functions: its versions, and other interposers' wrappers. The odd slots
-  // are for the _ptsz twins.
-  static constexpr size_t kSlots = 12;
+  static constexpr size_t kSlots = kSlotsOf<kHandler>;
 
   template <size_t kSlot>
   [[gnu::hot]] static Result looked_up(Arguments... arguments) {

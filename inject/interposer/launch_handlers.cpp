@@ -1,0 +1,106 @@
+#include "inject/interposer/handlers.h"
+#include "inject/interposer/passage.h"
+#include "inject/nvtx.h"
+#include "inject/reshape/own_work.h"
+
+namespace warpwise::inject::handlers {
+namespace {
+
+using reshape::Fate;
+
+// Finishes what a lane cannot: a rejection, or the first launch in another NVTX range.
+[[gnu::noinline]] void finish_off_lane(const LaunchCall& launch, CUresult result) {
+  const Passage passage;
+  passage.with_session([&](Session& session) { LightCall(session, launch, false).finish(result); });
+}
+
+template <typename Call>
+[[gnu::always_inline]] inline CUresult submit_kernel(Call call, const LaunchCall& launch) {
+  ThreadState* thread = &thread_state;
+  asm("" : "+r"(thread));  // or the compiler looks the address up again at each use
+  Lane::Known* known =
+      thread->lane == nullptr || thread->in_hook || thread->in_library ? nullptr : thread->lane->find(launch);
+  if (known == nullptr) return submit(call, launch);
+  thread->in_hook = true;
+  const CUresult result = call();
+  thread->in_hook = false;
+  if (result == CUDA_SUCCESS && knows_range(*thread)) [[likely]] {
+    thread->lane->record(*known, thread->range);
+  } else {
+    finish_off_lane(launch, result);
+  }
+  return result;
+}
+
+template <typename Call>
+CUresult submit_by_plan(reshape::Applier& applier, Call call, const reshape::Launch& launch) {
+  reshape::Decision decision = applier.decide(launch);
+  if (decision.fate == Fate::kChanged) {
+    const reshape::NewShape& shape = decision.shape;
+    LaunchCall changed = launch.call;
+    changed.shape.grid = shape.grid;
+    changed.shape.block = shape.block;
+    // Only cuLaunchKernelEx has a carve-out for one launch.
+    const auto call_changed = [&] {
+      return shape.carve_out_percent ? launch_as(launch, shape, changed.stream) : call(shape.grid, shape.block);
+    };
+    if (submit_kernel(call_changed, changed) == CUDA_SUCCESS) {
+      applier.count(Fate::kChanged);
+      return CUDA_SUCCESS;
+    }
+    decision.fate = Fate::kRefused;
+  }
+  applier.count(decision.fate);
+  return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
+}
+
+// A captured launch is left as it is, and reshaped when its graph is instantiated.
+template <typename Call>
+[[gnu::noinline]] CUresult submit_reshaped(Call call, const reshape::Launch& launch) {
+  const Reshaping reshaping;
+  if (reshaping.applier() != nullptr && !reshape::is_capturing(launch.call.stream))
+    return submit_by_plan(*reshaping.applier(), call, launch);
+  bool has_launched = false;
+  if (reshape::Trials* trials = reshaping.trials())
+    reshape::as_own_work([&] { has_launched = runs_here(launch.call.stream) && trials->offer(launch); });
+  if (has_launched) return CUDA_SUCCESS;
+  const auto passage = reshape::pass_gate();
+  return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
+}
+
+// `call` takes a grid and a block.
+template <typename Call>
+[[gnu::always_inline]] inline CUresult pass_on(Call call, const LaunchCall& launch, void** parameters, void** extra,
+                                               std::span<const CUlaunchAttribute> attributes = {}) {
+  if (process_state.reshaper.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+    return submit_reshaped(call, {launch, parameters, extra, attributes});
+  }
+  return submit_kernel([&] { return call(launch.shape.grid, launch.shape.block); }, launch);
+}
+
+}  // namespace
+
+[[gnu::hot]] CUresult launch(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**> next,
+                             CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                             unsigned shared_bytes, CUstream stream, void** parameters, void** extra) {
+  return pass_on([=](Dim3 grid, Dim3 block) { return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, parameters, extra); },
+      {function, {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, false}, explicit_stream(stream, next.per_thread)}, parameters, extra);
+}
+
+CUresult launch_cooperative(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**> next,
+    CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void** parameters) {
+  return pass_on([=](Dim3 grid, Dim3 block) { return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, parameters); },
+      {function, {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, true}, explicit_stream(stream, next.per_thread)}, parameters, nullptr);
+}
+
+[[gnu::hot]] CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next, const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {
+  if (config == nullptr) return next(config, function, parameters, extra);
+  const auto call = [=](Dim3 grid, Dim3 block) {
+    CUlaunchConfig shaped = *config;
+    reshape::set_shape(shaped, grid, block);
+    return next(&shaped, function, parameters, extra);
+  };
+  return pass_on(call, call_of(*config, function, next.per_thread), parameters, extra, {config->attrs, config->attrs == nullptr ? 0 : config->numAttrs});
+}
+
+}  // namespace warpwise::inject::handlers

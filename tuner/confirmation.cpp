@@ -1,0 +1,130 @@
+#include "tuner/confirmation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace warpwise::tuner {
+namespace {
+
+using proto::Rule;
+using Runs = std::vector<Profile>;
+
+// On top of the spread of the runs, which three of them understate.
+constexpr double kMargin = 1.02;
+
+// A launch counts in its old shape and in its new, so that both sides sum the same launches even where the
+// program uses the new shape itself.
+bool is_under(const Rule& rule, const Observed& launch) {
+  if (launch.kernel != rule.kernel || launch.gpu != rule.gpu) return false;
+  if (rule.grid_for(launch.grid, launch.block, launch.dynamic_shared_bytes)) return true;
+  if (launch.block != rule.new_block) return false;
+  if (rule.evidence == proto::Evidence::kChecked) return launch.grid == rule.new_grid;
+  const auto old_grid = occupancy::regrid(rule.freedom, launch.grid, launch.block, rule.block);
+  return old_grid && rule.grid_for(*old_grid, rule.block, launch.dynamic_shared_bytes);
+}
+
+struct Sides {
+  std::vector<uint64_t> before;
+  std::vector<uint64_t> after;
+
+  template <typename Figure>
+  Sides(const Runs& without, const Runs& with, Figure figure) {
+    std::ranges::transform(without, std::back_inserter(before), figure);
+    std::ranges::transform(with, std::back_inserter(after), figure);
+    std::ranges::sort(before);
+    std::ranges::sort(after);
+  }
+  [[nodiscard]] proto::Gain medians() const { return {before[before.size() / 2], after[after.size() / 2]}; }
+  [[nodiscard]] bool is_clear_gain() const {
+    return after.front() > 0 && after.back() < before.front() && medians().speedup() >= kMargin;
+  }
+  [[nodiscard]] bool is_clear_loss() const { return after.front() > before.back() && medians().speedup() * kMargin <= 1; }
+};
+
+class Confirmer {
+ public:
+  Confirmer(std::vector<Rule> rules, const RunWith& run_with) : run_with_(run_with), result_{std::move(rules)} {}
+
+  Confirmation confirm(size_t pairs) {
+    while (!result_.kept.empty()) {
+      const size_t count = result_.kept.size();
+      if (run_pairs(pairs)) judge();
+      if (result_.kept.size() == count) break;
+    }
+    if (result_.kept.empty()) result_.gpu_gain = result_.wall_gain = std::nullopt;
+    return std::move(result_);
+  }
+
+ private:
+  template <typename WhyNot>
+  void drop_where(WhyNot why_not) {
+    std::erase_if(result_.kept, [&](const Rule& rule) {
+      const std::string why = why_not(rule);
+      if (!why.empty()) result_.dropped.push_back({rule, why});
+      return !why.empty();
+    });
+  }
+
+  bool run_pairs(size_t pairs) {
+    without_.clear();
+    with_.clear();
+    // In the order AB BA AB, so that a drift favours neither.
+    for (size_t run = 0; run < 2 * pairs; ++run) {
+      const bool has_rules = (run + 1) / 2 % 2 == 1;
+      WholeRun done = run_with_(has_rules ? result_.kept : std::vector<Rule>());
+      if (!done.fault.empty()) {
+        blame(done.fault, has_rules);
+        return false;
+      }
+      (has_rules ? with_ : without_).push_back(std::move(done.profile));
+    }
+    return true;
+  }
+
+  void blame(const std::string& fault, bool had_rules) {
+    const size_t count = result_.kept.size();
+    if (had_rules && count > 1) {
+      drop_where([&](const Rule& rule) {
+        const std::string own = run_with_({rule}).fault;
+        return own.empty() ? own : "with it " + own;
+      });
+    }
+    if (result_.kept.size() < count) return;
+    drop_where([&](const Rule&) { return (had_rules ? "with the plan " : "it cannot be confirmed, because even with no plan ") + fault; });
+  }
+
+  void judge() {
+    const Sides gpu(without_, with_, &Profile::gpu_ns);
+    result_.gpu_gain = gpu.medians();
+    result_.wall_gain = Sides(without_, with_, &Profile::wall_ns).medians();
+    const auto sides_of = [&](const Rule& rule) {
+      return Sides(without_, with_, [&](const Profile& run) {
+        uint64_t total_ns = 0;
+        for (const Observed& launch : run.configurations) total_ns += is_under(rule, launch) ? launch.total_ns : 0;
+        return total_ns;
+      });
+    };
+    const size_t count = result_.kept.size();
+    drop_where([&](const Rule& rule) {
+      const Sides sides = sides_of(rule);
+      return sides.is_clear_gain() ? "" : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise", sides.medians().speedup());
+    });
+    for (Rule& rule : result_.kept) rule.gain = sides_of(rule).medians();
+    if (result_.kept.size() == count && gpu.is_clear_loss())
+      drop_where([](const Rule&) { return "it is faster itself, but with the plan the program's other kernels lose more"; });
+  }
+
+  const RunWith& run_with_;
+  Confirmation result_;
+  Runs without_;
+  Runs with_;
+};
+
+}  // namespace
+
+Confirmation confirm(std::vector<Rule> rules, size_t pairs, const RunWith& run_with) {
+  return Confirmer(std::move(rules), run_with).confirm(pairs);
+}
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,132 @@
+#include "tuner/inspection.h"
+
+#include <fmt/format.h>
+
+#include "binary/elf_file.h"
+#include "binary/loaded_code.h"
+#include "proto/input_error.h"
+
+namespace warpwise::tuner {
+namespace {
+
+using binary::FatbinEntry;
+
+class Inspector {
+ public:
+  void read_ptx(std::string_view text) {
+    binary::PtxModule module;
+    module.add(std::string(text));
+    judge(module);
+  }
+
+  void read_cubin(std::string_view cubin) {
+    for (const std::string_view name : binary::symbols_of(cubin).kernels) without_ptx_.emplace(name);
+  }
+
+  // Relocatable units may call into each other, so they are judged together.
+  void read_fatbins(std::string_view bytes, bool are_linked) {
+    std::map<binary::Architecture, binary::PtxModule> linked;
+    for (const binary::Fatbin& fatbin : binary::fatbins_in(bytes)) {
+      const FatbinEntry* cubin = nullptr;
+      bool has_ptx = false;
+      for (const FatbinEntry& entry : fatbin.entries) {
+        const bool is_ptx = entry.kind == FatbinEntry::Kind::kPtx;
+        (is_ptx ? ptx_targets_ : cubin_targets_).insert(to_string(entry.architecture));
+        has_ptx = has_ptx || is_ptx;
+        if (!is_ptx) cubin = &entry;
+        if (is_ptx && are_linked) linked[entry.architecture].add(entry.unpacked());
+        if (is_ptx && !are_linked) read_ptx(entry.unpacked());
+      }
+      if (cubin != nullptr && !has_ptx) read_cubin(cubin->unpacked());
+    }
+    for (const auto& entry : linked) judge(entry.second);
+  }
+
+  void read_host_code(std::string_view elf) {
+    std::map<std::string_view, std::string_view> sections;
+    for (const binary::Section& section : binary::sections_of(elf)) sections[section.name] = section.contents;
+    if (sections[".nv_fatbin"].empty() && sections["__nv_relfatbin"].empty()) {
+      throw InputError(
+          "it holds no CUDA kernels and no PTX. If they are in a shared library that it loads, inspect that");
+    }
+    read_fatbins(sections["__nv_relfatbin"], true);
+    read_fatbins(sections[".nv_fatbin"], false);
+  }
+
+  Inspection finish() {
+    const size_t with_ptx = inspection_.kernels.size();
+    for (const std::string& name : without_ptx_) {
+      if (!places_.contains(name))
+        inspection_.kernels.push_back(
+            {name,
+             {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
+    }
+    if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
+      throw InputError("it holds no kernels and no PTX. " + binary::how_to_embed_ptx(0));
+    if (inspection_.kernels.size() > with_ptx)
+      inspection_.notes.push_back("A kernel with no PTX cannot be proved. " + binary::how_to_embed_ptx(0) +
+                                  ".");
+    std::erase_if(cubin_targets_, [&](const std::string& target) { return ptx_targets_.contains(target); });
+    if (with_ptx > 0 && !cubin_targets_.empty()) {
+      inspection_.notes.push_back(
+          fmt::format("The verdicts are for the PTX for {}. The machine code for {} has no PTX of its own "
+                      "beside it, and `tune` "
+                      "proves nothing of code that was compiled from other PTX.",
+                      fmt::join(ptx_targets_, ", "), fmt::join(cubin_targets_, ", ")));
+    }
+    return std::move(inspection_);
+  }
+
+ private:
+  void judge(const binary::PtxModule& module) {
+    Prover prover(module);
+    for (const binary::PtxUnit& unit : module.units()) {
+      for (const binary::PtxFunction* kernel : unit.kernels)
+        add(std::string(kernel->name), prover.verdict(*kernel), unit.target);
+    }
+  }
+
+  void add(const std::string& name, Verdict verdict, binary::Architecture target) {
+    const auto [place, is_new] = places_.emplace(name, inspection_.kernels.size());
+    if (is_new) {
+      inspection_.kernels.push_back({name, std::move(verdict)});
+      return;
+    }
+    Verdict& first = inspection_.kernels[place->second].verdict;
+    if (first.freedom.any() && !verdict.freedom.any()) {
+      first = std::move(verdict);
+      first.reason += ", in its PTX for " + to_string(target);
+    }
+  }
+
+  Inspection inspection_;
+  std::map<std::string, size_t> places_;
+  std::set<std::string> without_ptx_;
+  std::set<std::string> ptx_targets_;
+  std::set<std::string> cubin_targets_;
+};
+
+}  // namespace
+
+Inspection inspect(std::string_view file) {
+  Inspector inspector;
+  if (binary::is_fatbin(file)) {
+    inspector.read_fatbins(file, false);
+  } else if (binary::is_cubin(file)) {
+    inspector.read_cubin(file);
+  } else if (binary::is_elf(file)) {
+    inspector.read_host_code(file);
+  } else if (binary::is_ptx(file)) {
+    inspector.read_ptx(file);
+  } else if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {
+    throw InputError("it is UTF-16 text, and PTX must be ASCII or UTF-8");
+  } else {
+    throw InputError(
+        file.empty()
+            ? "it is empty"
+            : "it is not an executable, a shared library, a fatbin, or PTX, which starts with .version");
+  }
+  return inspector.finish();
+}
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "occupancy/dim3.h"
+
+namespace warpwise::tuner {
+
+// One launch configuration in a recorded run.
+struct Observed {
+  std::string kernel;  // mangled
+  std::string gpu;
+  Dim3 grid;
+  Dim3 block;
+  uint32_t dynamic_shared_bytes = 0;
+  uint64_t launches = 0;
+  uint64_t total_ns = 0;
+  std::string source;
+  std::string library;  // empty for the user's own kernel
+};
+
+// What the tuner needs to know of a whole run.
+struct Profile {
+  std::vector<Observed> configurations;  // those that could be timed
+  uint64_t gpu_ns = 0;
+  uint64_t wall_ns = 0;
+};
+
+}  // namespace warpwise::tuner
