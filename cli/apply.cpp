@@ -1,8 +1,54 @@
-#include "cli/commands.h"
-#include "proto/input_error.h"
+#include <algorithm>
+
+#include "cli/application.h"
+#include "cli/destination.h"
+#include "cli/preload.h"
+#include "collector/private_folder.h"
+#include "proto/plan.h"
+#include "proto/variables.h"
 
 namespace warpwise::cli {
+namespace {
 
-int apply_command(const Words& /*words*/) { throw InputError("apply is not implemented"); }
+Syntax syntax() {
+  return {"apply",
+          "PLAN -- PROGRAM [ARGUMENTS...]",
+          "Runs a program with the launch shapes of a plan that `warpwise tune` wrote. A launch that no rule "
+          "covers\n"
+          "runs untouched. The program keeps its streams, signals and exit status.",
+          "  warpwise apply app.plan.toml -- ./app --size 1024\n",
+          {},
+          true};
+}
+
+}  // namespace
+
+int apply_command(const Words& words) {
+  const auto arguments = Arguments::parse(syntax(), words);
+  if (!arguments) return 0;
+  Words command = arguments->operands();
+  if (command.size() > 1 && command[1] == "--") command.erase(command.begin() + 1);
+  if (command.size() < 2)
+    arguments->misuse("name a plan and a program, as in: warpwise apply app.plan.toml -- ./app");
+  const std::string path = command.front();
+  command.erase(command.begin());
+  if (std::ranges::none_of(proto::read_plan(path).rules, &proto::Rule::enabled))
+    tell(path + " has no rule that is enabled, so nothing will change");
+
+  Application application;
+  Ending ending;
+  try {
+    const collector::PrivateFolder scratch;
+    Environment environment;
+    preload_library(environment, scratch.path());
+    environment.set(proto::variables::kPlan, std::filesystem::absolute(path));
+    application.start(command, environment.words());
+    ending = application.wait(std::nullopt).value_or(Ending());
+  } catch (const StartError& error) {
+    tell(error.what());
+    return error.exit_status();
+  }
+  return Application::exit_like(ending);
+}
 
 }  // namespace warpwise::cli

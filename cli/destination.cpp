@@ -46,8 +46,7 @@ reporter::Terminal terminal_at(int descriptor) {
   return terminal;
 }
 
-Destination::Destination(const Arguments& arguments, const Words& inputs)
-    : path_(arguments.text("output").value_or("-")) {
+Destination::Destination(std::string path, const Words& inputs) : path_(std::move(path)) {
   if (path_ == "-") return;
   for (const std::string& input : inputs) {
     std::error_code ignored;

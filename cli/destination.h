@@ -20,7 +20,9 @@ reporter::Terminal terminal_at(int descriptor);
 class Destination {
  public:
   // Refuses to be one of the inputs, or a trace.
-  Destination(const Arguments& arguments, const Words& inputs);
+  Destination(std::string path, const Words& inputs);
+  Destination(const Arguments& arguments, const Words& inputs)
+      : Destination(arguments.text("output").value_or("-"), inputs) {}
 
   [[nodiscard]] reporter::Terminal terminal() const;
   // A file is replaced only once all of the new one is written.

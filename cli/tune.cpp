@@ -1,8 +1,169 @@
-#include "cli/commands.h"
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <iostream>
+
+#include "cli/destination.h"
+#include "cli/tuning_runs.h"
+#include "cli/tuning_text.h"
 #include "proto/input_error.h"
+#include "reporter/units.h"
 
 namespace warpwise::cli {
+namespace {
 
-int tune_command(const Words& /*words*/) { throw InputError("tune is not implemented"); }
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using proto::Rule;
+
+Syntax syntax() {
+  return {"tune",
+          "-- PROGRAM [ARGUMENTS...]",
+          "Tries other launch shapes on a program's own kernels and data, compares their results bit for "
+          "bit, and writes\n"
+          "those that win in whole runs to a plan for `warpwise apply`. It runs the program several times.",
+          "  warpwise tune -- ./app --size 1024\n"
+          "  warpwise tune --budget 10s --verify 'cmp out.bin expected.bin' -- ./app -o out.bin\n",
+          {{"output,o", "FILE", "the plan (default PROGRAM.plan.toml)"},
+           {"budget", "TIME", "for all trials together, apart from the program's own time (default 60 s)"},
+           {"runs", "N", "confirm in N runs with the plan and N without (default 3)"},
+           {"verify", "COMMAND", "a shell command that must succeed after each run"},
+           {"unproved", nullptr,
+            "also try changes that cannot be proved safe. The tuning run itself may then crash, hang or "
+            "misbehave. Their "
+            "rules are written with enabled = false"}},
+          true};
+}
+
+// One line that is redrawn on a terminal. Elsewhere it would only fill a log.
+class Progress {
+ public:
+  explicit Progress(std::chrono::nanoseconds budget) : budget_(budget) {}
+
+  void show(const tuner::Study& study, std::chrono::nanoseconds spent) {
+    const tuner::Observed& launch = study.target().costliest;
+    const auto now = tuner::Clock::now();
+    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || study.shapes_tried() == 0) return;
+    shown_ = now;
+    const std::string line = fmt::format(
+        "{}: {} tried, {} of the budget left", launch_text(launch.kernel, launch.grid, launch.block),
+        reporter::counted(study.shapes_tried(), "shape"),
+        reporter::duration_text(static_cast<double>(std::max(budget_ - spent, 0ns).count())));
+    if (!is_terminal_) return tell(line);
+    const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
+    std::cerr << "\r\33[K" +
+                     terminal.styled(reporter::Style::kDim, reporter::fitted(line, terminal.width - 1)) +
+                     "\r";
+  }
+
+  void clear() const {
+    if (is_terminal_) std::cerr << "\33[K";
+  }
+
+ private:
+  std::chrono::nanoseconds budget_;
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  tuner::Clock::time_point shown_;
+};
+
+std::string plan_path(const Arguments& arguments) {
+  const std::string path = arguments.text("output").value_or(
+      fs::path(arguments.operands().front()).filename().string() + ".plan.toml");
+  if (path == "-") arguments.misuse("the standard output is the program's, so -o needs a file");
+  // Now, and not after all the runs.
+  if (fs::is_directory(path)) throw InputError("cannot write " + path + ": it is a folder");
+  if (!fs::exists(path) && access(fs::absolute(path).parent_path().c_str(), W_OK) != 0)
+    throw InputError("cannot write " + path + ": " + std::strerror(errno));
+  return path;
+}
+
+void search(tuner::Campaign& campaign, TuningRuns& runs, std::chrono::nanoseconds budget,
+            const Progress& progress) {
+  while (!campaign.wanted().empty() && campaign.spent() < budget) {
+    tell(fmt::format("run {}: trying other shapes", runs.count() + 1));
+    const auto loss = runs.search(campaign);
+    progress.clear();
+    if (!loss) return;
+    tell("a trial ended that run: " + *loss);
+  }
+}
+
+tuner::Confirmation confirm(const tuner::Campaign& campaign, proto::Evidence evidence, size_t pairs,
+                            TuningRuns& runs) {
+  std::vector<Rule> rules;
+  for (const tuner::Study& study : campaign.studies())
+    std::ranges::copy_if(study.rules(), std::back_inserter(rules),
+                         [&](const Rule& rule) { return rule.evidence == evidence; });
+  return tuner::confirm(rules, pairs, [&](const std::vector<Rule>& in_force) {
+    tell(fmt::format("run {}: timing it with {}", runs.count() + 1,
+                     in_force.empty() ? "no plan" : reporter::counted(in_force.size(), "rule")));
+    return runs.run_with(in_force);
+  });
+}
+
+void tune(const Arguments& arguments) {
+  const tuner::Settings settings{
+      std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
+      arguments.has("unproved")};
+  if (settings.budget <= 0ns) arguments.refuse("budget", "a time above 0");
+  const size_t pairs = arguments.number("runs", 2, 100).value_or(3);
+  const std::string path = plan_path(arguments);
+  const Destination destination(path, arguments.operands());
+  TuningRuns runs(arguments.operands(), arguments.text("verify"));
+
+  tell(fmt::format(
+      "tune runs the program several times: twice to search, and {} times or more to confirm a gain",
+      2 * pairs));
+  tell("run 1: finding where the time goes");
+  const tuner::Profile survey = runs.survey();
+  Progress progress(settings.budget);
+  tuner::Campaign campaign(survey, settings,
+                           [&](const tuner::Study& study, auto spent) { progress.show(study, spent); });
+  search(campaign, runs, settings.budget, progress);
+
+  // The proved rules go last, so that the program's files are left as they made them.
+  tuner::Confirmation checked = confirm(campaign, proto::Evidence::kChecked, pairs, runs);
+  tuner::Confirmation proved = confirm(campaign, proto::Evidence::kProved, pairs, runs);
+  proto::Plan plan{proved.gpu_gain, proved.wall_gain, checked.kept};
+  for (Rule& rule : plan.rules) rule.enabled = false;
+  std::ranges::copy(proved.kept, std::back_inserter(plan.rules));
+  std::ranges::copy(proved.dropped, std::back_inserter(checked.dropped));
+  for (const tuner::Study& study : campaign.studies()) {
+    if (const auto& record = study.record()) plan.searches.push_back(*record);
+  }
+
+  const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
+  std::cerr << '\n' + tuning_text({survey, campaign.studies(), plan, checked.dropped, pairs}, terminal) +
+                   '\n';
+  for (const std::string& caution : runs.cautions())
+    std::cerr << terminal.paragraph("", caution, reporter::Style::kYellow);
+  destination.write(proto::plan_text(plan));
+  tell(fmt::format("the trials took {}, on {}. The plan is in {}{}",
+                   reporter::duration_text(static_cast<double>(campaign.spent().count())),
+                   reporter::counted(plan.searches.size(), "launch shape"), path,
+                   proved.kept.empty() ? ""
+                                       : fmt::format("; to use it: warpwise apply {} -- {}", path,
+                                                     reporter::joined(arguments.operands(), " "))));
+}
+
+}  // namespace
+
+int tune_command(const Words& words) {
+  const auto arguments = Arguments::parse(syntax(), words);
+  if (!arguments) return 0;
+  if (arguments->operands().empty())
+    arguments->misuse("name the program to tune, as in: warpwise tune -- ./app");
+  try {
+    tune(*arguments);
+    return 0;
+  } catch (const StartError& error) {
+    tell(error.what());
+    return error.exit_status();
+  } catch (const Abandoned& abandoned) {
+    tell(abandoned.why + ", so no plan is written");
+    return Application::exit_like(abandoned.ending);
+  }
+}
 
 }  // namespace warpwise::cli

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <vector>
 
 inline void check(cudaError_t error) {
@@ -21,12 +22,11 @@ inline float* device_array(size_t count) {
   return array;
 }
 
-// Prints a sum that any changed element would change.
+// Prints a hash that any changed bit would change.
 inline void print_checksum(const float* array, size_t count) {
   std::vector<float> values(count);
   check(cudaDeviceSynchronize());
   check(cudaMemcpy(values.data(), array, count * sizeof(float), cudaMemcpyDeviceToHost));
-  double sum = 0;
-  for (const float value : values) sum += value;
-  std::printf("checksum %.17g\n", sum);
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), count * sizeof(float));
+  std::printf("checksum %016zx\n", std::hash<std::string_view>()(bytes));
 }

@@ -13,9 +13,9 @@ struct Reshaper;
 }
 
 struct ThreadState {
-  bool in_library = false;  // CUDA calls are the library's own, so hooks and callbacks let them pass
-  bool in_hook = false;     // the interposer is passing on a call
-  bool claimed = false;     // CUPTI's callback has taken that call as its own to record
+  bool in_library = false;    // CUDA calls are the library's own, so hooks and callbacks let them pass
+  bool in_hook = false;       // the interposer is passing on a call
+  bool claimed = false;       // CUPTI's callback has taken that call as its own to record
   bool is_reshaping = false;  // the interposer is passing on a call that a plan or the tuner has seen
   bool has_new_range = false;
   uint32_t range = 0;

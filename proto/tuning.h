@@ -34,7 +34,9 @@ struct Offer {
   uint64_t launches = 0;  // like this one since the last such offer, this one included
   std::string why_not;    // it cannot be tried
 
-  auto fields() { return std::tie(version, has_other_ranks, kernel, gpu, original, dynamic_shared_bytes, launches, why_not); }
+  auto fields() {
+    return std::tie(version, has_other_ranks, kernel, gpu, original, dynamic_shared_bytes, launches, why_not);
+  }
 };
 
 struct Order {
@@ -62,7 +64,10 @@ struct Description {
   uint32_t capability = 0;
   uint32_t sms = 0;
 
-  auto fields() { return std::tie(code, ptx, why_no_ptx, max_threads_per_block, registers, static_shared_bytes, capability, sms); }
+  auto fields() {
+    return std::tie(code, ptx, why_no_ptx, max_threads_per_block, registers, static_shared_bytes, capability,
+                    sms);
+  }
 };
 
 struct Answer {

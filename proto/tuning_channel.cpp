@@ -74,7 +74,9 @@ template <typename Value>
 void decode(protozero::data_view bytes, Value& message) {
   for (protozero::pbf_reader reader(bytes); reader.next();) {
     uint32_t tag = 0;
-    const auto read = [&](auto&... field) { return ((++tag == reader.tag() && (get(reader, field), true)) || ...); };
+    const auto read = [&](auto&... field) {
+      return ((++tag == reader.tag() && (get(reader, field), true)) || ...);
+    };
     if (!std::apply(read, fields_of(message))) reader.skip();
   }
 }
@@ -82,7 +84,8 @@ void decode(protozero::data_view bytes, Value& message) {
 // `attach` is connect or bind.
 int socket_at(const std::string& path, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) throw std::system_error(ENAMETOOLONG, std::generic_category(), path);
+  if (path.size() >= sizeof address.sun_path)
+    throw std::system_error(ENAMETOOLONG, std::generic_category(), path);
   path.copy(address.sun_path, path.size());
   const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (attach(descriptor, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) return descriptor;
@@ -99,7 +102,9 @@ bool becomes_readable(int descriptor, std::optional<std::chrono::milliseconds> p
 
 }  // namespace
 
-Channel Channel::connect(const std::string& socket_path) { return Channel(socket_at(socket_path, ::connect)); }
+Channel Channel::connect(const std::string& socket_path) {
+  return Channel(socket_at(socket_path, ::connect));
+}
 
 Channel::Channel(Channel&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
 
@@ -122,7 +127,8 @@ void Channel::send(Message message) {
 bool Channel::read(char* bytes, size_t size, std::optional<std::chrono::milliseconds> patience) {
   for (size_t done = 0; done < size;) {
     has_timed_out_ = !becomes_readable(descriptor_, patience);
-    const ssize_t count = has_timed_out_ ? 0 : TEMP_FAILURE_RETRY(recv(descriptor_, bytes + done, size - done, 0));
+    const ssize_t count =
+        has_timed_out_ ? 0 : TEMP_FAILURE_RETRY(recv(descriptor_, bytes + done, size - done, 0));
     if (count <= 0) return false;
     done += count;
   }
@@ -132,7 +138,8 @@ bool Channel::read(char* bytes, size_t size, std::optional<std::chrono::millisec
 template <typename Message>
 std::optional<Message> Channel::receive(std::optional<std::chrono::milliseconds> patience) {
   uint64_t size = 0;
-  if (!read(reinterpret_cast<char*>(&size), sizeof size, patience) || size > kMaxMessageBytes) return std::nullopt;
+  if (!read(reinterpret_cast<char*>(&size), sizeof size, patience) || size > kMaxMessageBytes)
+    return std::nullopt;
   std::string bytes(size, '\0');
   if (!read(bytes.data(), size, patience)) return std::nullopt;
   Message message;
@@ -161,7 +168,8 @@ Listener::Listener(const std::string& socket_path) : descriptor_(socket_at(socke
 Listener::~Listener() { close(descriptor_); }
 
 std::optional<Channel> Listener::accept(std::chrono::milliseconds patience) {
-  const int accepted = becomes_readable(descriptor_, patience) ? accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC) : -1;
+  const int accepted =
+      becomes_readable(descriptor_, patience) ? accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC) : -1;
   return accepted < 0 ? std::nullopt : std::optional(Channel(accepted));
 }
 

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 using proto::tuning::Answer;
 using proto::tuning::Order;
 
-Campaign::Campaign(const Profile& survey, Settings settings, std::function<void(const Study&)> on_trial)
+Campaign::Campaign(const Profile& survey, Settings settings, OnTrial on_trial)
     : settings_(settings),
       on_trial_(std::move(on_trial)),
       // The program may have queued all its work before the launch that is on offer.
@@ -32,11 +32,13 @@ std::vector<std::string> Campaign::wanted() const {
 
 Verdict Campaign::verdict_on(const std::string& kernel, const proto::tuning::Description& description) {
   if (!description.why_no_ptx.empty()) return {.reason = description.why_no_ptx};
-  const auto [place, is_new] = verdicts_.try_emplace({kernel, description.code}, Verdict{.reason = "its module's PTX does not have it exactly once"});
+  const auto [place, is_new] = verdicts_.try_emplace(
+      {kernel, description.code}, Verdict{.reason = "its module's PTX does not have it exactly once"});
   try {
     binary::PtxModule module;
     for (size_t unit = 0; is_new && unit < description.ptx.size(); ++unit) module.add(description.ptx[unit]);
-    if (const binary::PtxFunction* function = module.kernel(kernel)) place->second = Prover(module).verdict(*function);
+    if (const binary::PtxFunction* function = module.kernel(kernel))
+      place->second = Prover(module).verdict(*function);
   } catch (const InputError& error) {
     place->second.reason = error.what();
   }
@@ -46,7 +48,8 @@ Verdict Campaign::verdict_on(const std::string& kernel, const proto::tuning::Des
 void Campaign::prepare(Study& study, const Ask& ask) {
   const Answer answer = ask({Order::Kind::kDescribe}, 1min);
   if (answer.status == Answer::Status::kDone) {
-    study.prepare(answer.description, verdict_on(study.target().costliest.kernel, answer.description), settings_.tries_unproved);
+    study.prepare(answer.description, verdict_on(study.target().costliest.kernel, answer.description),
+                  settings_.tries_unproved);
     return;
   }
   study.close(answer.why);
@@ -67,22 +70,23 @@ uint64_t Campaign::consider(const proto::tuning::Offer& offer, const Ask& ask) {
   const auto study = std::ranges::find_if(studies_, [&](const Study& one) {
     const Target& target = one.target();
     const bool has_same_shared = offer.dynamic_shared_bytes == target.costliest.dynamic_shared_bytes;
-    return target.costliest.kernel == offer.kernel && target.costliest.gpu == offer.gpu && target.costliest.block == offer.original.block &&
-           (has_same_shared || !settings_.tries_unproved) &&
+    return target.costliest.kernel == offer.kernel && target.costliest.gpu == offer.gpu &&
+           target.costliest.block == offer.original.block && (has_same_shared || !settings_.tries_unproved) &&
            std::ranges::any_of(target.grids, [&](Dim3 grid) { return grid == offer.original.grid; });
   });
   if (study == studies_.end() || !study->is_open()) return UINT64_MAX;
 
   if (study->count(offer.launches) == 0) {
+    const Clock::time_point start = Clock::now();
     const Ask shown = [&](const Order& order, std::chrono::milliseconds patience) {
-      on_trial_(*study);
+      on_trial_(*study, spent_ + (Clock::now() - start));
       return ask(order, patience);
     };
-    const Clock::time_point start = Clock::now();
     try {
       if (!offer.why_not.empty()) study->close(offer.why_not);
       if (study->is_open() && !study->is_prepared()) prepare(*study, shown);
-      if (study->is_open() && spent_ >= settings_.budget) study->close("the budget was spent before its turn");
+      if (study->is_open() && spent_ >= settings_.budget)
+        study->close("the budget was spent before its turn");
       if (study->is_open()) study->visit(offer, shown, Clock::now() + allowance_for(*study), drain_time_);
     } catch (const ProcessLost&) {
       spent_ += Clock::now() - start;
@@ -91,7 +95,8 @@ uint64_t Campaign::consider(const proto::tuning::Offer& offer, const Ask& ask) {
     spent_ += Clock::now() - start;
   }
   // The launches to let go by are shared among its grids.
-  return study->is_open() ? (std::max<uint64_t>(study->count(0), 1) - 1) / study->target().grids.size() : UINT64_MAX;
+  return study->is_open() ? (std::max<uint64_t>(study->count(0), 1) - 1) / study->target().grids.size()
+                          : UINT64_MAX;
 }
 
 }  // namespace warpwise::tuner

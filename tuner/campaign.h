@@ -9,12 +9,14 @@ struct Settings {
   bool tries_unproved = false;
 };
 
-// The search over all of a program's targets. It lives in the warpwise process, so it outlasts a trial that ends
-// the program.
+// The search over all of a program's targets. It lives in the warpwise process, so it outlasts a trial that
+// ends the program.
 class Campaign {
  public:
-  // `on_trial` is called before each order, for a progress line.
-  Campaign(const Profile& survey, Settings settings, std::function<void(const Study&)> on_trial);
+  // Called before each order, with the time spent so far, for a progress line.
+  using OnTrial = std::function<void(const Study&, std::chrono::nanoseconds)>;
+
+  Campaign(const Profile& survey, Settings settings, OnTrial on_trial);
 
   void begin_run();
   // The kernels whose launches are still wanted.
@@ -31,7 +33,7 @@ class Campaign {
   [[nodiscard]] std::chrono::nanoseconds allowance_for(const Study& study) const;
 
   Settings settings_;
-  std::function<void(const Study&)> on_trial_;
+  OnTrial on_trial_;
   std::chrono::nanoseconds drain_time_;
   std::chrono::nanoseconds spent_{};
   std::vector<Study> studies_;

@@ -39,12 +39,15 @@ struct Sides {
   [[nodiscard]] bool is_clear_gain() const {
     return after.front() > 0 && after.back() < before.front() && medians().speedup() >= kMargin;
   }
-  [[nodiscard]] bool is_clear_loss() const { return after.front() > before.back() && medians().speedup() * kMargin <= 1; }
+  [[nodiscard]] bool is_clear_loss() const {
+    return after.front() > before.back() && medians().speedup() * kMargin <= 1;
+  }
 };
 
 class Confirmer {
  public:
-  Confirmer(std::vector<Rule> rules, const RunWith& run_with) : run_with_(run_with), result_{std::move(rules)} {}
+  Confirmer(std::vector<Rule> rules, const RunWith& run_with)
+      : run_with_(run_with), result_{std::move(rules)} {}
 
   Confirmation confirm(size_t pairs) {
     while (!result_.kept.empty()) {
@@ -87,11 +90,13 @@ class Confirmer {
     if (had_rules && count > 1) {
       drop_where([&](const Rule& rule) {
         const std::string own = run_with_({rule}).fault;
-        return own.empty() ? own : "with it " + own;
+        return own.empty() ? own : "with this rule alone " + own;
       });
     }
     if (result_.kept.size() < count) return;
-    drop_where([&](const Rule&) { return (had_rules ? "with the plan " : "it cannot be confirmed, because even with no plan ") + fault; });
+    drop_where([&](const Rule&) {
+      return (had_rules ? "with the plan " : "it cannot be confirmed, because even with no plan ") + fault;
+    });
   }
 
   void judge() {
@@ -101,18 +106,24 @@ class Confirmer {
     const auto sides_of = [&](const Rule& rule) {
       return Sides(without_, with_, [&](const Profile& run) {
         uint64_t total_ns = 0;
-        for (const Observed& launch : run.configurations) total_ns += is_under(rule, launch) ? launch.total_ns : 0;
+        for (const Observed& launch : run.configurations)
+          total_ns += is_under(rule, launch) ? launch.total_ns : 0;
         return total_ns;
       });
     };
     const size_t count = result_.kept.size();
     drop_where([&](const Rule& rule) {
       const Sides sides = sides_of(rule);
-      return sides.is_clear_gain() ? "" : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise", sides.medians().speedup());
+      return sides.is_clear_gain()
+                 ? ""
+                 : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise",
+                               sides.medians().speedup());
     });
     for (Rule& rule : result_.kept) rule.gain = sides_of(rule).medians();
     if (result_.kept.size() == count && gpu.is_clear_loss())
-      drop_where([](const Rule&) { return "it is faster itself, but with the plan the program's other kernels lose more"; });
+      drop_where([](const Rule&) {
+        return "it is faster itself, but with the plan the program's other kernels lose more";
+      });
   }
 
   const RunWith& run_with_;

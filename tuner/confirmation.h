@@ -27,8 +27,9 @@ struct Confirmation {
   std::optional<proto::Gain> wall_gain;
 };
 
-// Runs the program `pairs` times each without and with the rules, in turns, and keeps a rule only if its launches
-// were faster in every run with it than in any without. After dropping any it measures the rest again.
+// Runs the program `pairs` times each without and with the rules, in turns, and keeps a rule only if its
+// launches were faster in every run with it than in any without. After dropping any it measures the rest
+// again.
 Confirmation confirm(std::vector<proto::Rule> rules, size_t pairs, const RunWith& run_with);
 
 }  // namespace warpwise::tuner

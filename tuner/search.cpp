@@ -22,11 +22,13 @@ std::vector<std::pair<double, Candidate>> ranked(const Timings& timings) {
   return ranks;
 }
 
-// The furthest neighbour comes first, as it says the most. Where the divisors are sparse, the nearest shape is a
-// neighbour however far it is.
-std::optional<Candidate> untried_near(const Candidate& centre, const Space& space, const std::vector<Candidate>& untried) {
+// The furthest neighbour comes first, as it says the most. Where the divisors are sparse, the nearest shape
+// is a neighbour however far it is.
+std::optional<Candidate> untried_near(const Candidate& centre, const Space& space,
+                                      const std::vector<Candidate>& untried) {
   double nearest = HUGE_VAL;
-  for (const Candidate& other : space.candidates) nearest = other == centre ? nearest : std::min(nearest, distance(centre, other));
+  for (const Candidate& other : space.candidates)
+    nearest = other == centre ? nearest : std::min(nearest, distance(centre, other));
   std::optional<Candidate> chosen;
   double furthest = 0;
   for (const Candidate& other : untried) {
@@ -38,7 +40,8 @@ std::optional<Candidate> untried_near(const Candidate& centre, const Space& spac
   return chosen;
 }
 
-std::optional<Candidate> next_of(const Space& space, const std::vector<Candidate>& untried, const Timings& timings, Pace pace) {
+std::optional<Candidate> next_of(const Space& space, const std::vector<Candidate>& untried,
+                                 const Timings& timings, Pace pace) {
   const auto seed = std::ranges::find_first_of(space.seeds, untried);
   if (seed != space.seeds.end()) return *seed;
   const auto ranks = ranked(timings);
@@ -82,7 +85,8 @@ std::vector<Candidate> finalists_of(const Timings& timings, const Candidate& ori
 std::optional<Candidate> winner_of(const Timings& timings, const Candidate& original) {
   if (!timings.contains(original)) return std::nullopt;
   const Candidate best = ranked(timings).front().second;
-  const bool is_faster = static_cast<double>(timings.at(best)) * kLeastGain <= static_cast<double>(timings.at(original));
+  const bool is_faster =
+      static_cast<double>(timings.at(best)) * kLeastGain <= static_cast<double>(timings.at(original));
   return is_faster ? std::optional(best) : std::nullopt;
 }
 

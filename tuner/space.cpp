@@ -16,14 +16,17 @@ constexpr uint32_t kUsualThreads = 256;
 
 double doublings(uint32_t one, uint32_t other) { return std::log2(static_cast<double>(one) / other); }
 
-// The divisors, thinned so that no two are closer than `gap` doublings. Powers of two and whole warps stay first.
+// The divisors, thinned so that no two are closer than `gap` doublings. Powers of two and whole warps stay
+// first.
 std::vector<uint32_t> sizes_for(uint64_t threads, uint32_t original, uint32_t most, double gap) {
   std::vector<uint32_t> sizes = {original};
   for (const int round : {0, 1, 2}) {
     for (uint32_t size = 1; size <= most; ++size) {
       const bool is_due = round == 2 || (round == 1 ? size % kWarpThreads == 0 : std::has_single_bit(size));
       if (!is_due || threads % size != 0) continue;
-      const auto is_close = [&](uint32_t kept) { return kept == size || (round > 0 && std::abs(doublings(size, kept)) < gap); };
+      const auto is_close = [&](uint32_t kept) {
+        return kept == size || (round > 0 && std::abs(doublings(size, kept)) < gap);
+      };
       if (std::ranges::none_of(sizes, is_close)) sizes.push_back(size);
     }
   }
@@ -49,21 +52,25 @@ std::vector<Dim3> ideal_blocks(Dim3 original, const std::vector<size_t>& free_ax
 }
 
 double block_distance(Dim3 one, Dim3 other) {
- return std::hypot(doublings(one.x, other.x), doublings(one.y, other.y), doublings(one.z, other.z));
+  return std::hypot(doublings(one.x, other.x), doublings(one.y, other.y), doublings(one.z, other.z));
 }
 
 void add_seed(Space& space, Dim3 ideal) {
-  const auto nearest = std::ranges::min_element(space.candidates, {}, [&](const Candidate& one) { return block_distance(one.block, ideal); });
-  if (nearest != space.candidates.end() && std::ranges::count(space.seeds, *nearest) == 0) space.seeds.push_back(*nearest);
+  const auto nearest = std::ranges::min_element(
+      space.candidates, {}, [&](const Candidate& one) { return block_distance(one.block, ideal); });
+  if (nearest != space.candidates.end() && std::ranges::count(space.seeds, *nearest) == 0)
+    space.seeds.push_back(*nearest);
 }
 
 }  // namespace
 
 double distance(const Candidate& one, const Candidate& other) {
-  return one.block == other.block ? std::abs(doublings(one.grid.x, other.grid.x)) : block_distance(one.block, other.block);
+  return one.block == other.block ? std::abs(doublings(one.grid.x, other.grid.x))
+                                  : block_distance(one.block, other.block);
 }
 
-Space block_space(const Candidate& original, Dim3 common_grid, const occupancy::Freedom& freedom, const proto::tuning::Description& kernel) {
+Space block_space(const Candidate& original, Dim3 common_grid, const occupancy::Freedom& freedom,
+                  const proto::tuning::Description& kernel) {
   std::vector<size_t> free_axes;
   std::array<uint64_t, 3> threads{};
   for (size_t axis = 0; axis < kAxes.size(); ++axis) {
@@ -76,19 +83,22 @@ Space block_space(const Candidate& original, Dim3 common_grid, const occupancy::
 
   std::array<std::vector<uint32_t>, 3> sizes = {{{original.block.x}, {original.block.y}, {original.block.z}}};
   for (const size_t axis : free_axes)
-    sizes[axis] = sizes_for(threads[axis], sizes[axis][0], occupancy::kMaxBlock.*kAxes[axis], free_axes.size() == 1 ? 0.3 : 0.55);
+    sizes[axis] = sizes_for(threads[axis], sizes[axis][0], occupancy::kMaxBlock.*kAxes[axis],
+                            free_axes.size() == 1 ? 0.3 : 0.55);
   for (const uint32_t x : sizes[0]) {
     for (const uint32_t y : sizes[1]) {
       for (const uint32_t z : sizes[2]) {
         const Dim3 block{x, y, z};
         const auto grid = occupancy::regrid(freedom, original.grid, original.block, block);
-        if (grid && block != original.block && block.volume() <= kernel.max_threads_per_block) space.candidates.push_back({*grid, block});
+        if (grid && block != original.block && block.volume() <= kernel.max_threads_per_block)
+          space.candidates.push_back({*grid, block});
       }
     }
   }
 
   // A small launch needs small blocks to reach every SM.
-  const double spread = static_cast<double>(original.grid.volume()) * static_cast<double>(original.block.volume()) / std::max(kernel.sms, 1U);
+  const double spread = static_cast<double>(original.grid.volume()) *
+                        static_cast<double>(original.block.volume()) / std::max(kernel.sms, 1U);
   const uint64_t small = std::bit_floor(static_cast<uint64_t>(std::clamp(spread / 2, 1.0, 64.0)));
   for (const uint64_t volume : {uint64_t{kUsualThreads}, small}) {
     for (const Dim3 block : ideal_blocks(original.block, free_axes, volume)) add_seed(space, block);

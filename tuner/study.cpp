@@ -34,7 +34,9 @@ uint64_t median_of(std::vector<uint64_t> values) {
   return values[values.size() / 2];
 }
 
-std::string shape_text(const Candidate& shape) { return fmt::format("<<<{}, {}>>>", to_string(shape.grid), to_string(shape.block)); }
+std::string shape_text(const Candidate& shape) {
+  return fmt::format("<<<{}, {}>>>", to_string(shape.grid), to_string(shape.block));
+}
 
 occupancy::Freedom usual_pairs() { return {{0, 1, 2}}; }
 
@@ -47,8 +49,10 @@ struct Study::Visit {
   uint64_t original_ns;
 
   [[nodiscard]] Answer run(const Candidate& candidate) const {
-    const uint64_t repeats = std::clamp<uint64_t>(kSampleNs / std::max<uint64_t>(original_ns, 1), 1, kMaxRepeats);
-    const auto patience = kLeastPatience + std::chrono::milliseconds(kHangFactor * repeats * original_ns / 1'000'000);
+    const uint64_t repeats =
+        std::clamp<uint64_t>(kSampleNs / std::max<uint64_t>(original_ns, 1), 1, kMaxRepeats);
+    const auto patience =
+        kLeastPatience + std::chrono::milliseconds(kHangFactor * repeats * original_ns / 1'000'000);
     Answer answer = ask({Order::Kind::kTry, repeats, candidate}, patience);
     if (answer.status == Status::kDone && answer.durations_ns.empty()) answer.status = Status::kRefused;
     return answer;
@@ -63,12 +67,14 @@ void Study::prepare(const proto::tuning::Description& kernel, const Verdict& ver
     has_finding_ = true;
     return close(repetition);
   }
-  const auto add = [&](Line::Kind kind, const occupancy::Freedom& freedom) { lines_.push_back({kind, freedom}); };
+  const auto add = [&](Line::Kind kind, const occupancy::Freedom& freedom) {
+    lines_.push_back({kind, freedom});
+  };
   if (verdict.freedom.any()) {
-add(Line::Kind::kProvedBlock, verdict.freedom);
-} else {
-remark_ = "not proved: " + verdict.reason;
-}
+    add(Line::Kind::kProvedBlock, verdict.freedom);
+  } else {
+    remark_ = "not proved: " + verdict.reason;
+  }
 
   if (tries_unproved && !verdict.is_irreversible && launch.library.empty() && target_.grids.size() == 1) {
     if (!verdict.freedom.any()) add(Line::Kind::kCarveOut, {});
@@ -96,8 +102,8 @@ uint64_t Study::count(uint64_t launches) {
 
 void Study::skip_launch(const std::string& why) {
   is_skipping_ = checks_ == 0;
- if (is_skipping_) remark_ = why;
- // A benchmark's loop repeats itself, so once a launch has been checked it is no use to insist.
+  if (is_skipping_) remark_ = why;
+  // A benchmark's loop repeats itself, so once a launch has been checked it is no use to insist.
   if (++skips_ >= (checks_ == 0 ? kMaxSkips : 2)) is_open_ = false;
   next_ = seen_ + (skips_ < 3 ? 1 : std::max<uint64_t>(target_.launches >> (kMaxSkips + 1 - skips_) / 2, 1));
 }
@@ -107,13 +113,13 @@ std::optional<uint64_t> Study::time_original(const Visit& visit) {
   if (answer.status == Status::kDone) return median_of(answer.durations_ns);
   lines_.clear();
   is_open_ = false;
-  remark_ = answer.status == Status::kDiffers ? kUnsteady
-                                              : "it could not be run a second time";
+  remark_ = answer.status == Status::kDiffers ? kUnsteady : "it could not be run a second time";
   if (answer.status == Status::kFaulted || answer.status == Status::kHung) throw ProcessLost{remark_};
   return std::nullopt;
 }
 
-void Study::visit(const proto::tuning::Offer& offer, const Ask& ask, Clock::time_point deadline, std::chrono::nanoseconds drain_time) {
+void Study::visit(const proto::tuning::Offer& offer, const Ask& ask, Clock::time_point deadline,
+                  std::chrono::nanoseconds drain_time) {
   Visit visit{offer, ask, deadline, target_.total_ns / std::max<uint64_t>(target_.launches, 1)};
   const auto patience = std::chrono::duration_cast<std::chrono::milliseconds>(4 * drain_time + 1min);
   const Answer begun = ask({Order::Kind::kBegin, static_cast<uint64_t>(drain_time.count())}, patience);
@@ -139,25 +145,29 @@ void Study::visit(const proto::tuning::Offer& offer, const Ask& ask, Clock::time
   }
   skips_ = 0;
   is_open_ = ++checks_ < kLaunchesToCheck && !std::ranges::all_of(lines_, &Line::is_dead);
-  next_ = seen_ + std::max<uint64_t>((target_.launches - std::min(seen_, target_.launches)) / (kLaunchesToCheck + 1 - std::min(checks_, kLaunchesToCheck)), 1);
+  next_ = seen_ + std::max<uint64_t>((target_.launches - std::min(seen_, target_.launches)) /
+                                         (kLaunchesToCheck + 1 - std::min(checks_, kLaunchesToCheck)),
+                                     1);
 }
 
 void Study::search_line(Line& line, const Visit& visit) {
   const Candidate& original = visit.offer.original;
-  const Space space = line.kind == Line::Kind::kGrid ? grid_space(original, *kernel_)
-                                                     : block_space(original, target_.common_grid, line.freedom, *kernel_);
+  const Space space = line.kind == Line::Kind::kGrid
+                          ? grid_space(original, *kernel_)
+                          : block_space(original, target_.common_grid, line.freedom, *kernel_);
   Timings timings = {{original, visit.original_ns}};
   const Clock::time_point start = Clock::now();
-  search(space, timings,
-         [&](const Candidate& candidate) {
-           const auto duration_ns = measure(line, candidate, visit);
-           if (duration_ns) note_trial(candidate, duration_ns, "", visit);
-           return duration_ns;
-         },
-         [&] {
-           if (line.is_dead || Clock::now() >= visit.deadline) return Pace::kStop;
-           return Clock::now() - start < kExploringTime ? Pace::kExplore : Pace::kClimb;
-         });
+  search(
+      space, timings,
+      [&](const Candidate& candidate) {
+        const auto duration_ns = measure(line, candidate, visit);
+        if (duration_ns) note_trial(candidate, duration_ns, "", visit);
+        return duration_ns;
+      },
+      [&] {
+        if (line.is_dead || Clock::now() >= visit.deadline) return Pace::kStop;
+        return Clock::now() - start < kExploringTime ? Pace::kExplore : Pace::kClimb;
+      });
   line.is_searched = true;
   line.original = original;
   line.grids.clear();
@@ -166,14 +176,17 @@ void Study::search_line(Line& line, const Visit& visit) {
   if (!line.finals.empty()) line.finals[original] = 0;
 }
 
-// The best of many single timings is a lucky one, so the finalists are timed afresh, in turns with the original.
+// The best of many single timings is a lucky one, so the finalists are timed afresh, in turns with the
+// original.
 void Study::check_finalists(Line& line, const Visit& visit) {
   const Candidate& original = visit.offer.original;
   std::map<Candidate, std::vector<uint64_t>> samples;
   for (size_t round = 0; round < (visit.original_ns < kLongKernelNs ? 3 : 1) && !line.is_dead; ++round) {
     std::erase_if(line.finals, [&](const auto& entry) {
       Candidate here = entry.first;
-      const auto grid = line.kind == Line::Kind::kProvedBlock ? occupancy::regrid(line.freedom, original.grid, original.block, here.block) : here.grid;
+      const auto grid = line.kind == Line::Kind::kProvedBlock
+                            ? occupancy::regrid(line.freedom, original.grid, original.block, here.block)
+                            : here.grid;
       here.grid = grid.value_or(Dim3());
       const auto duration_ns = grid && !line.is_dead ? measure(line, here, visit) : std::nullopt;
       if (duration_ns) samples[entry.first].push_back(*duration_ns);
@@ -205,7 +218,10 @@ std::optional<uint64_t> Study::measure(Line& line, const Candidate& candidate, c
     remark_ = kUnsteady;
     return std::nullopt;
   }
-  const std::string what = fmt::format("as {} it {}", shape_text(candidate), differs ? "gives another result" : has_hung ? "hung" : "faulted (" + answer.why + ")");
+  const std::string what = fmt::format("as {} it {}", shape_text(candidate),
+                                       differs    ? "gives another result"
+                                       : has_hung ? "hung"
+                                                  : "faulted (" + answer.why + ")");
   if (is_proved && !has_hung) {
     has_finding_ = true;
     for (Line& other : lines_) other.is_dead = true;
@@ -213,19 +229,24 @@ std::optional<uint64_t> Study::measure(Line& line, const Candidate& candidate, c
   } else if (!has_finding_) {
     remark_ = what;
   }
+  is_open_ = !std::ranges::all_of(lines_, &Line::is_dead);
   if (!differs) throw ProcessLost{what};
   return std::nullopt;
 }
 
-void Study::note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure, const Visit& visit) {
-  
+void Study::note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure,
+                       const Visit& visit) {
   if (!record_ || record_->grid != visit.offer.original.grid) return;
   const occupancy::Demand demand{static_cast<uint32_t>(candidate.block.volume()), kernel_->registers,
                                  uint64_t{kernel_->static_shared_bytes} + visit.offer.dynamic_shared_bytes};
-  proto::Trial trial{candidate.grid, candidate.block, candidate.carve_out_percent, duration_ns, std::nullopt, failure};
+  proto::Trial trial{candidate.grid, candidate.block, candidate.carve_out_percent,
+                     duration_ns,    std::nullopt,    failure};
   // The arithmetic takes the carve-out to be the driver's choice.
-  if (!candidate.carve_out_percent) trial.occupancy = occupancy::calculate(occupancy::nearest_limits(kernel_->capability), demand).fraction();
-  const auto same = std::ranges::find(record_->trials, candidate, [](const proto::Trial& old) { return Candidate{old.grid, old.block, old.carve_out_percent}; });
+  if (!candidate.carve_out_percent)
+    trial.occupancy = occupancy::calculate(occupancy::nearest_limits(kernel_->capability), demand).fraction();
+  const auto same = std::ranges::find(record_->trials, candidate, [](const proto::Trial& old) {
+    return Candidate{old.grid, old.block, old.carve_out_percent};
+  });
   (same == record_->trials.end() ? record_->trials.emplace_back() : *same) = trial;
 }
 
@@ -234,28 +255,34 @@ std::vector<proto::Rule> Study::rules() const {
   std::vector<proto::Rule> rules;
   double best_speedup = 1;
   for (const Line& line : lines_) {
-    const auto winner = line.is_dead || line.grids.empty() ? std::nullopt : winner_of(line.finals, line.original);
+    const auto winner =
+        line.is_dead || line.grids.empty() ? std::nullopt : winner_of(line.finals, line.original);
     if (!winner) continue;
     const double speedup = proto::Gain{line.finals.at(line.original), line.finals.at(*winner)}.speedup();
     if (speedup < best_speedup * kLeastGain) continue;
     best_speedup = speedup;
     const Observed& launch = target_.costliest;
-    proto::Rule rule{.kernel = launch.kernel, .code = kernel_->code, .gpu = launch.gpu, .block = launch.block,
-                     .new_block = winner->block, .grids = line.grids, .carve_out_percent = winner->carve_out_percent, .source = launch.source};
+    proto::Rule rule{.kernel = launch.kernel,
+                     .code = kernel_->code,
+                     .gpu = launch.gpu,
+                     .block = launch.block,
+                     .new_block = winner->block,
+                     .grids = line.grids,
+                     .carve_out_percent = winner->carve_out_percent,
+                     .source = launch.source};
     if (line.kind == Line::Kind::kProvedBlock) {
       rule.evidence = proto::Evidence::kProved;
       rule.freedom = line.freedom;
     } else {
       rule.new_grid = winner->grid;
       rule.dynamic_shared_bytes = launch.dynamic_shared_bytes;
-      std::erase_if(rules, [](const proto::Rule& other) { return other.evidence == proto::Evidence::kChecked; });
+      std::erase_if(rules,
+                    [](const proto::Rule& other) { return other.evidence == proto::Evidence::kChecked; });
     }
     rules.insert(rules.begin(), rule);
   }
   return rules;
 }
-
-
 
 std::string Study::remark() const {
   if (!remark_.empty() || !rules().empty()) return remark_;

@@ -37,7 +37,8 @@ class Study {
   // Counts launches. Returns how many more to let go by; 0 if this one is to be visited.
   uint64_t count(uint64_t launches);
   // Tries shapes on the launch that is on offer. Throws ProcessLost.
-  void visit(const proto::tuning::Offer& offer, const Ask& ask, Clock::time_point deadline, std::chrono::nanoseconds drain_time);
+  void visit(const proto::tuning::Offer& offer, const Ask& ask, Clock::time_point deadline,
+             std::chrono::nanoseconds drain_time);
 
   // Not yet confirmed in whole runs. The checked ones come first.
   [[nodiscard]] std::vector<proto::Rule> rules() const;
@@ -64,7 +65,8 @@ class Study {
   void check_finalists(Line& line, const Visit& visit);
   std::optional<uint64_t> measure(Line& line, const Candidate& candidate, const Visit& visit);
   std::optional<uint64_t> time_original(const Visit& visit);
-  void note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure, const Visit& visit);
+  void note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure,
+                  const Visit& visit);
   void skip_launch(const std::string& why);
 
   Target target_;
@@ -76,7 +78,6 @@ class Study {
   std::vector<Line> lines_;
   std::set<Candidate> hung_;
   std::optional<proto::Search> record_;
-  
 
   uint64_t searched_ns_ = 0;  // what the original took at the launch that was searched
   uint64_t seen_ = 0;

@@ -16,7 +16,8 @@ constexpr size_t kMaxTargets = 100;
 
 void add(Target& target, const Observed& member) {
   if (std::ranges::count(target.grids, member.grid) == 0) target.grids.push_back(member.grid);
-  for (const auto axis : occupancy::kAxes) target.common_grid.*axis = std::gcd(target.common_grid.*axis, member.grid.*axis);
+  for (const auto axis : occupancy::kAxes)
+    target.common_grid.*axis = std::gcd(target.common_grid.*axis, member.grid.*axis);
   target.launches += member.launches;
   target.total_ns += member.total_ns;
 }
@@ -24,7 +25,9 @@ void add(Target& target, const Observed& member) {
 }  // namespace
 
 std::vector<Target> choose_targets(const Profile& profile) {
-  const auto share = [&](uint64_t part_ns) { return static_cast<double>(part_ns) / static_cast<double>(profile.gpu_ns); };
+  const auto share = [&](uint64_t part_ns) {
+    return static_cast<double>(part_ns) / static_cast<double>(profile.gpu_ns);
+  };
   std::vector<Observed> ranked = profile.configurations;
   std::ranges::stable_sort(ranked, std::greater(), &Observed::total_ns);
 
@@ -33,14 +36,16 @@ std::vector<Target> choose_targets(const Profile& profile) {
     std::vector<Target>& family = families[{member.kernel, member.gpu, member.block}];
     const auto home = std::ranges::find_if(family, [&](const Target& target) {
       return target.costliest.grid == member.grid ||
-             (share(target.costliest.total_ns) < kOwnSearchShare && occupancy::are_near(target.costliest.grid, member.grid));
+             (share(target.costliest.total_ns) < kOwnSearchShare &&
+              occupancy::are_near(target.costliest.grid, member.grid));
     });
     add(home == family.end() ? family.emplace_back(Target{member, {}, member.grid}) : *home, member);
   }
 
   std::vector<Target> targets;
   for (const auto& entry : families) {
-    std::ranges::copy_if(entry.second, std::back_inserter(targets), [&](const Target& target) { return share(target.total_ns) >= kLeastShare; });
+    std::ranges::copy_if(entry.second, std::back_inserter(targets),
+                         [&](const Target& target) { return share(target.total_ns) >= kLeastShare; });
   }
   std::ranges::stable_sort(targets, std::greater(), &Target::total_ns);
   targets.resize(std::min(targets.size(), kMaxTargets));

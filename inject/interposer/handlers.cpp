@@ -83,21 +83,21 @@ CUresult profiler_stop(Real<> next) {
 }
 
 CUresult unload(Real<Word> next, Word module) {
- const auto held = reshape::pass_gate();
- if (reshape::Reshaper* reshaper = reshape::active()) reshaper->forget_module(module);
+  const auto held = reshape::pass_gate();
+  if (reshape::Reshaper* reshaper = reshape::active()) reshaper->forget_module(module);
   return before([](Session& session) { session.handles.forget_functions(); }, [&] { return next(module); });
 }
 
 CUresult context_destroy(Real<CUcontext> next, CUcontext context) {
- const auto held = reshape::pass_gate();
-forget_reshaped_contexts();
-return before([&](Session& session) { end_context(session, context); }, [&] { return next(context); });
+  const auto held = reshape::pass_gate();
+  forget_reshaped_contexts();
+  return before([&](Session& session) { end_context(session, context); }, [&] { return next(context); });
 }
 
 CUresult green_context_destroy(Real<CUgreenCtx> next, CUgreenCtx green) {
- const auto held = reshape::pass_gate();
-forget_reshaped_contexts();
-return before(
+  const auto held = reshape::pass_gate();
+  forget_reshaped_contexts();
+  return before(
       [&](Session& session) {
         CUcontext context = nullptr;
         if (driver().ctx_from_green_ctx(&context, green) == CUDA_SUCCESS) end_context(session, context);
@@ -107,8 +107,8 @@ return before(
 
 // A release destroys the context only if it is the last, which shows afterwards.
 CUresult primary_context_end(Real<CUdevice> next, CUdevice device) {
- const auto held = reshape::pass_gate();
-const Passage passage;
+  const auto held = reshape::pass_gate();
+  const Passage passage;
   std::vector<CUcontext> contexts;
   passage.with_session([&](Session& session) {
     contexts = session.handles.contexts_on(device);
@@ -116,8 +116,8 @@ const Passage passage;
   });
   const CUresult result = next(device);
   if (reshape::active() != nullptr && !is_active(device)) forget_reshaped_contexts();
-passage.with_session([&](Session& session) {
-if (is_active(device)) return;
+  passage.with_session([&](Session& session) {
+    if (is_active(device)) return;
     for (CUcontext context : contexts) session.handles.forget_context(context);
   });
   return result;

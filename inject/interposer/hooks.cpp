@@ -31,10 +31,12 @@ struct Hook {
   Use use;
 
   [[nodiscard]] bool is_called(std::string_view asked) const {
-    return name == asked || (use == Use::kToTune && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
+    return name == asked ||
+           (use == Use::kToTune && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
   }
   [[nodiscard]] bool is_needed() const {
-    return use == Use::kAlways || (use == Use::kToTune ? reshape::is_asked_to_tune() : reshape::is_asked_to_reshape());
+    return use == Use::kAlways ||
+           (use == Use::kToTune ? reshape::is_asked_to_tune() : reshape::is_asked_to_reshape());
   }
 };
 
@@ -47,7 +49,8 @@ constexpr Hook kHooks[] = {
 const Hook* find_hook(const char* name) {
   // No function of the C library is called for other names: a sanitizer may still be looking those up.
   if (name == nullptr || name[0] != 'c' || name[1] != 'u') return nullptr;
-  const Hook* hook = std::ranges::find_if(kHooks, [asked = std::string_view(name)](const Hook& one) { return one.is_called(asked); });
+  const Hook* hook = std::ranges::find_if(
+      kHooks, [asked = std::string_view(name)](const Hook& one) { return one.is_called(asked); });
   return hook != std::end(kHooks) && hook->is_needed() ? hook : nullptr;
 }
 

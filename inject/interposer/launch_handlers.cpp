@@ -42,7 +42,8 @@ CUresult submit_by_plan(reshape::Applier& applier, Call call, const reshape::Lau
     changed.shape.block = shape.block;
     // Only cuLaunchKernelEx has a carve-out for one launch.
     const auto call_changed = [&] {
-      return shape.carve_out_percent ? launch_as(launch, shape, changed.stream) : call(shape.grid, shape.block);
+      return shape.carve_out_percent ? launch_as(launch, shape, changed.stream)
+                                     : call(shape.grid, shape.block);
     };
     if (submit_kernel(call_changed, changed) == CUDA_SUCCESS) {
       applier.count(Fate::kChanged);
@@ -70,7 +71,8 @@ template <typename Call>
 
 // `call` takes a grid and a block.
 template <typename Call>
-[[gnu::always_inline]] inline CUresult pass_on(Call call, const LaunchCall& launch, void** parameters, void** extra,
+[[gnu::always_inline]] inline CUresult pass_on(Call call, const LaunchCall& launch, void** parameters,
+                                               void** extra,
                                                std::span<const CUlaunchAttribute> attributes = {}) {
   if (process_state.reshaper.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     return submit_reshaped(call, {launch, parameters, extra, attributes});
@@ -80,27 +82,50 @@ template <typename Call>
 
 }  // namespace
 
-[[gnu::hot]] CUresult launch(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**> next,
-                             CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
-                             unsigned shared_bytes, CUstream stream, void** parameters, void** extra) {
-  return pass_on([=](Dim3 grid, Dim3 block) { return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, parameters, extra); },
-      {function, {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, false}, explicit_stream(stream, next.per_thread)}, parameters, extra);
+[[gnu::hot]] CUresult launch(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                  unsigned, CUstream, void**, void**>
+                                 next,
+                             CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                             unsigned x, unsigned y, unsigned z, unsigned shared_bytes, CUstream stream,
+                             void** parameters, void** extra) {
+  return pass_on(
+      [=](Dim3 grid, Dim3 block) {
+        return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream,
+                    parameters, extra);
+      },
+      {function,
+       {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, false},
+       explicit_stream(stream, next.per_thread)},
+      parameters, extra);
 }
 
-CUresult launch_cooperative(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**> next,
-    CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void** parameters) {
-  return pass_on([=](Dim3 grid, Dim3 block) { return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, parameters); },
-      {function, {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, true}, explicit_stream(stream, next.per_thread)}, parameters, nullptr);
+CUresult launch_cooperative(
+    Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**>
+        next,
+    CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+    unsigned z, unsigned shared_bytes, CUstream stream, void** parameters) {
+  return pass_on(
+      [=](Dim3 grid, Dim3 block) {
+        return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream,
+                    parameters);
+      },
+      {function,
+       {{grid_x, grid_y, grid_z}, {x, y, z}, kNoExtent, shared_bytes, true},
+       explicit_stream(stream, next.per_thread)},
+      parameters, nullptr);
 }
 
-[[gnu::hot]] CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next, const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {
+[[gnu::hot]] CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next,
+                                const CUlaunchConfig* config, CUfunction function, void** parameters,
+                                void** extra) {
   if (config == nullptr) return next(config, function, parameters, extra);
   const auto call = [=](Dim3 grid, Dim3 block) {
     CUlaunchConfig shaped = *config;
     reshape::set_shape(shaped, grid, block);
     return next(&shaped, function, parameters, extra);
   };
-  return pass_on(call, call_of(*config, function, next.per_thread), parameters, extra, {config->attrs, config->attrs == nullptr ? 0 : config->numAttrs});
+  return pass_on(call, call_of(*config, function, next.per_thread), parameters, extra,
+                 {config->attrs, config->attrs == nullptr ? 0 : config->numAttrs});
 }
 
 }  // namespace warpwise::inject::handlers

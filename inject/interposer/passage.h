@@ -75,7 +75,9 @@ class Reshaping {
 
   // Each is null unless it is in force.
   [[nodiscard]] reshape::Applier* applier() const { return part(&reshape::Reshaper::applier); }
-  [[nodiscard]] reshape::GraphApplier* graph_applier() const { return part(&reshape::Reshaper::graph_applier); }
+  [[nodiscard]] reshape::GraphApplier* graph_applier() const {
+    return part(&reshape::Reshaper::graph_applier);
+  }
   [[nodiscard]] reshape::Trials* trials() const { return part(&reshape::Reshaper::trials); }
   [[nodiscard]] reshape::GraphTrials* graph_trials() const { return part(&reshape::Reshaper::graph_trials); }
 

@@ -58,27 +58,35 @@ Kind kind_on(CUstream stream, bool per_thread) {
 
 }  // namespace
 
-CUresult module_load(Real<CUmodule*, const void*, Word, Word, Word> next, CUmodule* module, const void* image, Word third, Word fourth, Word fifth) {
-  return then_with_modules(next(module, image, third, fourth, fifth), [&](Modules& modules) { modules.loaded(*module, image, nullptr); });
+CUresult module_load(Real<CUmodule*, const void*, Word, Word, Word> next, CUmodule* module, const void* image,
+                     Word third, Word fourth, Word fifth) {
+  return then_with_modules(next(module, image, third, fourth, fifth),
+                           [&](Modules& modules) { modules.loaded(*module, image, nullptr); });
 }
 
 CUresult module_load_file(Real<CUmodule*, const char*> next, CUmodule* module, const char* path) {
-  return then_with_modules(next(module, path), [&](Modules& modules) { modules.loaded(*module, contents_of(path).c_str(), nullptr); });
+  return then_with_modules(next(module, path), [&](Modules& modules) {
+    modules.loaded(*module, contents_of(path).c_str(), nullptr);
+  });
 }
 
-CUresult library_load(Real<CUlibrary*, const void*, Word, Word, Word, Word, Word, Word> next, CUlibrary* library, const void* image,
-                      Word a, Word b, Word c, Word d, Word e, Word f) {
-  return then_with_modules(next(library, image, a, b, c, d, e, f), [&](Modules& modules) { modules.loaded(*library, image, *library); });
+CUresult library_load(Real<CUlibrary*, const void*, Word, Word, Word, Word, Word, Word> next,
+                      CUlibrary* library, const void* image, Word a, Word b, Word c, Word d, Word e, Word f) {
+  return then_with_modules(next(library, image, a, b, c, d, e, f),
+                           [&](Modules& modules) { modules.loaded(*library, image, *library); });
 }
 
-CUresult library_load_file(Real<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> next, CUlibrary* library, const char* path,
-                           Word a, Word b, Word c, Word d, Word e, Word f) {
-  return then_with_modules(next(library, path, a, b, c, d, e, f),
-                           [&](Modules& modules) { modules.loaded(*library, contents_of(path).c_str(), *library); });
+CUresult library_load_file(Real<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> next,
+                           CUlibrary* library, const char* path, Word a, Word b, Word c, Word d, Word e,
+                           Word f) {
+  return then_with_modules(next(library, path, a, b, c, d, e, f), [&](Modules& modules) {
+    modules.loaded(*library, contents_of(path).c_str(), *library);
+  });
 }
 
 CUresult library_get_module(Real<CUmodule*, CUlibrary> next, CUmodule* module, CUlibrary library) {
-  return then_with_modules(next(module, library), [&](Modules& modules) { modules.belongs_to(*module, library); });
+  return then_with_modules(next(module, library),
+                           [&](Modules& modules) { modules.belongs_to(*module, library); });
 }
 
 CUresult kernel_get_function(Real<CUfunction*, CUkernel> next, CUfunction* function, CUkernel kernel) {
@@ -92,28 +100,41 @@ CUresult kernel_get_function(Real<CUfunction*, CUkernel> next, CUfunction* funct
 }
 
 CUresult allocate(Real<CUdeviceptr*, size_t, Word> next, CUdeviceptr* address, size_t bytes, Word flags) {
-  return then_with_memory([&] { return next(address, bytes, flags); }, [&](MemoryMap& memory) { memory.add({*address, bytes}, Kind::kAllocated); });
+  return then_with_memory([&] { return next(address, bytes, flags); },
+                          [&](MemoryMap& memory) {
+                            memory.add({*address, bytes}, Kind::kAllocated);
+                          });
 }
 
-CUresult allocate_pitched(Real<CUdeviceptr*, size_t*, size_t, size_t, unsigned> next, CUdeviceptr* address, size_t* pitch, size_t width,
-                          size_t height, unsigned element_bytes) {
+CUresult allocate_pitched(Real<CUdeviceptr*, size_t*, size_t, size_t, unsigned> next, CUdeviceptr* address,
+                          size_t* pitch, size_t width, size_t height, unsigned element_bytes) {
   return then_with_memory([&] { return next(address, pitch, width, height, element_bytes); },
-                          [&](MemoryMap& memory) { memory.add({*address, *pitch * height}, Kind::kAllocated); });
+                          [&](MemoryMap& memory) {
+                            memory.add({*address, *pitch * height}, Kind::kAllocated);
+                          });
 }
 
-CUresult allocate_on_stream(Real<CUdeviceptr*, size_t, CUstream> next, CUdeviceptr* address, size_t bytes, CUstream stream) {
+CUresult allocate_on_stream(Real<CUdeviceptr*, size_t, CUstream> next, CUdeviceptr* address, size_t bytes,
+                            CUstream stream) {
   return then_with_memory([&] { return next(address, bytes, stream); },
-                          [&](MemoryMap& memory) { memory.add({*address, bytes}, kind_on(stream, next.per_thread)); });
+                          [&](MemoryMap& memory) {
+                            memory.add({*address, bytes}, kind_on(stream, next.per_thread));
+                          });
 }
 
-CUresult allocate_from_pool(Real<CUdeviceptr*, size_t, Word, CUstream> next, CUdeviceptr* address, size_t bytes, Word pool, CUstream stream) {
+CUresult allocate_from_pool(Real<CUdeviceptr*, size_t, Word, CUstream> next, CUdeviceptr* address,
+                            size_t bytes, Word pool, CUstream stream) {
   return then_with_memory([&] { return next(address, bytes, pool, stream); },
-                          [&](MemoryMap& memory) { memory.add({*address, bytes}, kind_on(stream, next.per_thread)); });
+                          [&](MemoryMap& memory) {
+                            memory.add({*address, bytes}, kind_on(stream, next.per_thread));
+                          });
 }
 
 CUresult allocate_on_host(Real<void**, size_t, Word> next, void** address, size_t bytes, Word flags) {
   return then_with_memory([&] { return next(address, bytes, flags); },
-                          [&](MemoryMap& memory) { memory.add({number_of(*address), bytes}, Kind::kHost); });
+                          [&](MemoryMap& memory) {
+                            memory.add({number_of(*address), bytes}, Kind::kHost);
+                          });
 }
 
 CUresult register_host(Real<void*, size_t, unsigned> next, void* address, size_t bytes, unsigned flags) {
@@ -122,17 +143,22 @@ CUresult register_host(Real<void*, size_t, unsigned> next, void* address, size_t
                             memory.add({number_of(address), bytes}, Kind::kHost);
                             // The GPU may know it by another address.
                             CUdeviceptr alias = 0;
-                            reshape::cuda().pointer_get_attribute(&alias, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, number_of(address));
+                            reshape::cuda().pointer_get_attribute(&alias, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                                                  number_of(address));
                             memory.add({alias, bytes}, Kind::kHost);
                           });
 }
 
-CUresult map_memory(Real<CUdeviceptr, size_t, Word, Word, Word> next, CUdeviceptr address, size_t bytes, Word offset, Word handle, Word flags) {
+CUresult map_memory(Real<CUdeviceptr, size_t, Word, Word, Word> next, CUdeviceptr address, size_t bytes,
+                    Word offset, Word handle, Word flags) {
   return then_with_memory([&] { return next(address, bytes, offset, handle, flags); },
-                          [&](MemoryMap& memory) { memory.add({address, bytes}, Kind::kMapped); });
+                          [&](MemoryMap& memory) {
+                            memory.add({address, bytes}, Kind::kMapped);
+                          });
 }
 
-CUresult get_variable(Real<CUdeviceptr*, size_t*, Word, Word> next, CUdeviceptr* address, size_t* bytes, Word module, Word name) {
+CUresult get_variable(Real<CUdeviceptr*, size_t*, Word, Word> next, CUdeviceptr* address, size_t* bytes,
+                      Word module, Word name) {
   size_t own_bytes = 0;
   if (address != nullptr && bytes == nullptr) bytes = &own_bytes;
   return then_with_memory([&] { return next(address, bytes, module, name); },
@@ -149,18 +175,19 @@ CUresult unmap_memory(Real<CUdeviceptr, size_t> next, CUdeviceptr address, size_
   return releasing({address, bytes}, [&] { return next(address, bytes); });
 }
 
-CUresult uses_memory(Real<Word, Word, Word, Word, Word, Word, Word, Word, Word> next, Word a, Word b, Word c, Word d, Word e, Word f, Word g,
-                     Word h, Word i) {
+CUresult uses_memory(Real<Word, Word, Word, Word, Word, Word, Word, Word, Word> next, Word a, Word b, Word c,
+                     Word d, Word e, Word f, Word g, Word h, Word i) {
   const auto passage = reshape::pass_gate();
   return next(a, b, c, d, e, f, g, h, i);
 }
 
-CUresult shares_memory(Real<Word, Word, Word, Word, Word, Word, CUipcMemHandle> next, Word a, Word b, Word c, Word d, Word e, Word f,
-                       CUipcMemHandle on_stack) {
-  return then_with_memory([&] { return next(a, b, c, d, e, f, on_stack); },
-                          [](MemoryMap& memory) {
-                            memory.add_hazard("the program shares GPU memory with a peer, another process or a graphics API");
-                          });
+CUresult shares_memory(Real<Word, Word, Word, Word, Word, Word, CUipcMemHandle> next, Word a, Word b, Word c,
+                       Word d, Word e, Word f, CUipcMemHandle on_stack) {
+  return then_with_memory(
+      [&] { return next(a, b, c, d, e, f, on_stack); },
+      [](MemoryMap& memory) {
+        memory.add_hazard("the program shares GPU memory with a peer, another process or a graphics API");
+      });
 }
 
 }  // namespace warpwise::inject::handlers

@@ -30,7 +30,9 @@ struct SymbolName {
   char text[kSize]{};
 };
 
-constexpr bool is_per_thread(std::string_view symbol) { return symbol.ends_with("_ptsz") || symbol.ends_with("_ptds"); }
+constexpr bool is_per_thread(std::string_view symbol) {
+  return symbol.ends_with("_ptsz") || symbol.ends_with("_ptds");
+}
 
 // Like symbol_behind, but also tries the driver and CUPTI, as a tail call can hide the real caller.
 void* linked_symbol(const char* name, const void* caller);

@@ -76,9 +76,11 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
   CUcontext current = context == nullptr ? current_context() : context;
   Remembered& slot = remembered[hash_of(call.function, call.stream, {}) % remembered.size()];
-  if (slot.epoch != epoch || slot.function != call.function || slot.stream != call.stream || slot.context != current) {
+  if (slot.epoch != epoch || slot.function != call.function || slot.stream != call.stream ||
+      slot.context != current) {
     const bool is_known = as_own_work([&] {
-      const Binding& binding = binding_of(call.function, context == nullptr ? context_of(call.stream) : context);
+      const Binding& binding =
+          binding_of(call.function, context == nullptr ? context_of(call.stream) : context);
       slot = {epoch, call.function, call.stream, current, &binding};
     });
     if (!is_known) return {Fate::kOtherCode};
@@ -90,16 +92,23 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   for (const proto::Rule* rule : binding.rules) {
     const auto grid = rule->grid_for(call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
     if (!grid) continue;
-    if (chosen != nullptr && distance_from_timed(*chosen, call.shape.grid) <= distance_from_timed(*rule, call.shape.grid)) continue;
+    if (chosen != nullptr &&
+        distance_from_timed(*chosen, call.shape.grid) <= distance_from_timed(*rule, call.shape.grid))
+      continue;
     chosen = rule;
-    decision = {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain, {*grid, rule->new_block, rule->carve_out_percent}};
+    decision = {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain,
+                {*grid, rule->new_block, rule->carve_out_percent}};
   }
   return decision;
 }
 
 std::string Applier::last_line() const {
-  constexpr const char* kWhy[] = {"", "with no rule", "on another GPU model", "whose code has changed or cannot be read",
-                                  "of another block or size", "with clusters, cooperation or dependent launches",
+  constexpr const char* kWhy[] = {"",
+                                  "with no rule",
+                                  "on another GPU model",
+                                  "whose code has changed or cannot be read",
+                                  "of another block or size",
+                                  "with clusters, cooperation or dependent launches",
                                   "whose new shape the driver refused"};
   uint64_t skipped = 0;
   std::string reasons;
@@ -109,8 +118,8 @@ std::string Applier::last_line() const {
     if (count > 0) reasons += (reasons.empty() ? ": " : "; ") + std::to_string(count) + " " + kWhy[fate];
   }
   const uint64_t changed = counts_[0];
-  return std::to_string(changed) + (changed == 1 ? " launch" : " launches") + " changed, " + std::to_string(skipped) +
-         " skipped" + reasons;
+  return std::to_string(changed) + (changed == 1 ? " launch" : " launches") + " changed, " +
+         std::to_string(skipped) + " skipped" + reasons;
 }
 
 }  // namespace warpwise::inject::reshape

@@ -51,7 +51,8 @@ class GraphApplier::Changes {
     for (const Former& former : formers_) {
       as_own_work([&] {
         write_shape(former.node, former.shape.grid, former.shape.block);
-        if (former.carve_out) cuda().graph_kernel_node_set_attribute(former.node, kCarveOut, &*former.carve_out);
+        if (former.carve_out)
+          cuda().graph_kernel_node_set_attribute(former.node, kCarveOut, &*former.carve_out);
       });
     }
     return !std::exchange(formers_, {}).empty();
@@ -70,9 +71,11 @@ class GraphApplier::Changes {
     if (decision.fate != Fate::kChanged) return decision.fate;
     if (!is_plain) return Fate::kNotPlain;
     Former& former = formers_.emplace_back(Former{node, shape_of(parameters)});
-    if (!as_own_work([&] { write_shape(node, decision.shape.grid, decision.shape.block); })) return Fate::kRefused;
+    if (!as_own_work([&] { write_shape(node, decision.shape.grid, decision.shape.block); }))
+      return Fate::kRefused;
     CUkernelNodeAttrValue value{};
-    if (decision.shape.carve_out_percent && driver().graph_kernel_node_get_attribute(node, kCarveOut, &value) == CUDA_SUCCESS) {
+    if (decision.shape.carve_out_percent &&
+        driver().graph_kernel_node_get_attribute(node, kCarveOut, &value) == CUDA_SUCCESS) {
       former.carve_out = value;
       value.sharedMemCarveout = *decision.shape.carve_out_percent;
       cuda().graph_kernel_node_set_attribute(node, kCarveOut, &value);
@@ -84,14 +87,16 @@ class GraphApplier::Changes {
   std::vector<Former> formers_;
 };
 
-CUresult GraphApplier::call_reshaped(CUgraph graph, const Call& call, const std::function<void(Executable)>& on_success) {
+CUresult GraphApplier::call_reshaped(CUgraph graph, const Call& call,
+                                     const std::function<void(Executable)>& on_success) {
   Changes changes(applier_);
   Executable executable;
   if (!as_own_work([&] { executable = changes.make(graph); })) changes.undo();
   CUresult result = call();
   if (changes.undo() && result != CUDA_SUCCESS) {
     result = call();
-    for (Node& node : executable.nodes) at(node.kernels, Fate::kRefused) += std::exchange(at(node.kernels, Fate::kChanged), 0);
+    for (Node& node : executable.nodes)
+      at(node.kernels, Fate::kRefused) += std::exchange(at(node.kernels, Fate::kChanged), 0);
   }
   if (result == CUDA_SUCCESS) as_own_work([&] { on_success(std::move(executable)); });
   return result;
@@ -110,7 +115,8 @@ CUresult GraphApplier::update(CUgraphExec executable, CUgraph graph, const Call&
     const std::lock_guard lock(mutex_);
     Executable& known = executables_[executable];
     known.nodes.resize(std::max(known.nodes.size(), made.nodes.size()));
-    for (size_t place = 0; place < made.nodes.size(); ++place) known.nodes[place].kernels = made.nodes[place].kernels;
+    for (size_t place = 0; place < made.nodes.size(); ++place)
+      known.nodes[place].kernels = made.nodes[place].kernels;
     known.total.reset();
   });
 }
@@ -124,7 +130,8 @@ CUresult GraphApplier::set_child(CUgraphExec executable, CUgraphNode node, CUgra
   });
 }
 
-CUresult GraphApplier::set_kernel(CUgraphExec executable, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters, const Call& call) {
+CUresult GraphApplier::set_kernel(CUgraphExec executable, CUgraphNode node,
+                                  CUDA_KERNEL_NODE_PARAMS& parameters, const Call& call) {
   bool is_plain = false;
   change_node(executable, node, [&](const Node& known) { is_plain = known.is_plain; });
   Decision decision = applier_.decide(launch_of(parameters), context_of(parameters));
@@ -136,11 +143,13 @@ CUresult GraphApplier::set_kernel(CUgraphExec executable, CUgraphNode node, CUDA
     parameters = given;
   }
   const CUresult result = decision.fate == Fate::kChanged ? CUDA_SUCCESS : call();
-  if (result == CUDA_SUCCESS) change_node(executable, node, [&](Node& known) { at(known.kernels = {}, decision.fate) = 1; });
+  if (result == CUDA_SUCCESS)
+    change_node(executable, node, [&](Node& known) { at(known.kernels = {}, decision.fate) = 1; });
   return result;
 }
 
-void GraphApplier::change_node(CUgraphExec executable, CUgraphNode node, const std::function<void(Node&)>& change) {
+void GraphApplier::change_node(CUgraphExec executable, CUgraphNode node,
+                               const std::function<void(Node&)>& change) {
   const std::lock_guard lock(mutex_);
   const auto known = executables_.find(executable);
   if (known == executables_.end() || !known->second.places.contains(node)) return;

@@ -18,7 +18,8 @@ class GraphApplier {
   CUresult instantiate(const CUgraphExec* executable, CUgraph graph, const Call& call);
   CUresult update(CUgraphExec executable, CUgraph graph, const Call& call);
   CUresult set_child(CUgraphExec executable, CUgraphNode node, CUgraph child, const Call& call);
-  CUresult set_kernel(CUgraphExec executable, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters, const Call& call);
+  CUresult set_kernel(CUgraphExec executable, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters,
+                      const Call& call);
 
   void set_enabled(CUgraphExec executable, CUgraphNode node, bool is_enabled);
   void launched(CUgraphExec executable);

@@ -23,7 +23,8 @@ std::optional<std::vector<Edge>> plain_edges_of(CUgraph graph) {
   if (cuda().graph_get_edges(graph, nullptr, nullptr, &count) != CUDA_SUCCESS) return std::nullopt;
   std::vector<CUgraphNode> from(count);
   std::vector<CUgraphNode> to(count);
-  if (count > 0 && cuda().graph_get_edges(graph, from.data(), to.data(), &count) != CUDA_SUCCESS) return std::nullopt;
+  if (count > 0 && cuda().graph_get_edges(graph, from.data(), to.data(), &count) != CUDA_SUCCESS)
+    return std::nullopt;
   std::vector<Edge> edges;
   for (size_t index = 0; index < count; ++index) edges.emplace_back(from[index], to[index]);
   return edges;
@@ -44,11 +45,13 @@ bool is_plain(CUgraphNode node) {
   };
   return attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative == 0 &&
          attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim.x == 0 &&
-         attribute(CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE).deviceUpdatableKernelNode.deviceUpdatable == 0;
+         attribute(CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+                 .deviceUpdatableKernelNode.deviceUpdatable == 0;
 }
 
 Launch launch_of(const CUDA_KERNEL_NODE_PARAMS& parameters) {
-  CUfunction function = parameters.func == nullptr ? reinterpret_cast<CUfunction>(parameters.kern) : parameters.func;
+  CUfunction function =
+      parameters.func == nullptr ? reinterpret_cast<CUfunction>(parameters.kern) : parameters.func;
   return {{function, shape_of(parameters)}, parameters.kernelParams, parameters.extra};
 }
 

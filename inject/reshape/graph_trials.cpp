@@ -7,7 +7,8 @@ namespace {
 
 std::set<CUgraphNode> ancestors_of(CUgraphNode node, CUgraph graph) {
   std::multimap<CUgraphNode, CUgraphNode> parents;
-  for (const auto& [from, to] : plain_edges_of(graph).value_or(std::vector<Edge>())) parents.emplace(to, from);
+  for (const auto& [from, to] : plain_edges_of(graph).value_or(std::vector<Edge>()))
+    parents.emplace(to, from);
   std::set<CUgraphNode> ancestors;
   for (std::vector<CUgraphNode> pending = {node}; !pending.empty();) {
     const auto [first, last] = parents.equal_range(pending.back());
@@ -37,12 +38,14 @@ void instantiate_part(Owned<CUgraphExec>& executable, CUgraph graph, Keeps keeps
 void GraphTrials::instantiated(CUgraphExec executable, CUgraph graph) {
   forget(executable);
   auto copy = std::make_shared<Copy>();
-  const bool can_cut = plain_edges_of(graph) && cuda().graph_clone(copy->graph.place(), graph) == CUDA_SUCCESS;
+  const bool can_cut =
+      plain_edges_of(graph) && cuda().graph_clone(copy->graph.place(), graph) == CUDA_SUCCESS;
   for (CUgraphNode node : nodes_in(can_cut ? copy->graph.get() : graph)) {
     if (type_of(node) != CU_GRAPH_NODE_TYPE_KERNEL) continue;
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(node);
     if (context_of(parameters) != current_context()) return;
-    if (trials_.meet(launch_of(parameters).call.function) && can_cut && is_plain(node)) copy->wanted.push_back(node);
+    if (trials_.meet(launch_of(parameters).call.function) && can_cut && is_plain(node))
+      copy->wanted.push_back(node);
   }
   const std::lock_guard lock(mutex_);
   if (!copy->wanted.empty()) copies_[executable] = std::move(copy);
@@ -67,14 +70,18 @@ std::optional<CUresult> GraphTrials::offer(CUgraphExec executable, CUstream stre
     bool is_cut = false;
     const bool has_launched = trials_.offer(launch, [&] {
       const std::set<CUgraphNode> ancestors = ancestors_of(node, copy->graph.get());
-      instantiate_part(before, copy->graph.get(), [&](CUgraphNode other) { return ancestors.contains(other); });
-      instantiate_part(after, copy->graph.get(), [&](CUgraphNode other) { return other != node && !ancestors.contains(other); });
+      instantiate_part(before, copy->graph.get(),
+                       [&](CUgraphNode other) { return ancestors.contains(other); });
+      instantiate_part(after, copy->graph.get(),
+                       [&](CUgraphNode other) { return other != node && !ancestors.contains(other); });
       check(cuda().graph_launch(before.get(), stream));
       is_cut = true;
     });
     if (!is_cut) continue;
     const Gate::Passage passage(&trials_.gate);
-    const CUresult result = has_launched ? CUDA_SUCCESS : launch_as(launch, {launch.call.shape.grid, launch.call.shape.block}, stream);
+    const CUresult result =
+        has_launched ? CUDA_SUCCESS
+                     : launch_as(launch, {launch.call.shape.grid, launch.call.shape.block}, stream);
     return result == CUDA_SUCCESS ? cuda().graph_launch(after.get(), stream) : result;
   }
   return std::nullopt;

@@ -5,9 +5,9 @@
 
 namespace warpwise::inject::reshape {
 
-// Trials on the kernels of graphs. For one launch the graph is cut in three: all that the kernel waits for, the
-// kernel, and the rest. That takes a copy of the graph, so one that has been updated since it was instantiated,
-// or that the driver will not copy, is left whole.
+// Trials on the kernels of graphs. For one launch the graph is cut in three: all that the kernel waits for,
+// the kernel, and the rest. That takes a copy of the graph, so one that has been updated since it was
+// instantiated, or that the driver will not copy, is left whole.
 class GraphTrials {
  public:
   explicit GraphTrials(Trials& trials) : trials_(trials) {}

@@ -34,12 +34,15 @@ CUdevice current_device() {
 
 bool is_plain(const Launch& launch) {
   const Shape& shape = launch.call.shape;
-  return !shape.cooperative && shape.cluster.volume() == 0 && std::ranges::all_of(launch.attributes, is_harmless);
+  return !shape.cooperative && shape.cluster.volume() == 0 &&
+         std::ranges::all_of(launch.attributes, is_harmless);
 }
 
 CUresult launch_as(const Launch& launch, const NewShape& shape, CUstream stream) {
   std::array<CUlaunchAttribute, 8> attributes;
-  CUlaunchConfig config{.sharedMemBytes = launch.call.shape.dynamic_shared_bytes, .hStream = stream, .attrs = attributes.data()};
+  CUlaunchConfig config{.sharedMemBytes = launch.call.shape.dynamic_shared_bytes,
+                        .hStream = stream,
+                        .attrs = attributes.data()};
   if (launch.attributes.size() >= attributes.size()) return CUDA_ERROR_INVALID_VALUE;
   for (const CUlaunchAttribute& attribute : launch.attributes) {
     if (!shape.carve_out_percent || attribute.id != CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
@@ -56,7 +59,8 @@ CUresult launch_as(const Launch& launch, const NewShape& shape, CUstream stream)
 bool is_capturing(CUstream stream) {
   if (process_state.captures.load() == 0) return false;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().stream_is_capturing(stream, &status) != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().stream_is_capturing(stream, &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 CUcontext current_context() {

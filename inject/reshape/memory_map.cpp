@@ -52,16 +52,20 @@ const char* Territory::foreign_at(uint64_t address) const {
   return span != nullptr && address < span->end() ? span->what : nullptr;
 }
 
-bool is_cuda_address(uint64_t address) { return attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != 0; }
+bool is_cuda_address(uint64_t address) {
+  return attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != 0;
+}
 
 void MemoryMap::add(Span span, Kind kind) {
   if (span.address == 0 || span.bytes == 0) return;
-  const uint64_t buffer_id = kind == Kind::kOfGraph ? 0 : attribute_of(span.address, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+  const uint64_t buffer_id =
+      kind == Kind::kOfGraph ? 0 : attribute_of(span.address, CU_POINTER_ATTRIBUTE_BUFFER_ID);
   const Region region{span.bytes, kind, current_context(), buffer_id};
   const std::lock_guard lock(mutex_);
   // What overlaps it went with its context.
   auto first = regions_.lower_bound(span.address);
-  if (first != regions_.begin() && std::prev(first)->first + std::prev(first)->second.bytes > span.address) --first;
+  if (first != regions_.begin() && std::prev(first)->first + std::prev(first)->second.bytes > span.address)
+    --first;
   regions_.erase(first, regions_.lower_bound(span.end()));
   regions_.emplace(span.address, region);
 }
@@ -73,7 +77,9 @@ void MemoryMap::remove(Span span) {
 
 void MemoryMap::forget_variables() {
   const std::lock_guard lock(mutex_);
-  std::erase_if(regions_, [](const auto& entry) { return entry.second.kind == Kind::kVariable && entry.second.buffer_id == 0; });
+  std::erase_if(regions_, [](const auto& entry) {
+    return entry.second.kind == Kind::kVariable && entry.second.buffer_id == 0;
+  });
 }
 
 void MemoryMap::add_hazard(const char* what) {
@@ -91,12 +97,16 @@ Territory MemoryMap::territory() {
   const std::map<uint64_t, Region> regions = regions_;
   lock.unlock();
   CUcontext context = current_context();
-  const bool is_alone = !has_other_threads() && std::ranges::all_of(regions, [&](const auto& entry) { return entry.second.context == context || entry.second.kind != Kind::kAllocated || !is_cuda_address(entry.first); });
+  const bool is_alone = !has_other_threads() && std::ranges::all_of(regions, [&](const auto& entry) {
+    return entry.second.context == context || entry.second.kind != Kind::kAllocated ||
+           !is_cuda_address(entry.first);
+  });
 
   Territory territory;
   for (const auto& [address, region] : regions) {
     // An id is never given twice, so this drops what a reset or an unload has freed.
-    if (region.buffer_id != 0 && region.buffer_id != attribute_of(address, CU_POINTER_ATTRIBUTE_BUFFER_ID)) continue;
+    if (region.buffer_id != 0 && region.buffer_id != attribute_of(address, CU_POINTER_ATTRIBUTE_BUFFER_ID))
+      continue;
     const Span span{address, region.bytes};
     const char* foreign = nullptr;
     if (region.kind == Kind::kOfGraph) {
@@ -104,7 +114,8 @@ Territory MemoryMap::territory() {
     } else if (attribute_of(address, CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0) {
       if (is_alone) territory.managed_bytes += span.bytes;
       if (!is_alone) foreign = "managed memory, which the program's other threads or GPUs could write";
-    } else if (region.kind == Kind::kHost || attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST) {
+    } else if (region.kind == Kind::kHost ||
+               attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST) {
       foreign = "mapped host memory";
     } else if (region.kind == Kind::kMapped ? !is_readable_here(address) : region.context != context) {
       foreign = "memory of another context or GPU";

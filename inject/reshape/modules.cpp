@@ -36,13 +36,15 @@ void Modules::belongs_to(CUmodule module, CUlibrary library) {
 void Modules::unloaded(const void* handle) {
   const std::lock_guard lock(mutex_);
   modules_.erase(handle);
-  std::erase_if(libraries_, [&](const auto& entry) { return entry.first == handle || entry.second == handle; });
+  std::erase_if(libraries_,
+                [&](const auto& entry) { return entry.first == handle || entry.second == handle; });
 }
 
 Provenance Modules::provenance_of(CUfunction handle) {
   CUfunction function = function_of(handle);
-  Provenance provenance{.versions = {function_attribute(function, CU_FUNC_ATTRIBUTE_PTX_VERSION).value_or(0),
-                                     function_attribute(function, CU_FUNC_ATTRIBUTE_BINARY_VERSION).value_or(0)}};
+  Provenance provenance{
+      .versions = {function_attribute(function, CU_FUNC_ATTRIBUTE_PTX_VERSION).value_or(0),
+                   function_attribute(function, CU_FUNC_ATTRIBUTE_BINARY_VERSION).value_or(0)}};
   check(cuda().func_get_module(&provenance.handle, function));
   CUlibrary library = nullptr;
   if (function != handle) check(cuda().kernel_get_library(&library, reinterpret_cast<CUkernel>(handle)));

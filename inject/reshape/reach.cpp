@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "inject/handles.h"
+#include "inject/reshape/own_work.h"
 #include "inject/reshape/reshaping_driver.h"
 
 namespace warpwise::inject::reshape {
@@ -13,7 +14,8 @@ namespace {
 
 // The compiler's strings and tables, which nothing writes.
 bool is_literal(std::string_view name) {
-  return name.starts_with('$') || name.starts_with("__unnamed_") || name.starts_with("__cudart_") || name.starts_with("_ZTV");
+  return name.starts_with('$') || name.starts_with("__unnamed_") || name.starts_with("__cudart_") ||
+         name.starts_with("_ZTV");
 }
 
 // Any aligned word may be a pointer, as a structure can hold them anywhere.
@@ -25,7 +27,8 @@ std::vector<uint64_t> argument_words(const Launch& launch) {
   };
   const char* packed = nullptr;
   for (void** option = launch.extra; option != nullptr && *option != nullptr; option += 2) {
-    if (reinterpret_cast<uintptr_t>(*option) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) packed = static_cast<const char*>(option[1]);
+    if (reinterpret_cast<uintptr_t>(*option) == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+      packed = static_cast<const char*>(option[1]);
   }
   if (launch.parameters == nullptr && packed == nullptr) return words;
 
@@ -50,14 +53,17 @@ bool is_mapped_on_host(uint64_t address) {
 
 std::string map_variables(const Provenance& provenance, MemoryMap& memory) {
   const binary::LoadedCode& code = provenance.code();
-  if (code.uses_heap()) memory.add_hazard("a kernel of the program allocates memory on the device's heap, which cannot be saved");
+  if (code.uses_heap())
+    memory.add_hazard("a kernel of the program allocates memory on the device's heap, which cannot be saved");
   std::string hidden;
   for (const std::string& name : code.variables()) {
     CUdeviceptr address = 0;
     size_t bytes = 0;
     CUlibrary library = provenance.module->library();
-    const bool is_found = cuda().module_get_global(&address, &bytes, provenance.handle, name.c_str()) == CUDA_SUCCESS ||
-                          (library != nullptr && cuda().library_get_managed(&address, &bytes, library, name.c_str()) == CUDA_SUCCESS);
+    const bool is_found =
+        cuda().module_get_global(&address, &bytes, provenance.handle, name.c_str()) == CUDA_SUCCESS ||
+        (library != nullptr &&
+         cuda().library_get_managed(&address, &bytes, library, name.c_str()) == CUDA_SUCCESS);
     if (is_found) memory.add({address, bytes}, MemoryMap::Kind::kVariable);
     if (!is_found && !is_literal(name)) hidden = name;
   }
@@ -65,7 +71,8 @@ std::string map_variables(const Provenance& provenance, MemoryMap& memory) {
 }
 
 const char* find_foreign_argument(const Launch& launch, const Territory& territory) {
-  const bool reaches_pageable = device_attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
+  bool reaches_pageable = true;
+  as_own_work([&] { reaches_pageable = device_attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0; });
   for (const uint64_t word : argument_words(launch)) {
     if (const char* what = territory.foreign_at(word)) return what;
     // Smaller words are sizes and counts, though a program that is not position-independent lies there too.

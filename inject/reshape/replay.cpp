@@ -18,7 +18,9 @@ constexpr size_t kCostRepeats = 9;
 }  // namespace
 
 Replay::Answer Replay::begin(const Territory& territory) {
-  const auto reaches = [](const char* what) { return Answer{Status::kNotThisKernel, std::string("it may reach ") + what}; };
+  const auto reaches = [](const char* what) {
+    return Answer{Status::kNotThisKernel, std::string("it may reach ") + what};
+  };
   try {
     if (const char* what = find_foreign_argument(launch_, territory)) return reaches(what);
     const Workbench& bench = bench_.emplace();
@@ -31,8 +33,10 @@ Replay::Answer Replay::begin(const Territory& territory) {
     check(launch_as(launch_, {launch_.call.shape.grid, launch_.call.shape.block}, bench.stream()));
     has_launched_ = true;
     snapshot.learn_result();
-    if (!snapshot.has_changes()) return {Status::kNotThisLaunch, "it changed nothing in memory, so a comparison would show nothing"};
-    if (snapshot.has_only_nans()) return {Status::kNotThisLaunch, "it gave only NaN, so a comparison would show nothing"};
+    if (!snapshot.has_changes())
+      return {Status::kNotThisLaunch, "it changed nothing in memory, so a comparison would show nothing"};
+    if (snapshot.has_only_nans())
+      return {Status::kNotThisLaunch, "it gave only NaN, so a comparison would show nothing"};
     return {};
   } catch (const NoRoom& error) {
     return {Status::kNotThisLaunch, error.what()};
@@ -57,7 +61,8 @@ std::vector<uint64_t> Replay::time(const NewShape* shape, size_t repeats) {
   std::vector<uint64_t> durations_ns;
   for (size_t repeat = 0; repeat < repeats; ++repeat) {
     float milliseconds = 0;
-    check(driver().event_elapsed_time(&milliseconds, events_[2 * repeat].get(), events_[2 * repeat + 1].get()));
+    check(
+        driver().event_elapsed_time(&milliseconds, events_[2 * repeat].get(), events_[2 * repeat + 1].get()));
     const uint64_t duration_ns = std::llround(double{milliseconds} * kMillisecond);
     durations_ns.push_back(std::max(duration_ns, events_cost_ns_ + 1) - events_cost_ns_);
   }

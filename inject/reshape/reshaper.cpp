@@ -20,7 +20,8 @@ const char* setting(const char* variable) {
 
 void start_plan(Reshaper& reshaper) {
   try {
-    reshaper.graph_applier.emplace(reshaper.applier.emplace(proto::read_plan(setting(variables::kPlan)), reshaper.modules));
+    reshaper.graph_applier.emplace(
+        reshaper.applier.emplace(proto::read_plan(setting(variables::kPlan)), reshaper.modules));
   } catch (const std::exception& error) {
     warn("the plan is not applied, and the program runs untouched: ", proto::printable(error.what()));
     return;
@@ -33,7 +34,8 @@ void start_plan(Reshaper& reshaper) {
 
 void start_trials(Reshaper& reshaper) {
   try {
-    reshaper.trials.emplace(setting(variables::kTuner), read_settings(std::getenv, 0).has_other_ranks, reshaper.modules);
+    reshaper.trials.emplace(setting(variables::kTuner), read_settings(std::getenv, 0).has_other_ranks,
+                            reshaper.modules);
     reshaper.graph_trials.emplace(*reshaper.trials);
   } catch (const std::exception& error) {
     warn("cannot reach the tuner, so this process is not tuned: ", error.what());
@@ -63,7 +65,8 @@ void start() noexcept {
     [[maybe_unused]] static Reshaper* const only = [] {
       auto* reshaper = new Reshaper;
       is_asked_to_tune() ? start_trials(*reshaper) : start_plan(*reshaper);
-      if (reshaper->applier || (reshaper->trials && reshaper->trials->is_wanted())) process_state.reshaper = reshaper;
+      if (reshaper->applier || (reshaper->trials && reshaper->trials->is_wanted()))
+        process_state.reshaper = reshaper;
       pthread_atfork(nullptr, nullptr, [] { process_state.reshaper = nullptr; });
       return reshaper;
     }();

@@ -31,8 +31,10 @@ struct ReshapingDriver {
   Import<decltype(cuStreamDestroy)> stream_destroy{library, "cuStreamDestroy_v2"};
   Import<decltype(cuStreamSynchronize)> stream_synchronize{library, "cuStreamSynchronize"};
 
-  Import<decltype(cuGraphKernelNodeSetParams)> graph_kernel_node_set_params{library, "cuGraphKernelNodeSetParams_v2"};
-  Import<decltype(cuGraphKernelNodeSetAttribute)> graph_kernel_node_set_attribute{library, "cuGraphKernelNodeSetAttribute"};
+  Import<decltype(cuGraphKernelNodeSetParams)> graph_kernel_node_set_params{library,
+                                                                            "cuGraphKernelNodeSetParams_v2"};
+  Import<decltype(cuGraphKernelNodeSetAttribute)> graph_kernel_node_set_attribute{
+      library, "cuGraphKernelNodeSetAttribute"};
   Import<decltype(cuGraphClone)> graph_clone{library, "cuGraphClone"};
   Import<decltype(cuGraphDestroy)> graph_destroy{library, "cuGraphDestroy"};
   Import<decltype(cuGraphDestroyNode)> graph_destroy_node{library, "cuGraphDestroyNode"};

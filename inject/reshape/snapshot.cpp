@@ -34,9 +34,10 @@ void allocate(Owned<CUdeviceptr>& memory, uint64_t bytes, uint64_t also_needed) 
   size_t all_bytes = 0;
   check(cuda().mem_get_info(&free_bytes, &all_bytes));
   const uint64_t needed = bytes + also_needed + kSpareBytes;
-  if (needed <= free_bytes && cuda().mem_alloc(memory.place(), std::max<uint64_t>(bytes, 1)) == CUDA_SUCCESS) return;
-  throw NoRoom("saving the program's memory needs " + std::to_string(needed >> 20) + " MiB more on the GPU, and " +
-               std::to_string(free_bytes >> 20) + " are free");
+  if (needed <= free_bytes && cuda().mem_alloc(memory.place(), std::max<uint64_t>(bytes, 1)) == CUDA_SUCCESS)
+    return;
+  throw NoRoom("saving the program's memory needs " + std::to_string(needed >> 20) +
+               " MiB more on the GPU, and " + std::to_string(free_bytes >> 20) + " are free");
 }
 
 bool is_nan(uint32_t half) {
@@ -54,7 +55,8 @@ bool became_nan(uint64_t before, uint64_t after) {
   });
 }
 
-Snapshot::Snapshot(const Workbench& bench, const Territory& territory) : bench_(bench), before_(pieces_of(territory.own)) {
+Snapshot::Snapshot(const Workbench& bench, const Territory& territory)
+    : bench_(bench), before_(pieces_of(territory.own)) {
   uint64_t bytes = 0;
   for (Piece& piece : before_) bytes = lay_out(piece, bytes);
   const uint64_t table_bytes = before_.size() * sizeof(Piece);
@@ -71,7 +73,8 @@ Snapshot::Snapshot(const Workbench& bench, const Territory& territory) : bench_(
 
 const char* Snapshot::find_foreign_address(const Territory& territory) const {
   if (territory.foreign.empty()) return nullptr;
-  for (const size_t place : bench_.find_addresses(all_, flags_, territory.foreign.front().address, territory.foreign.back().end())) {
+  for (const size_t place : bench_.find_addresses(all_, flags_, territory.foreign.front().address,
+                                                  territory.foreign.back().end())) {
     const Piece& piece = before_[place];
     const uint64_t lead = std::min(round_up(piece.live, sizeof(uint64_t)) - piece.live, piece.bytes);
     for (const uint64_t word : bench_.download(piece.kept + lead, piece.bytes - lead)) {

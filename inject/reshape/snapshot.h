@@ -10,8 +10,8 @@ class NoRoom : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A territory's memory before a launch, and the pieces of it that the launch changed, after it. All of it stays
-// on the GPU. Failures throw DriverError or NoRoom.
+// A territory's memory before a launch, and the pieces of it that the launch changed, after it. All of it
+// stays on the GPU. Failures throw DriverError or NoRoom.
 class Snapshot {
  public:
   Snapshot(const Workbench& bench, const Territory& territory);

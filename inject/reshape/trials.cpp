@@ -22,23 +22,27 @@ bool becomes_idle(CUcontext context, uint64_t patience_ns) {
   check(driver().event_create(event.place(), CU_EVENT_DISABLE_TIMING));
   check(driver().ctx_record_event(context, event.get()));
   CUresult state = CUDA_SUCCESS;
-  if (!wait_for(patience_ns, [&] { return (state = driver().event_query(event.get())) != CUDA_ERROR_NOT_READY; })) return false;
+  if (!wait_for(patience_ns,
+                [&] { return (state = driver().event_query(event.get())) != CUDA_ERROR_NOT_READY; }))
+    return false;
   check(state);
   return true;
 }
 
 tuning::Description describe(CUfunction handle, const Provenance& provenance) {
-  const auto attribute = [function = function_of(handle)](CUfunction_attribute id) { return function_attribute(function, id).value_or(0); };
+  const auto attribute = [function = function_of(handle)](CUfunction_attribute id) {
+    return function_attribute(function, id).value_or(0);
+  };
   const auto of_gpu = [](CUdevice_attribute id) { return static_cast<uint32_t>(device_attribute(id)); };
   const binary::LoadedCode& code = provenance.code();
-  tuning::Description description{
-      .code = code.code_hash(kernel_name(handle)),
-      .why_no_ptx = code.why_no_ptx(),
-      .max_threads_per_block = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-      .registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
-      .static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-      .capability = 10 * of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-      .sms = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+  tuning::Description description{.code = code.code_hash(kernel_name(handle)),
+                                  .why_no_ptx = code.why_no_ptx(),
+                                  .max_threads_per_block = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                                  .registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                                  .static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                                  .capability = 10 * of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                                of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                                  .sms = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
   for (const binary::PtxUnit& unit : code.ptx().units()) description.ptx.push_back(unit.text);
   return description;
 }
@@ -56,7 +60,8 @@ Trials::Trials(std::string socket_path, bool has_other_ranks, Modules& modules)
 bool Trials::meet(CUfunction function) {
   const Key key{current_context(), function};
   std::unique_lock lock(mutex_);
-  if (const auto known = kernels_.find(key); known != kernels_.end()) return wanted_.contains(known->second.name);
+  if (const auto known = kernels_.find(key); known != kernels_.end())
+    return wanted_.contains(known->second.name);
   contexts_.insert(key.first);
   lock.unlock();
   Kernel kernel{kernel_name(function), modules_.provenance_of(function)};
@@ -116,7 +121,8 @@ bool Trials::offer(const Launch& launch, const std::function<void()>& prepare) {
   return has_launched;
 }
 
-uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& replay, const std::function<void()>& prepare) {
+uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& replay,
+                      const std::function<void()>& prepare) {
   bool has_faulted = false;
   while (const auto order = tuner.receive<tuning::Order>()) {
     if (order->kind == Kind::kPass) return order->count;
@@ -156,12 +162,15 @@ std::string Trials::map_all_variables(const Launch& launch) {
   return map_variables(modules_.provenance_of(launch.call.function), memory);
 }
 
-Trials::Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t patience_ns, const std::function<void()>& prepare) {
+Trials::Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t patience_ns,
+                             const std::function<void()>& prepare) {
   if (!gate.close(std::chrono::nanoseconds(patience_ns)))
-    return {Status::kNotThisKernel, "another thread's call of CUDA did not return, so that thread could not be held off"};
+    return {Status::kNotThisKernel,
+            "another thread's call of CUDA did not return, so that thread could not be held off"};
   if (process_state.captures > 0) return {Status::kNotThisLaunch, "a stream was being captured"};
   const std::string hidden = map_all_variables(launch);
-  if (!hidden.empty()) return {Status::kNotThisKernel, "its module's variable " + hidden + " cannot be saved"};
+  if (!hidden.empty())
+    return {Status::kNotThisKernel, "its module's variable " + hidden + " cannot be saved"};
   if (const char* hazard = memory.hazard()) return {Status::kNotThisKernel, hazard};
 
   if (prepare) prepare();
@@ -170,7 +179,8 @@ Trials::Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t pati
   lock.unlock();
   contexts.insert(current_context());
   for (CUcontext context : contexts) {
-    if (!becomes_idle(context, patience_ns)) return {Status::kNotThisKernel, "other work on the GPU did not end, and may be waiting for it"};
+    if (!becomes_idle(context, patience_ns))
+      return {Status::kNotThisKernel, "other work on the GPU did not end, and may be waiting for it"};
   }
   return replay.begin(memory.territory());
 }

@@ -21,8 +21,8 @@ class Trials {
 
   // Notes a kernel that may run in the current context. Returns whether the tuner wants its launches.
   bool meet(CUfunction function);
-  // For a launch in the current context. `prepare`, if there is one, must start the work that comes before it.
-  // Returns whether the launch has been made.
+  // For a launch in the current context. `prepare`, if there is one, must start the work that comes before
+  // it. Returns whether the launch has been made.
   bool offer(const Launch& launch, const std::function<void()>& prepare = nullptr);
   void forget_module(const void* handle);
   void forget_contexts();
@@ -44,8 +44,10 @@ class Trials {
   };
 
   std::optional<proto::tuning::Offer> offer_if_due(const Launch& launch);
-  uint64_t obey(proto::tuning::Channel& tuner, const Launch& launch, Replay& replay, const std::function<void()>& prepare);
-  Answer begin(const Launch& launch, Replay& replay, uint64_t patience_ns, const std::function<void()>& prepare);
+  uint64_t obey(proto::tuning::Channel& tuner, const Launch& launch, Replay& replay,
+                const std::function<void()>& prepare);
+  Answer begin(const Launch& launch, Replay& replay, uint64_t patience_ns,
+               const std::function<void()>& prepare);
   std::string map_all_variables(const Launch& launch);
 
   std::string socket_path_;

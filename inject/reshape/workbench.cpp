@@ -7,7 +7,8 @@ namespace {
 
 constexpr uint32_t kSweepThreads = 256;
 
-// Written in an old PTX, which every driver compiles for every GPU; a toolkit's own would need a driver as new.
+// Written in an old PTX, which every driver compiles for every GPU; a toolkit's own would need a driver as
+// new.
 constexpr const char* kKernels = R"(
 .version 6.3
 .target sm_50
@@ -149,13 +150,15 @@ std::vector<size_t> Workbench::find_different(PieceTable table, uint64_t flags) 
   return raised(flags, table.count);
 }
 
-std::vector<size_t> Workbench::find_addresses(PieceTable table, uint64_t flags, uint64_t low, uint64_t high) const {
+std::vector<size_t> Workbench::find_addresses(PieceTable table, uint64_t flags, uint64_t low,
+                                              uint64_t high) const {
   sweep(Sweep::kScan, table, flags, low, high - low);
   return raised(flags, table.count);
 }
 
 PieceTable Workbench::upload(uint64_t address, const std::vector<Piece>& pieces) const {
-  if (!pieces.empty()) check(cuda().memcpy_to_device(address, pieces.data(), pieces.size() * sizeof(Piece), stream()));
+  if (!pieces.empty())
+    check(cuda().memcpy_to_device(address, pieces.data(), pieces.size() * sizeof(Piece), stream()));
   wait();
   return {address, pieces.size()};
 }

@@ -39,7 +39,8 @@ class Workbench {
   // These wait, and return the pieces' places in the table. `flags` has room for a byte a piece.
   [[nodiscard]] std::vector<size_t> find_different(PieceTable table, uint64_t flags) const;
   // Those whose live memory may hold an address from `low` up to `high`.
-  [[nodiscard]] std::vector<size_t> find_addresses(PieceTable table, uint64_t flags, uint64_t low, uint64_t high) const;
+  [[nodiscard]] std::vector<size_t> find_addresses(PieceTable table, uint64_t flags, uint64_t low,
+                                                   uint64_t high) const;
 
   PieceTable upload(uint64_t address, const std::vector<Piece>& pieces) const;
   // The last word is filled up with zeros.

@@ -1,0 +1,118 @@
+#include "cli/tuning_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "reporter/names/short_name.h"
+#include "reporter/units.h"
+
+namespace warpwise::cli {
+namespace {
+
+using proto::Rule;
+using reporter::Style;
+using reporter::Terminal;
+
+constexpr size_t kMaxLeftAlone = 12;
+
+std::string as_source(Dim3 extent) {
+  if (extent.dimensions() == 1) return std::to_string(extent.x);
+  return extent.dimensions() == 2 ? fmt::format("dim3({}, {})", extent.x, extent.y)
+                                  : fmt::format("dim3({}, {}, {})", extent.x, extent.y, extent.z);
+}
+
+std::string gain_text(proto::Gain gain) {
+  return fmt::format("{} to {} ({:.2f}x)", reporter::duration_text(static_cast<double>(gain.before_ns)),
+                     reporter::duration_text(static_cast<double>(gain.after_ns)), gain.speedup());
+}
+
+std::string rule_text(const Rule& rule, const Terminal& terminal) {
+  const Dim3 grid = rule.grids.front();
+  const Dim3 new_grid = rule.grid_for(grid, rule.block, rule.dynamic_shared_bytes).value_or(grid);
+  const bool is_proved = rule.evidence == proto::Evidence::kProved;
+  std::string change = rule.source.empty() ? "In the source," : "In " + rule.source + ",";
+  if (rule.new_block != rule.block || new_grid != grid)
+    change += fmt::format(" launch it as <<<{}, {}>>>", as_source(new_grid), as_source(rule.new_block));
+  if (rule.carve_out_percent) {
+    change += fmt::format("{} set its cudaFuncAttributePreferredSharedMemoryCarveout to {}",
+                          change.ends_with(',') ? "" : " and", *rule.carve_out_percent);
+  }
+  change += is_proved
+                ? "."
+                : ". It gave the same bytes here, but may not on other data, so its rule is not enabled.";
+  return terminal.paragraph(
+             "",
+             fmt::format("{}: {}, {}", launch_text(rule.kernel, grid, rule.block),
+                         gain_text(rule.gain.value_or(proto::Gain())), is_proved ? "proved" : "checked"),
+             is_proved ? Style::kGreen : Style::kYellow) +
+         terminal.paragraph("  ", change);
+}
+
+bool is_of(const Rule& rule, const tuner::Target& target) {
+  return rule.kernel == target.costliest.kernel && rule.gpu == target.costliest.gpu &&
+         rule.block == target.costliest.block && std::ranges::count(target.grids, rule.grids.front()) > 0;
+}
+
+std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
+  std::string findings;
+  std::string left_alone;
+  size_t count = 0;
+  for (const tuner::Study& study : result.studies) {
+    const tuner::Target& target = study.target();
+    std::string remark = study.remark();
+    for (const auto& [rule, why] : result.dropped)
+      remark = is_of(rule, target) && !study.has_finding() ? why : remark;
+    const std::string line = terminal.paragraph(
+        "  ", fmt::format("{} ({}): {}.",
+                          launch_text(target.costliest.kernel, target.costliest.grid, target.costliest.block),
+                          reporter::percent_text(static_cast<double>(target.total_ns) /
+                                                 static_cast<double>(result.survey.gpu_ns)),
+                          remark));
+    if (study.has_finding()) {
+      findings += line;
+    } else if (std::ranges::none_of(result.plan.rules,
+                                    [&](const Rule& rule) { return is_of(rule, target); }) &&
+               ++count <= kMaxLeftAlone) {
+      left_alone += line;
+    }
+  }
+  if (count > kMaxLeftAlone)
+    left_alone += fmt::format("  and {} more, each with less of the time.\n", count - kMaxLeftAlone);
+  const auto section = [&](const char* title, const std::string& lines) {
+    return lines.empty() ? "" : "\n" + terminal.paragraph("", title, Style::kBold) + lines;
+  };
+  return section("Findings", findings) + section("Left alone, with their shares of GPU time", left_alone);
+}
+
+}  // namespace
+
+std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block) {
+  return fmt::format("{}<<<{}, {}>>>", reporter::name_kernel(mangled_name)->brief, to_string(grid),
+                     to_string(block));
+}
+
+std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
+  const proto::Plan& plan = result.plan;
+  std::string text;
+  if (plan.gpu_gain && plan.wall_gain) {
+    text += terminal.paragraph(
+        "", fmt::format("GPU time {}; wall time {}", gain_text(*plan.gpu_gain), gain_text(*plan.wall_gain)),
+        Style::kBold);
+    text += terminal.paragraph("",
+                               fmt::format("Medians of {} each way, all recorded. {}",
+                                           reporter::counted(result.pairs, "run"), tuner::kRaceAssumption),
+                               Style::kDim);
+  } else if (result.survey.configurations.empty()) {
+    text += terminal.paragraph("", "Nothing to gain: the program launched no kernel that could be timed.",
+                               Style::kBold);
+  } else {
+    text += terminal.paragraph(
+        "", plan.rules.empty() ? "Nothing to gain." : "Nothing to gain that is proved.", Style::kBold);
+  }
+  if (!plan.rules.empty()) text += "\n";
+  for (const Rule& rule : plan.rules) text += rule_text(rule, terminal);
+  return text + remarks_text(result, terminal);
+}
+
+}  // namespace warpwise::cli

@@ -1,0 +1,102 @@
+// On what nvcc really makes.
+
+#include "binary/loaded_code.h"
+#include "proto/input_error.h"
+#include "tests/support/command.h"
+#include "tests/support/property.h"
+#include "tuner/inspection.h"
+
+namespace warpwise::tests {
+namespace {
+
+class DeviceCode : public Command {
+ protected:
+  std::string compile(const std::string& options) {
+    write("k.cu", R"(
+      #ifdef OTHER
+      __global__ void other(float* out) { if (*out > 1) *out = sinf(out[1]); }
+      #endif
+      __device__ int total;
+      extern "C" __global__ void rows(float* out) {
+        static int calls;
+        const int row = __mul24(blockIdx.x, blockDim.x) + threadIdx.x;
+        if (row < total) out[row] = ++calls * SCALE;
+      })");
+    output_of("PATH=$PATH:/usr/local/cuda/bin nvcc -DSCALE=2 -w " + options + " k.cu -o k.out");
+    return read("k.out");
+  }
+};
+
+TEST_F(DeviceCode, TakesOnlyThePtxThatTheRunningCodeWasCompiledFrom) {
+  const std::string fatbin =
+      compile("-fatbin -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=sm_90");
+  const binary::Image image = binary::image_at(fatbin.data());
+  EXPECT_EQ(image.bytes, fatbin);
+  const binary::LoadedCode native(image, {90, 90});
+  EXPECT_THAT(native.why_no_ptx(), HasSubstr("code=compute_90"));
+  EXPECT_THAT(native.variables(), testing::ElementsAre(HasSubstr("calls"), "total"));
+  const binary::LoadedCode compiled_late(image, {75, 89});
+  EXPECT_EQ(compiled_late.why_no_ptx(), "");
+  EXPECT_EQ(compiled_late.variables(), native.variables());
+  EXPECT_THAT(json_of("warpwise inspect k.out")["notes"].dump(), HasSubstr("sm_90 has no PTX of its own"));
+
+  const std::string specific = compile("-fatbin -arch=sm_90a --compress-mode=speed");
+  const binary::LoadedCode code({specific}, {90, 90});
+  ASSERT_EQ(code.ptx().units().size(), 1);
+  EXPECT_EQ(to_string(code.ptx().units()[0].target), "sm_90a");
+}
+
+TEST_F(DeviceCode, AKernelsHashChangesWithItsCodeAlone) {
+  const auto hash_of = [&](const std::string& options) {
+    const std::string ptx = compile("-ptx -arch=compute_90 " + options);
+    return binary::LoadedCode({ptx}, {90, 90}).code_hash("rows");
+  };
+  const std::string hash = hash_of("");
+  EXPECT_EQ(hash_of("-DOTHER -lineinfo"), hash);
+  EXPECT_NE(hash_of("-USCALE -DSCALE=3 -Dcalls=total"), hash);
+  EXPECT_EQ(binary::hash_text("123456789"), "995dc9bbdf1939fa");  // the check value of CRC-64/XZ
+}
+
+TEST_F(DeviceCode, InspectReadsRelocatableCodeAndSaysHowToEmbedPtx) {
+  compile("-c -rdc=true -G");
+  expect_members(json_of("warpwise inspect k.out")["kernels"][0],
+                 R"({"name": "rows", "reshapable": true, "pairs": {"x": "x"}})");
+  EXPECT_THAT(output_of("warpwise inspect k.out"), HasSubstr("no data race"));
+  compile("-cubin -arch=sm_90");
+  expect_members(json_of("warpwise inspect k.out")["kernels"][0], R"({"name": "rows", "reshapable": false})");
+  EXPECT_THAT(output_of("warpwise inspect k.out"), HasSubstr("To embed PTX"));
+}
+
+TEST_F(DeviceCode, InspectRefusesWhatIsNotDeviceCode) {
+  write("empty", "");
+  write("cut.ptx", ".version 8.0\n.target sm_90\n.entry k() {\n");
+  expect_refusal("warpwise inspect /bin/sh", "no CUDA kernels");
+  expect_refusal("warpwise inspect empty", "it is empty");
+  expect_refusal("warpwise inspect cut.ptx", "line 4: the text ends too soon");
+  expect_refusal("warpwise inspect .", "cannot read .");
+  expect_refusal("head -c 5000 /bin/sh >cut; warpwise inspect cut", "cut short");
+}
+
+TEST_F(DeviceCode, DamageAnywhereIsAnErrorOrIsHarmless) {
+  const std::string fatbin = compile("-fatbin -arch=sm_90 --no-compress");
+  size_t refused = 0;
+  expect_always([&] {
+    std::string damaged = fatbin.substr(0, any(0, 3) == 0 ? any<size_t>(0, fatbin.size()) : fatbin.size());
+    for (int count = 0; count < 20 && !damaged.empty(); ++count)
+      damaged[any<size_t>(0, damaged.size() - 1)] = static_cast<char>(any(0, 255));
+    try {
+      tuner::inspect(damaged);
+      const binary::LoadedCode code({damaged}, {90, 90});
+    } catch (const InputError&) {
+      ++refused;
+    }
+  });
+  EXPECT_GT(refused, 50);
+  const binary::FatbinEntry bomb{
+      .packing = binary::FatbinEntry::Packing::kZstd, .stored = "tiny", .unpacked_bytes = 1 << 29};
+  EXPECT_THAT([&] { return bomb.unpacked(); },
+              testing::ThrowsMessage<InputError>(HasSubstr("over the limit")));
+}
+
+}  // namespace
+}  // namespace warpwise::tests

@@ -1,0 +1,192 @@
+#include "proto/plan.h"
+#include "tests/support/command.h"
+
+namespace warpwise::tests {
+namespace {
+
+class Tune : public Command {
+ protected:
+  Outcome simulated(const std::string& command) {
+    return shell("export PATH=" BUILD_FOLDER "/simulated_gpu:$PATH LD_LIBRARY_PATH=" BUILD_FOLDER
+                 "/simulated_gpu:$LD_LIBRARY_PATH\n" +
+                 command);
+  }
+
+  // Returns tune's messages on one line. Every run that ends must print what the program prints alone.
+  std::string tune(const std::string& words, const std::string& options = "",
+                   const std::string& variables = "") {
+    const Outcome tuned = simulated(variables + " warpwise tune --runs 2 -o p.toml " + options +
+                                    " -- simulated_app " + words + " 2>&1 >outputs | tr -s ' \\n' ' '");
+    EXPECT_EQ(tuned.status, 0) << tuned.out;
+    if (words != "unsteady" && words != "racy") {
+      EXPECT_EQ(output_of("sort -u outputs"), simulated("simulated_app " + words).out) << words;
+    }
+    return tuned.out;
+  }
+
+  // Returns the last line.
+  std::string apply(const std::string& words) {
+    const Outcome applied = simulated("warpwise apply p.toml -- simulated_app " + words);
+    EXPECT_EQ(applied.out, simulated("simulated_app " + words).out) << words;
+    return applied.err;
+  }
+
+  proto::Plan plan() { return proto::read_plan(path_of("p.toml")); }
+};
+
+TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
+  const std::string messages = tune("");
+  EXPECT_THAT(messages, HasSubstr("runs the program several times"));
+  EXPECT_THAT(messages, HasSubstr("GPU time 480 us to 120 us (4.00x); wall time"));
+  EXPECT_THAT(messages, testing::ContainsRegex(R"(\(app.cpp:[0-9]+\), launch it as <<<32, 32>>>)"));
+  ASSERT_EQ(plan().rules.size(), 1);
+  EXPECT_EQ(plan().rules[0].evidence, proto::Evidence::kProved);
+  EXPECT_EQ(plan().searches.at(0).trials.at(0).duration_ns, 80'000);
+  EXPECT_EQ(apply(""), "warpwise: 6 launches changed, 0 skipped\n");
+  EXPECT_EQ(simulated("warpwise run -q -o t.wwtrace --plan p.toml -- simulated_app").status, 0);
+  expect_members(kernel_of(report(), "add"), R"({"grid": [32,1,1], "block": [32,1,1], "launches": 6})");
+}
+
+TEST_F(Tune, ARuleCoversOnlyItsCodeItsGpuAndSizesNearThoseTimed) {
+  tune("");
+  EXPECT_THAT(apply("larger"), HasSubstr("6 launches changed"));
+  EXPECT_THAT(apply("large"), HasSubstr("0 launches changed, 6 skipped: 6 of another block or size"));
+  EXPECT_THAT(apply("edited"), HasSubstr("6 skipped: 6 whose code has changed"));
+  EXPECT_THAT(apply("old_ptx"), HasSubstr("6 skipped: 6 whose code has changed"));
+  EXPECT_THAT(apply("cooperative"), HasSubstr("6 skipped: 6 with clusters, cooperation"));
+  output_of("echo 'carve_out_percent = 50' >line; sed -i '/^new_block/r line' p.toml");
+  EXPECT_THAT(simulated("FAKE_FAILS=cuLaunchKernelEx warpwise apply p.toml -- simulated_app").err,
+              HasSubstr("6 whose new shape the driver refused"));
+  output_of("sed -i s/H100/H200/ p.toml");
+  EXPECT_THAT(apply(""), HasSubstr("6 skipped: 6 on another GPU model"));
+}
+
+TEST_F(Tune, TheVariableAloneAppliesAPlanAndWritesNoFile) {
+  tune("");
+  const Outcome outcome =
+      simulated("mkdir d; cd d; LD_PRELOAD=$LIBRARY WARPWISE_PLAN=../p.toml simulated_app; ls");
+  EXPECT_EQ(outcome.out, simulated("simulated_app").out);
+  EXPECT_EQ(outcome.err, "warpwise: 6 launches changed, 0 skipped\n");
+}
+
+TEST_F(Tune, ABadPlanStopsApplyBeforeTheProgramButNotThePreloadedProgram) {
+  write("p.toml", "format = 1\n[[rule]]\nblock = [2000]\n");
+  expect_refusal("warpwise apply p.toml -- echo ran", "p.toml, line 3: a block has 1 to 1024 threads");
+  expect_refusal("warpwise run --plan p.toml -- echo ran", "p.toml, line 3");
+  const Outcome outcome = simulated("LD_PRELOAD=$LIBRARY WARPWISE_PLAN=p.toml simulated_app");
+  EXPECT_EQ(outcome.out, simulated("simulated_app").out);
+  EXPECT_THAT(outcome.err, HasSubstr("runs untouched: p.toml, line 3"));
+}
+
+TEST_F(Tune, ApplyLeavesTheProgramItsStatusAndStreams) {
+  write("p.toml", "format = 1\n");
+  const Outcome outcome = shell("echo in | warpwise apply p.toml -- sh -c 'cat; exit 7' --help");
+  EXPECT_EQ(outcome.status, 7);
+  EXPECT_EQ(outcome.out, "in\n");
+  EXPECT_EQ(shell("warpwise apply p.toml -- ./absent").status, 127);
+  expect_refusal("warpwise apply p.toml", "name a plan and a program");
+}
+
+TEST_F(Tune, TunesAndReshapesTheNodesOfGraphs) {
+  tune("graph");
+  EXPECT_EQ(apply("graph"), "warpwise: 6 launches changed, 0 skipped\n");
+  EXPECT_EQ(simulated("warpwise run -q -o t.wwtrace --light --plan p.toml -- simulated_app graph").status, 0);
+  expect_members(kernel_of(report(), "add"), R"({"block": [32,1,1], "launches": 6})");
+}
+
+TEST_F(Tune, HoldsOtherThreadsOffAndSavesManagedMemoryWhenThereAreNone) {
+  for (const char* words : {"thread", "managed"}) {
+    tune(words);
+    EXPECT_EQ(plan().rules.size(), 1) << words;
+  }
+}
+
+TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {
+  for (const auto& [words, reason] : std::map<std::string, std::string>{
+           {"good", "shapes is clearly faster"},
+           {"mirage", "in whole runs its 0.25x is no gain"},
+           {"unproved", "not proved: it uses its thread or block number"},
+           {"old_ptx", "its PTX is for sm_75, but the running code"},
+           {"repeating", "2 threads repeat each other's work"},
+           {"cooperative", "cooperative, cluster or dependent"},
+           {"idle", "changed nothing"},
+           {"nan", "only NaN"},
+           {"unsteady", "differs from one run to the next"},
+           {"racy", "most likely has a data race"},
+           {"host", "mapped host memory"},
+           {"indirect", "mapped host memory"},
+           {"shared", "shares GPU memory"},
+           {"managed thread", "managed memory, which the program's other threads"}}) {
+    const std::string messages = tune(words);
+    EXPECT_THAT(messages, HasSubstr("Nothing to gain."));
+    EXPECT_THAT(messages, HasSubstr(reason));
+    EXPECT_THAT(plan().rules, testing::IsEmpty()) << words;
+  }
+  EXPECT_THAT(tune("", "", "FAKE_FULL=1"), HasSubstr("MiB more on the GPU"));
+}
+
+TEST_F(Tune, AnUnprovedWinnerIsWrittenDisabledAndCoversOnlyWhatWasChecked) {
+  tune("unproved", "--unproved");
+  ASSERT_EQ(plan().rules.size(), 1);
+  EXPECT_EQ(plan().rules[0].evidence, proto::Evidence::kChecked);
+  EXPECT_THAT(apply("unproved"), HasSubstr("0 launches changed"));
+  output_of("sed -i 's/enabled = false/enabled = true/' p.toml");
+  EXPECT_THAT(apply("unproved"), HasSubstr("6 launches changed"));
+  EXPECT_THAT(apply("unproved larger"), HasSubstr("0 launches changed"));
+}
+
+TEST_F(Tune, ATrialThatFaultsOrHangsIsRememberedAndTheSearchGoesOn) {
+  for (const auto& [words, failure] : {std::pair("fault", "faulted"), {"hang", "hung"}}) {
+    EXPECT_THAT(tune(words, "--unproved"), HasSubstr("run 3: trying other shapes"));
+    EXPECT_THAT(plan().rules, testing::IsEmpty());
+    EXPECT_EQ(output_of("grep -c 'failure = \"" + std::string(failure) + "' p.toml"), "1\n");
+  }
+}
+
+TEST_F(Tune, DropsARuleThatTheUsersCheckOrTheExitStatusRejects) {
+  EXPECT_THAT(tune("", "--verify 'test $(wc -l <outputs) -lt 4'"),
+              HasSubstr("with the plan the --verify command exits with 1"));
+  EXPECT_THAT(plan().rules, testing::IsEmpty());
+  EXPECT_THAT(simulated("warpwise tune -o p.toml -- sh -c 'simulated_app; test -z \"$WARPWISE_PLAN\"' 2>&1 | "
+                        "tr -s ' \\n' ' '")
+                  .out,
+              HasSubstr("with the plan the program exits with 1"));
+  EXPECT_THAT(tune("fails"), HasSubstr("exits with 3, with or without a plan"));
+}
+
+TEST_F(Tune, RefusesWhatItCannotTuneAndKeepsTheOldPlan) {
+  write("p.toml", "old");
+  EXPECT_THAT(simulated("WORLD_SIZE=2 warpwise tune -o p.toml -- simulated_app").err,
+              HasSubstr("Tune it on one rank"));
+  EXPECT_THAT(simulated("warpwise tune -o p.toml --verify false -- simulated_app").err,
+              HasSubstr("cannot judge a plan"));
+  EXPECT_EQ(shell("warpwise tune -o p.toml -- sh -c 'exit 4'").status, 4);
+  EXPECT_EQ(shell("warpwise tune -o p.toml -- ./absent").status, 127);
+  EXPECT_EQ(read("p.toml"), "old");
+  expect_refusal("warpwise tune -o absent/p.toml -- echo ran", "cannot write absent/p.toml");
+  expect_refusal("warpwise tune -o p.toml -- cat p.toml", "would overwrite an input");
+}
+
+TEST_F(Tune, GivesEachRunTheSameInputFile) {
+  write("in", "word\n");
+  const Outcome outcome = simulated("warpwise tune -- sh -c 'read w && simulated_app' <in");
+  EXPECT_THAT(outcome.err, HasSubstr("(4.00x)"));
+  EXPECT_EQ(proto::read_plan(path_of("sh.plan.toml")).rules.size(), 1);
+}
+
+TEST_F(Tune, EachCallOfTheDriverMayFailAndNoRunEndsWithAWrongResult) {
+  const std::string right = simulated("simulated_app graph").out;
+  std::istringstream names(
+      output_of("grep -oE '\"cu[A-Za-z]+' " SOURCE_FOLDER "/inject/reshape/reshaping_driver.h | tr -d '\"'"));
+  size_t count = 0;
+  for (std::string name; names >> name; ++count) {
+    // The program's own first calls succeed, or it would stop before any trial.
+    const Outcome outcome = simulated(
+        "FAKE_FAILS=" + name + " FAKE_FAILS_FROM=4 warpwise tune --runs 2 -- simulated_app graph | sort -u");
+    EXPECT_EQ(outcome.out, right) << name << outcome.err;
+  }
+  EXPECT_GT(count, 20);
+}
+
+}  // namespace
+}  // namespace warpwise::tests

@@ -1,0 +1,145 @@
+// Launches one kernel six times on the simulated GPU and prints its result. The words on the command line
+// choose how it behaves. In blocks of 32 it takes 20 us, and each doubling away from that adds as much again.
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <numeric>
+#include <set>
+#include <thread>
+
+#include "tests/simulated_gpu/memory.h"
+
+namespace {
+
+using fake::at;
+
+constexpr size_t kValues = 1 << 16;
+
+std::set<std::string> words;
+CUdeviceptr calls = 0;
+
+bool is(const char* word) { return words.contains(word); }
+
+void require(CUresult result) {
+  if (result != CUDA_SUCCESS) std::_Exit(70);
+}
+
+std::string ptx() {
+  const bool knows_block = is("unproved") || is("fault") || is("hang");
+  return std::string(".version 8.0\n.target ") + (is("old_ptx") ? "sm_75" : "sm_90") + R"(
+.global .u32 calls;
+.visible .entry add(.param .u64 out) {
+  .reg .b32 %r<6>;
+  .reg .b64 %rd<3>;
+  ld.param.u64 %rd1, [out];
+  mov.u32 %r1, %ctaid.x;
+  mov.u32 %r2, %ntid.x;
+  mov.u32 %r3, %tid.x;
+  mad.lo.s32 %r4, %r1, %r2, %r3;
+  mad.wide.s32 %rd2, %r4, 4, %rd1;
+  st.global.u32 [%rd2], )" +
+         (knows_block    ? "%r3"
+          : is("edited") ? "7"
+                         : "%r4") +
+         ";\n  ret;\n}\n";
+}
+
+uint32_t new_value(uint32_t old, uint32_t thread, unsigned block) {
+  static uint32_t noise = 0;
+  if (is("nan")) return 0x7fffffff;
+  if (is("idle")) return old;
+  return 3 * old + thread + (is("unsteady") ? ++noise : 0) + (is("racy") ? block : 0);
+}
+
+uint64_t add(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  const unsigned block = launch.blockDimX;
+  if (is("fault") && block != 256) fake::current_context()->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+  while (is("hang") && block != 256) pause();
+  auto* out = at<uint32_t>(fake::argument<CUdeviceptr>(launch, 0));
+  if (is("indirect")) out = at<uint32_t>(*reinterpret_cast<CUdeviceptr*>(out));
+  const uint32_t before = is("idle") || is("nan") ? 0 : ++*at<uint32_t>(calls);
+  for (uint32_t thread = 0; thread < launch.gridDimX * block; ++thread)
+    out[thread] = new_value(out[thread] + before, thread, block);
+  // A trial is only a forecast of the whole run.
+  const bool is_good = is("good") || (is("mirage") && fake::is_set("CUDA_INJECTION64_PATH"));
+  return static_cast<uint64_t>(20'000 * (1 + std::abs(std::log2(block / (is_good ? 256.0 : 32.0)))));
+}
+
+void launch_all(CUfunction kernel, CUdeviceptr* target) {
+  const unsigned blocks = is("large") ? 64 : is("larger") ? 8 : 4;
+  void* parameters[] = {target};
+  CUstream stream = nullptr;
+  require(cuStreamCreate(&stream, 0));
+  const auto launch = [&] {
+    require(is("cooperative")
+                ? cuLaunchCooperativeKernel(kernel, blocks, 1, 1, 256, 1, 1, 0, stream, parameters)
+                : cuLaunchKernel(kernel, blocks, 1, 1, 256, is("repeating") ? 2 : 1, 1, 0, stream, parameters,
+                                 nullptr));
+  };
+  if (!is("graph")) {
+    for (int count = 0; count < 6; ++count) launch();
+    return;
+  }
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  require(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch();
+  launch();
+  require(cuStreamEndCapture(stream, &graph));
+  require(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  if (graph->nodes[0]->parameters.blockDimX != 256) std::puts("the program's own graph has changed");
+  require(cuGraphLaunch(executable, stream));
+  require(cuGraphLaunch(executable, stream));
+  require(cuGraphExecKernelNodeSetParams(executable, graph->nodes[0], &graph->nodes[0]->parameters));
+  require(cuGraphLaunch(executable, stream));
+}
+
+// A trial that put this thread's memory back would lose one of its copies.
+void copy_until(const std::atomic<bool>& is_done, CUcontext context) {
+  CUdeviceptr counter = 0;
+  require(cuCtxSetCurrent(context));
+  require(cuMemAlloc(&counter, sizeof(int)));
+  for (int value = 1, found = 0; !is_done; ++value) {
+    require(cuMemcpyHtoDAsync(counter, &value, sizeof value, nullptr));
+    require(cuMemcpyDtoHAsync(&found, counter, sizeof value, nullptr));
+    if (found != value) std::puts("a copy was lost");
+  }
+}
+
+}  // namespace
+
+int main(int count, char** given) {
+  words = {given + 1, given + count};
+  CUcontext context = nullptr;
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  require(cuInit(0));
+  require(cuDevicePrimaryCtxRetain(&context, 0));
+  require(cuCtxSetCurrent(context));
+  require(cuModuleLoadData(&module, ptx().c_str()));
+  require(cuModuleGetFunction(&kernel, module, "add"));
+  require(cuModuleGetGlobal(&calls, nullptr, module, "calls"));
+  kernel->body = add;
+
+  CUdeviceptr out = 0;
+  if (is("host") || is("indirect")) {
+    require(cuMemAllocHost(reinterpret_cast<void**>(&out), 4 * kValues));
+  } else {
+    require(is("managed") ? cuMemAllocManaged(&out, 4 * kValues, 0) : cuMemAlloc(&out, 4 * kValues));
+  }
+  CUdeviceptr target = out;
+  if (is("indirect")) require(cuMemAlloc(&target, 64));
+  if (is("indirect")) *at<CUdeviceptr>(target) = out;
+  if (CUipcMemHandle handle; is("shared")) require(cuIpcGetMemHandle(&handle, out));
+
+  std::atomic<bool> is_done{!is("thread")};
+  std::thread other(copy_until, std::cref(is_done), context);
+  if (is_done) other.join();
+  launch_all(kernel, &target);
+  if (!is_done.exchange(true)) other.join();
+  std::printf("%u\n", std::accumulate(at<uint32_t>(out), at<uint32_t>(out) + kValues, 0U,
+                                      [](uint32_t sum, uint32_t value) { return 31 * sum + value; }));
+  return is("fails") ? 3 : 0;
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "tests/fake_cuda/fake.h"
+
+namespace fake {
+
+template <typename Value>
+Value* at(CUdeviceptr address) {
+  return reinterpret_cast<Value*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <typename Value>
+Value argument(const CUDA_KERNEL_NODE_PARAMS& launch, size_t index) {
+  return *static_cast<const Value*>(launch.kernelParams[index]);
+}
+
+}  // namespace fake

@@ -1,0 +1,81 @@
+// The simulated GPU's modules. It does the work of the library's own kernels; a program gives its kernels
+// theirs.
+
+#include <cstring>
+#include <span>
+
+#include "tests/simulated_gpu/memory.h"
+
+struct CUmod_st {
+  std::map<std::string, CUfunc_st> functions;
+  std::map<std::string, CUdeviceptr> variables;
+};
+
+namespace {
+
+using fake::argument;
+using fake::at;
+
+constexpr size_t kVariableBytes = 4;
+
+uint64_t sweep(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  const auto kind = argument<uint32_t>(launch, 0);
+  for (size_t piece = 0; piece < launch.gridDimX; ++piece) {
+    const auto [live, kept, bytes] = at<std::array<uint64_t, 3>>(argument<CUdeviceptr>(launch, 1))[piece];
+    if (kind == 0) std::memcpy(at<char>(kept), at<char>(live), bytes);
+    if (kind == 1) std::memcpy(at<char>(live), at<char>(kept), bytes);
+    if (kind < 2) continue;
+    const auto is_in_range = [&](uint64_t word) {
+      return word - argument<uint64_t>(launch, 3) < argument<uint64_t>(launch, 4);
+    };
+    const bool is_found =
+        kind == 2 ? std::memcmp(at<char>(live), at<char>(kept), bytes) != 0
+                  : (live | kept | bytes) % 16 != 0 ||
+                        std::ranges::any_of(std::span(at<uint64_t>(live), bytes / 8), is_in_range);
+    at<char>(argument<CUdeviceptr>(launch, 2))[piece] = is_found ? 1 : 0;
+  }
+  return 3000;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+  static auto* const modules = new std::vector<CUmodule>;
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
+  *module = modules->emplace_back(new CUmod_st);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  CUfunc_st& made = module->functions[name];
+  made.name = name;
+  made.module = module;
+  made.attributes = {{CU_FUNC_ATTRIBUTE_PTX_VERSION, 90}, {CU_FUNC_ATTRIBUTE_BINARY_VERSION, 90}};
+  if (made.name == "warpwise_sweep") made.body = sweep;
+  *function = &made;
+  return fake::outcome(__func__);
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  if (fake::fails(__func__)) return CUDA_ERROR_NOT_FOUND;
+  CUdeviceptr& variable = module->variables[name];
+  if (variable == 0) cuMemAlloc(&variable, kVariableBytes);
+  *address = variable;
+  if (bytes != nullptr) *bytes = kVariableBytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  *module = function->module;
+  return fake::outcome(__func__);
+}
+
+// Every kernel of a program has one pointer.
+CUresult cuFuncGetParamInfo(CUfunction /*function*/, size_t index, size_t* offset, size_t* bytes) {
+  *offset = 0;
+  *bytes = sizeof(CUdeviceptr);
+  return index == 0 ? fake::outcome(__func__) : CUDA_ERROR_INVALID_VALUE;
+}
+}

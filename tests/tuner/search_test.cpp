@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "tests/support/property.h"
+#include "tuner/confirmation.h"
+#include "tuner/search.h"
+#include "tuner/targets.h"
+
+namespace warpwise::tests {
+namespace {
+
+using namespace tuner;
+
+const proto::tuning::Description kKernel{.max_threads_per_block = 512, .sms = 132};
+
+TEST(Space, EveryCandidateIsLegalAndHasTheSameThreads) {
+  expect_always([] {
+    const Candidate original{{any(1, 70000), any(1, 300), any(1, 4)}, {any(1, 32), any(1, 8), any(1, 2)}};
+    std::array<uint8_t, 3> pairs = {0, 1, 2};
+    for (int turns = any<int>(0, 5); turns > 0; --turns) std::ranges::next_permutation(pairs);
+    const Space space = block_space(original, original.grid, {{pairs[0], pairs[1], pairs[2]}}, kKernel);
+    for (const Candidate& one : space.candidates) {
+      RC_ASSERT(occupancy::is_legal_grid(one.grid) && occupancy::is_legal_block(one.block) &&
+                one.block.volume() <= 512U && one != original);
+      for (size_t axis = 0; axis < 3; ++axis) {
+        const auto threads = [&](const Candidate& of) {
+          return uint64_t{of.block.*occupancy::kAxes[axis]} * of.grid.*occupancy::kAxes[pairs[axis]];
+        };
+        RC_ASSERT(threads(one) == threads(original));
+      }
+    }
+  });
+}
+
+TEST(Search, ClimbsToAnyBestShapeWithoutTryingThemAll) {
+  expect_always([] {
+    const Candidate original{{256, 256}, {4, 4}};
+    const uint32_t x = any(0, 9);
+    const Candidate best{{}, {1U << x, 1U << any(0, 9 - x)}};
+    const auto cost = [&](const Candidate& one) {
+      return static_cast<uint64_t>(1000 * std::exp2(one.block == best.block ? 0 : distance(one, best)));
+    };
+    const Space space = block_space(original, original.grid, {{0, 1}}, kKernel);
+    Timings timings = {{original, cost(original)}};
+    search(space, timings, cost, [] { return Pace::kClimb; });
+    RC_ASSERT(winner_of(timings, original).value_or(original).block == best.block);
+    RC_ASSERT(!winner_of(timings, original).value_or(original).carve_out_percent);
+    RC_ASSERT(timings.size() < space.candidates.size() * 2 / 3);
+  });
+}
+
+TEST(Search, AGainWithinTheNoiseWinsNothing) {
+  const Candidate original{{2}, {256}};
+  EXPECT_EQ(winner_of({{original, 1000}, {{{4}, {128}}, 980}}, original), std::nullopt);
+}
+
+TEST(Targets, GatherShrinkingGridsAndLeaveOutWhatIsNegligible) {
+  Profile profile{{{"big", "gpu", {100}, {32}, 0, 1, 500'000},
+                   {"big", "gpu", {101}, {32}, 0, 1, 200'000},
+                   {"tiny", "gpu", {1}, {32}, 0, 1, 100}},
+                  1'000'000};
+  for (uint32_t grid = 33; grid <= 64; ++grid)
+    profile.configurations.push_back({"shrinks", "gpu", {grid}, {32}, 0, 1, 100 * uint64_t{grid}});
+  const std::vector<Target> targets = choose_targets(profile);
+  ASSERT_EQ(targets.size(), 3);
+  EXPECT_EQ(targets[0].common_grid, Dim3{100});
+  EXPECT_EQ(targets[2].launches, 32);
+  EXPECT_EQ(targets[2].common_grid, Dim3{1});
+}
+
+proto::Rule rule_for(const char* kernel) {
+  return {.kernel = kernel,
+          .evidence = proto::Evidence::kProved,
+          .block = {256},
+          .new_block = {32},
+          .grids = {{2}},
+          .freedom = {{0}}};
+}
+
+TEST(Confirmation, KeepsOnlyRulesThatWinEveryRunAndDoNoHarm) {
+  size_t runs = 0;
+  const auto run_with = [&](const std::vector<proto::Rule>& rules) {
+    WholeRun run;
+    ++runs;
+    for (const std::string kernel : {"wins", "noisy", "breaks"}) {
+      const bool is_changed = std::ranges::count(rules, kernel, &proto::Rule::kernel) > 0;
+      const uint64_t total_ns =
+          kernel == "noisy" ? 800 + 200 * (runs % 3) - (is_changed ? 100 : 0) : 1000 / (is_changed ? 2 : 1);
+      run.profile.configurations.push_back(
+          {kernel, "", {is_changed ? 16U : 2U}, {is_changed ? 32U : 256U}, 0, 1, total_ns});
+      run.profile.gpu_ns += kernel == "noisy" ? 1000 : total_ns;
+      if (is_changed && kernel == "breaks") run.fault = "it broke";
+    }
+    return run;
+  };
+  const Confirmation result = confirm({rule_for("wins"), rule_for("noisy"), rule_for("breaks")}, 3, run_with);
+  ASSERT_EQ(result.kept.size(), 1);
+  EXPECT_EQ(result.kept[0].gain, (proto::Gain{1000, 500}));
+  EXPECT_EQ(result.gpu_gain, (proto::Gain{3000, 2500}));
+  ASSERT_EQ(result.dropped.size(), 2);
+  EXPECT_EQ(result.dropped[0].why, "with this rule alone it broke");
+  EXPECT_THAT(result.dropped[1].why, testing::HasSubstr("noise"));
+}
+
+}  // namespace
+}  // namespace warpwise::tests
