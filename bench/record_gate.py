@@ -3,8 +3,10 @@
 Usage: WARPWISE_KEEP=tests/recordings/gate python3 -m bench.record_gate
 """
 
-from bench.trainer import Trainer
-from tests.gpu.harness import KEPT, WARPWISE, example, record
+import os
+
+from bench.contestant import Contestant, dismiss
+from tests.gpu.harness import KEPT, WARPWISE, example, record, workload
 
 PROGRAMS = {
     "gate_none": 9,
@@ -28,13 +30,12 @@ def main() -> None:
         for number in range(repeats):
             trace = str(KEPT / f"{model}.{number}.wwtrace")
             wrapper = (WARPWISE, "run", "-q", "--capture-range", "--no-counters", "-o", trace, "--")
-            trainers.append(Trainer(wrapper, "--model", model, "--steps", "5"))
-    for trainer in trainers:
-        trainer.read_line()
-    for trainer in trainers:
-        trainer.take_turn()
-    for trainer in trainers:
-        trainer.finish()
+            trainers.append((model, Contestant(wrapper, workload("in_turns", model))))
+    for _, trainer in trainers:
+        trainer.wait_until_ready(os.sched_getaffinity(0))
+    for model, trainer in trainers:
+        trainer.take_turn(model)
+    dismiss([trainer for _, trainer in trainers])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def main() -> None:
-    names = sys.argv[1:] or sorted(path.stem for path in (HERE.parent.parent / "examples/tuning").glob("*.cu"))
+    names = sys.argv[1:] or sorted(
+        path.stem for path in (HERE.parent.parent / "examples/tuning").glob("*.cu")
+    )
     speedups, trial_seconds = [], []
     for name in names:
         command = example(name)
@@ -28,7 +30,10 @@ def main() -> None:
         (amount, unit, searches), *_ = re.findall(r"trials took ([\d.]+) (\w+), on (\d+)", tuning.messages)
         trial_seconds.append(float(amount) * SECONDS[unit] / max(int(searches), 1))
         changes = {f"{rule['block']} to {rule['new_block']}" for rule in tuning.plan.get("rule", [])}
-        print(f"{name:18}{speedups[-1]:5.2f}x {trial_seconds[-1]:6.3f} s a search  {'; '.join(sorted(changes))}", flush=True)
+        print(
+            f"{name:18}{speedups[-1]:5.2f}x {trial_seconds[-1]:6.3f} s a search  {'; '.join(sorted(changes))}",
+            flush=True,
+        )
     print(f"geometric mean {statistics.geometric_mean(speedups):.2f}x, least {min(speedups):.3f}x")
     print(f"median search {statistics.median(trial_seconds):.3f} s")
 

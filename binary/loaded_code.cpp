@@ -64,7 +64,7 @@ LoadedCode::LoadedCode(const Image& image, Versions versions) : image_(image.byt
     throw InputError("its module is in a form that warpwise does not know");
   }
   if (ptx_.units().empty() && why_no_ptx_.empty())
-    why_no_ptx_ = "its module lacks the PTX that it was compiled from. " + how_to_embed_ptx(versions.ptx);
+    why_no_ptx_ = "its module lacks the PTX that it was compiled from, for " + to_string(Architecture{versions.ptx});
 }
 
 void LoadedCode::read_fatbin(const Image& image, Versions versions) {
@@ -110,12 +110,6 @@ void LoadedCode::read_ptx(std::string text, uint32_t version) {
 std::string LoadedCode::code_hash(std::string_view kernel) const {
   const PtxFunction* function = why_no_ptx_.empty() ? ptx_.kernel(kernel) : nullptr;
   return function == nullptr ? hash_text(image_) : ptx_.code_hash(*function);
-}
-
-std::string how_to_embed_ptx(uint32_t architecture) {
-  const std::string number = std::to_string(architecture == 0 ? 90 : architecture);
-  return "To embed PTX, build with nvcc -arch=sm_" + number + ", add -gencode arch=compute_" + number +
-         ",code=compute_" + number + ", or drop -real from CMAKE_CUDA_ARCHITECTURES";
 }
 
 }  // namespace warpwise::binary

@@ -52,7 +52,6 @@ class LoadedCode {
   bool uses_heap_ = false;
 };
 
-// "...; build it with nvcc -arch=sm_90 ...", for an architecture or, with 0, for any.
-std::string how_to_embed_ptx(uint32_t architecture);
+inline constexpr const char* kHowToEmbedPtx = "To embed PTX for a GPU such as sm_90, build with nvcc -arch=sm_90, add -gencode arch=compute_90,code=compute_90, or drop -real from CMAKE_CUDA_ARCHITECTURES.";
 
 }  // namespace warpwise::binary

@@ -46,7 +46,7 @@ std::string text_of(const Inspection& inspection, const reporter::Terminal& term
   std::string text;
   size_t reshapable = 0;
   for (const bool is_proved : {true, false}) {
-    for (const auto& [name, verdict] : inspection.kernels) {
+    for (const auto& [name, verdict, code] : inspection.kernels) {
       if (verdict.freedom.any() != is_proved) continue;
       reshapable += is_proved ? 1 : 0;
       text += terminal.styled(is_proved ? Style::kGreen : Style::kYellow,
@@ -76,6 +76,7 @@ Json json_of(const Inspection::Kernel& kernel) {
           {"mangled_name", kernel.mangled_name},
           {"reshapable", freedom.any()},
           {"reason", kernel.verdict.reason},
+          {"code", reporter::json_of(kernel.code)},
           {"pairs", pairs},
           {"max_threads", limit(freedom.max_threads)},
           {"max_blocks", limit(freedom.max_blocks)}};

@@ -64,7 +64,7 @@ class Progress {
  private:
   std::chrono::nanoseconds budget_;
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  tuner::Clock::time_point shown_;
+  tuner::Clock::time_point shown_ = tuner::Clock::now();
 };
 
 std::string plan_path(const Arguments& arguments) {

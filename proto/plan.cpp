@@ -1,8 +1,21 @@
 #include "proto/plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpwise::proto {
+namespace {
+
+double distance_from_timed(const Rule& rule, Dim3 grid) {
+  double least = HUGE_VAL;
+  for (const Dim3 timed : rule.grids) {
+    const auto [small, large] = std::minmax({timed.volume(), grid.volume()});
+    least = std::min(least, timed == grid ? 0 : static_cast<double>(large) / static_cast<double>(small));
+  }
+  return least;
+}
+
+}  // namespace
 
 std::optional<Dim3> Rule::grid_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const {
   if (launch_block != block) return std::nullopt;
@@ -13,6 +26,15 @@ std::optional<Dim3> Rule::grid_for(Dim3 grid, Dim3 launch_block, uint32_t shared
   if (std::ranges::none_of(grids, [&](Dim3 timed) { return occupancy::are_near(grid, timed); }))
     return std::nullopt;
   return occupancy::regrid(freedom, grid, block, new_block);
+}
+
+Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes) {
+  Choice choice;
+  for (const Rule* rule : rules) {
+    const auto new_grid = rule->grid_for(grid, block, shared_bytes);
+    if (new_grid && (choice.rule == nullptr || distance_from_timed(*rule, grid) < distance_from_timed(*choice.rule, grid))) choice = {rule, *new_grid};
+  }
+  return choice;
 }
 
 }  // namespace warpwise::proto

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,13 @@ struct Rule {
   [[nodiscard]] std::optional<Dim3> grid_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const;
   bool operator==(const Rule&) const = default;
 };
+
+struct Choice {
+  const Rule* rule = nullptr;  // null if none covers the launch
+  Dim3 grid;
+};
+// Of the rules for one kernel that cover a launch, the first whose timed grids come nearest.
+Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes);
 
 // A shape that was run from the same state as the original.
 struct Trial {

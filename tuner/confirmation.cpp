@@ -15,13 +15,21 @@ constexpr double kMargin = 1.02;
 
 // A launch counts in its old shape and in its new, so that both sides sum the same launches even where the
 // program uses the new shape itself.
-bool is_under(const Rule& rule, const Observed& launch) {
+bool is_under(const Rule& rule, const Observed& launch, const std::vector<Rule>& plan) {
   if (launch.kernel != rule.kernel || launch.gpu != rule.gpu) return false;
-  if (rule.grid_for(launch.grid, launch.block, launch.dynamic_shared_bytes)) return true;
+  std::vector<const Rule*> rivals;
+  for (const Rule& other : plan) {
+    if (other.kernel == rule.kernel && other.gpu == rule.gpu) rivals.push_back(&other);
+  }
+  const auto is_chosen_for = [&](Dim3 grid, Dim3 block) {
+    const Rule* chosen = proto::choose_rule(rivals, grid, block, launch.dynamic_shared_bytes).rule;
+    return chosen != nullptr && *chosen == rule;
+  };
+  if (is_chosen_for(launch.grid, launch.block)) return true;
   if (launch.block != rule.new_block) return false;
   if (rule.evidence == proto::Evidence::kChecked) return launch.grid == rule.new_grid;
   const auto old_grid = occupancy::regrid(rule.freedom, launch.grid, launch.block, rule.block);
-  return old_grid && rule.grid_for(*old_grid, rule.block, launch.dynamic_shared_bytes);
+  return old_grid && is_chosen_for(*old_grid, rule.block);
 }
 
 struct Sides {
@@ -103,24 +111,23 @@ class Confirmer {
     const Sides gpu(without_, with_, &Profile::gpu_ns);
     result_.gpu_gain = gpu.medians();
     result_.wall_gain = Sides(without_, with_, &Profile::wall_ns).medians();
-    const auto sides_of = [&](const Rule& rule) {
+    const std::vector<Rule> in_force = result_.kept;
+const auto sides_of = [&](const Rule& rule) {
       return Sides(without_, with_, [&](const Profile& run) {
         uint64_t total_ns = 0;
         for (const Observed& launch : run.configurations)
-          total_ns += is_under(rule, launch) ? launch.total_ns : 0;
+          total_ns += is_under(rule, launch, in_force) ? launch.total_ns : 0;
         return total_ns;
       });
     };
-    const size_t count = result_.kept.size();
-    drop_where([&](const Rule& rule) {
-      const Sides sides = sides_of(rule);
+    drop_where([&](const Rule& rule) { const Sides sides = sides_of(rule);
       return sides.is_clear_gain()
                  ? ""
                  : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise",
                                sides.medians().speedup());
     });
     for (Rule& rule : result_.kept) rule.gain = sides_of(rule).medians();
-    if (result_.kept.size() == count && gpu.is_clear_loss())
+    if (result_.kept.size() == in_force.size() && gpu.is_clear_loss())
       drop_where([](const Rule&) {
         return "it is faster itself, but with the plan the program's other kernels lose more";
       });

@@ -62,10 +62,9 @@ class Inspector {
              {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
     }
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
-      throw InputError("it holds no kernels and no PTX. " + binary::how_to_embed_ptx(0));
+      throw InputError(std::string("it holds no kernels and no PTX. ") + binary::kHowToEmbedPtx);
     if (inspection_.kernels.size() > with_ptx)
-      inspection_.notes.push_back("A kernel with no PTX cannot be proved. " + binary::how_to_embed_ptx(0) +
-                                  ".");
+      inspection_.notes.push_back(std::string("A kernel with no PTX cannot be proved. ") + binary::kHowToEmbedPtx);
     std::erase_if(cubin_targets_, [&](const std::string& target) { return ptx_targets_.contains(target); });
     if (with_ptx > 0 && !cubin_targets_.empty()) {
       inspection_.notes.push_back(
@@ -82,19 +81,19 @@ class Inspector {
     Prover prover(module);
     for (const binary::PtxUnit& unit : module.units()) {
       for (const binary::PtxFunction* kernel : unit.kernels)
-        add(std::string(kernel->name), prover.verdict(*kernel), unit.target);
+        add({std::string(kernel->name), prover.verdict(*kernel), module.code_hash(*kernel)}, unit.target);
     }
   }
 
-  void add(const std::string& name, Verdict verdict, binary::Architecture target) {
-    const auto [place, is_new] = places_.emplace(name, inspection_.kernels.size());
+  void add(Inspection::Kernel kernel, binary::Architecture target) {
+    const auto [place, is_new] = places_.emplace(kernel.mangled_name, inspection_.kernels.size());
     if (is_new) {
-      inspection_.kernels.push_back({name, std::move(verdict)});
+      inspection_.kernels.push_back(std::move(kernel));
       return;
     }
     Verdict& first = inspection_.kernels[place->second].verdict;
-    if (first.freedom.any() && !verdict.freedom.any()) {
-      first = std::move(verdict);
+    if (first.freedom.any() && !kernel.verdict.freedom.any()) {
+      first = std::move(kernel.verdict);
       first.reason += ", in its PTX for " + to_string(target);
     }
   }

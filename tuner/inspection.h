@@ -8,6 +8,7 @@ struct Inspection {
   struct Kernel {
     std::string mangled_name;
     Verdict verdict;
+    std::string code;  // its hash in a plan, for the first PTX that has it
   };
   std::vector<Kernel> kernels;  // each name once, reshapable only if all its PTX in the file is
   std::vector<std::string> notes;

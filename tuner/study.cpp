@@ -70,16 +70,21 @@ void Study::prepare(const proto::tuning::Description& kernel, const Verdict& ver
   const auto add = [&](Line::Kind kind, const occupancy::Freedom& freedom) {
     lines_.push_back({kind, freedom});
   };
-  if (verdict.freedom.any()) {
+  const bool is_proved = verdict.freedom.any() && occupancy::regrid(verdict.freedom, launch.grid, launch.block, launch.block);
+  if (is_proved) {
     add(Line::Kind::kProvedBlock, verdict.freedom);
+  } else if (verdict.freedom.any()) {
+    remark_ = "not proved for so large a launch: " + verdict.reason;
+  } else if (!launch.library.empty() && !kernel.why_no_ptx.empty()) {
+    remark_ = "it is a kernel of " + launch.library + ", with no PTX for this GPU";
   } else {
     remark_ = "not proved: " + verdict.reason;
   }
 
   if (tries_unproved && !verdict.is_irreversible && launch.library.empty() && target_.grids.size() == 1) {
-    if (!verdict.freedom.any()) add(Line::Kind::kCarveOut, {});
+    if (!is_proved) add(Line::Kind::kCarveOut, {});
     if (verdict.may_read_grid_size) add(Line::Kind::kGrid, {});
-    if (!verdict.freedom.any()) add(Line::Kind::kBlock, usual_pairs());
+    if (!is_proved) add(Line::Kind::kBlock, usual_pairs());
   }
   is_open_ = !lines_.empty();
 }

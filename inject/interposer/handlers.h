@@ -55,8 +55,6 @@ Handler<CUmodule*, const void*, Word, Word, Word> module_load;
 Handler<CUmodule*, const char*> module_load_file;
 Handler<CUlibrary*, const void*, Word, Word, Word, Word, Word, Word> library_load;
 Handler<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> library_load_file;
-Handler<CUmodule*, CUlibrary> library_get_module;
-Handler<CUfunction*, CUkernel> kernel_get_function;
 
 Handler<CUdeviceptr*, size_t, Word> allocate;
 Handler<CUdeviceptr*, size_t*, size_t, size_t, unsigned> allocate_pitched;

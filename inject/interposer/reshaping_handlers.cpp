@@ -84,21 +84,6 @@ CUresult library_load_file(Real<CUlibrary*, const char*, Word, Word, Word, Word,
   });
 }
 
-CUresult library_get_module(Real<CUmodule*, CUlibrary> next, CUmodule* module, CUlibrary library) {
-  return then_with_modules(next(module, library),
-                           [&](Modules& modules) { modules.belongs_to(*module, library); });
-}
-
-CUresult kernel_get_function(Real<CUfunction*, CUkernel> next, CUfunction* function, CUkernel kernel) {
-  return then_with_modules(next(function, kernel), [&](Modules& modules) {
-    CUmodule module = nullptr;
-    CUlibrary library = nullptr;
-    reshape::check(reshape::cuda().func_get_module(&module, *function));
-    reshape::check(reshape::cuda().kernel_get_library(&library, kernel));
-    modules.belongs_to(module, library);
-  });
-}
-
 CUresult allocate(Real<CUdeviceptr*, size_t, Word> next, CUdeviceptr* address, size_t bytes, Word flags) {
   return then_with_memory([&] { return next(address, bytes, flags); },
                           [&](MemoryMap& memory) {

@@ -1,7 +1,6 @@
 #include "inject/reshape/applier.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "inject/reshape/own_work.h"
 #include "inject/reshape/reshaping_driver.h"
@@ -18,15 +17,6 @@ struct Remembered {
   const void* binding = nullptr;
 };
 constinit thread_local std::array<Remembered, 256> remembered;
-
-double distance_from_timed(const proto::Rule& rule, Dim3 grid) {
-  double least = HUGE_VAL;
-  for (const Dim3 timed : rule.grids) {
-    const auto [small, large] = std::minmax({timed.volume(), grid.volume()});
-    least = std::min(least, timed == grid ? 0 : static_cast<double>(large) / static_cast<double>(small));
-  }
-  return least;
-}
 
 }  // namespace
 
@@ -87,19 +77,9 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   }
 
   const auto& binding = *static_cast<const Binding*>(slot.binding);
-  Decision decision{binding.otherwise};
-  const proto::Rule* chosen = nullptr;
-  for (const proto::Rule* rule : binding.rules) {
-    const auto grid = rule->grid_for(call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
-    if (!grid) continue;
-    if (chosen != nullptr &&
-        distance_from_timed(*chosen, call.shape.grid) <= distance_from_timed(*rule, call.shape.grid))
-      continue;
-    chosen = rule;
-    decision = {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain,
-                {*grid, rule->new_block, rule->carve_out_percent}};
-  }
-  return decision;
+  const auto [rule, grid] = proto::choose_rule(binding.rules, call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
+  if (rule == nullptr) return {binding.otherwise};
+  return {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain, {grid, rule->new_block, rule->carve_out_percent}};
 }
 
 std::string Applier::last_line() const {

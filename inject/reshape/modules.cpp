@@ -1,6 +1,7 @@
 #include "inject/reshape/modules.h"
 
 #include "inject/handles.h"
+#include "inject/reshape/launch.h"
 #include "inject/reshape/reshaping_driver.h"
 #include "proto/input_error.h"
 
@@ -27,17 +28,28 @@ void Modules::loaded(const void* handle, const void* image, CUlibrary library) {
   modules_[handle] = std::move(module);
 }
 
-void Modules::belongs_to(CUmodule module, CUlibrary library) {
-  const std::lock_guard lock(mutex_);
-  modules_.erase(module);  // one of a context that has gone may have had this address
-  libraries_[module] = library;
-}
-
 void Modules::unloaded(const void* handle) {
   const std::lock_guard lock(mutex_);
   modules_.erase(handle);
-  std::erase_if(libraries_,
-                [&](const auto& entry) { return entry.first == handle || entry.second == handle; });
+}
+
+// The driver has no way back from a function to its library, and a graph's node holds only the function.
+CUlibrary Modules::library_of(CUfunction function) {
+  std::vector<CUlibrary> libraries;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& entry : modules_) {
+      if (entry.second->library() != nullptr) libraries.push_back(entry.second->library());
+    }
+  }
+  const std::string name = kernel_name(function);
+  for (CUlibrary library : libraries) {
+    CUkernel kernel = nullptr;
+    if (cuda().library_get_kernel(&kernel, library, name.c_str()) == CUDA_SUCCESS &&
+        function_of(reinterpret_cast<CUfunction>(kernel)) == function)
+      return library;
+  }
+  return nullptr;
 }
 
 Provenance Modules::provenance_of(CUfunction handle) {
@@ -47,10 +59,14 @@ Provenance Modules::provenance_of(CUfunction handle) {
                    function_attribute(function, CU_FUNC_ATTRIBUTE_BINARY_VERSION).value_or(0)}};
   check(cuda().func_get_module(&provenance.handle, function));
   CUlibrary library = nullptr;
-  if (function != handle) check(cuda().kernel_get_library(&library, reinterpret_cast<CUkernel>(handle)));
+  if (function == handle) {
+    library = library_of(function);
+  } else {
+    check(cuda().kernel_get_library(&library, reinterpret_cast<CUkernel>(handle)));
+  }
 
   const std::lock_guard lock(mutex_);
-  if (library == nullptr && libraries_.contains(provenance.handle)) library = libraries_[provenance.handle];
+
   const auto found = library == nullptr ? modules_.find(provenance.handle) : modules_.find(library);
   if (found != modules_.end()) provenance.module = found->second;
   return provenance;

@@ -44,17 +44,16 @@ class Modules {
  public:
   // `handle` is a CUmodule, or `library` again.
   void loaded(const void* handle, const void* image, CUlibrary library);
-  // The application has got at the module that a library has become in some context.
-  void belongs_to(CUmodule module, CUlibrary library);
   void unloaded(const void* handle);
 
   // Of a CUfunction or a CUkernel, in the current context.
   Provenance provenance_of(CUfunction handle);
 
  private:
+  CUlibrary library_of(CUfunction function);
+
   std::mutex mutex_;
   std::map<const void*, std::shared_ptr<Module>> modules_;
-  std::map<const void*, CUlibrary> libraries_;
 };
 
 }  // namespace warpwise::inject::reshape

@@ -13,6 +13,7 @@ struct ReshapingDriver {
   Import<decltype(cuFuncGetModule)> func_get_module{library, "cuFuncGetModule"};
   Import<decltype(cuFuncGetParamInfo)> func_get_param_info{library, "cuFuncGetParamInfo"};
   Import<decltype(cuKernelGetLibrary)> kernel_get_library{library, "cuKernelGetLibrary"};
+  Import<decltype(cuLibraryGetKernel)> library_get_kernel{library, "cuLibraryGetKernel"};
   Import<decltype(cuModuleLoadData)> module_load_data{library, "cuModuleLoadData"};
   Import<decltype(cuModuleUnload)> module_unload{library, "cuModuleUnload"};
   Import<decltype(cuModuleGetFunction)> module_get_function{library, "cuModuleGetFunction"};

@@ -33,7 +33,7 @@ TEST_F(DeviceCode, TakesOnlyThePtxThatTheRunningCodeWasCompiledFrom) {
   const binary::Image image = binary::image_at(fatbin.data());
   EXPECT_EQ(image.bytes, fatbin);
   const binary::LoadedCode native(image, {90, 90});
-  EXPECT_THAT(native.why_no_ptx(), HasSubstr("code=compute_90"));
+  EXPECT_THAT(native.why_no_ptx(), HasSubstr("compiled from, for sm_90"));
   EXPECT_THAT(native.variables(), testing::ElementsAre(HasSubstr("calls"), "total"));
   const binary::LoadedCode compiled_late(image, {75, 89});
   EXPECT_EQ(compiled_late.why_no_ptx(), "");

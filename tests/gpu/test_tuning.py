@@ -4,7 +4,19 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.gpu import random_kernels
-from tests.gpu.harness import HERE, KEPT, WARPWISE, Command, GpuTest, example, execute, needs, plain_output, record, workload
+from tests.gpu.harness import (
+    HERE,
+    KEPT,
+    WARPWISE,
+    Command,
+    GpuTest,
+    example,
+    execute,
+    needs,
+    plain_output,
+    record,
+    workload,
+)
 from tests.gpu.tuner import Tuning, compiled, tune
 
 ARCHITECTURE = str(HERE / "tuning/architecture.cu")
@@ -29,7 +41,9 @@ class Memories(TuningTest):
         command = example("memories", "savable")
         tuning = self.tuned("savable", command)
         kinds = "plain stream_ordered pitched virtual managed global static graph".split()
-        self.assertEqual(set(tuning.rules("proved")), {f"in_{kind}" for kind in kinds} | {"late_to_start"}, tuning.messages)
+        self.assertEqual(
+            set(tuning.rules("proved")), {f"in_{kind}" for kind in kinds} | {"late_to_start"}, tuning.messages
+        )
         self.assertIn("56 launches changed, 0 skipped", self.applied(tuning, command))
         for options in ((), ("--light",)):
             recording = record("planned", command, "--plan", tuning.path, *options)
@@ -42,10 +56,16 @@ class Memories(TuningTest):
         self.assertIn("managed memory, which the program's other threads", tuning.messages)
 
     def test_what_cannot_be_saved_is_skipped_with_the_reason(self) -> None:
-        for mode, reason, count in (("host", "mapped host memory", 2), ("shared", "shares GPU memory", 1), ("full", "MiB more on the GPU", 1)):
+        for mode, reason, count in (
+            ("host", "mapped host memory", 2),
+            ("shared", "shares GPU memory", 1),
+            ("full", "MiB more on the GPU", 1),
+        ):
             with self.subTest(mode):
                 tuning = self.tuned(mode, example("memories", mode))
-                self.assertEqual((tuning.rules("proved"), tuning.messages.count(reason)), ({}, count), tuning.messages)
+                self.assertEqual(
+                    (tuning.rules("proved"), tuning.messages.count(reason)), ({}, count), tuning.messages
+                )
 
 
 class Fooling(TuningTest):
@@ -56,16 +76,29 @@ class Fooling(TuningTest):
 
     def test_unproved_trials_survive_faults_and_enable_nothing(self) -> None:
         tuning = tune("unproved", example("fooling"), "--unproved", "--runs", "2")
-        self.assertIn("a trial ended that run", tuning.messages)
+        self.assertRegex(tuning.messages, "ended that run: as [^:]* it faulted .* it hung")
         self.assertEqual([rule for rule in tuning.plan.get("rule", []) if rule["enabled"]], [])
         self.assertIn("rare_branch", tuning.rules("checked"))
-        wrong = {"tile_compiled_in", "result_per_block", "inside_callee", "module_global", "no_bounds_check", "repeated_work"}
-        reshaped = {name for name, rule in tuning.rules("checked").items() if rule["new_grid"] != rule["grids"][0]}
+        wrong = {
+            "tile_compiled_in",
+            "result_per_block",
+            "inside_callee",
+            "module_global",
+            "no_bounds_check",
+            "repeated_work",
+        }
+        reshaped = {
+            name for name, rule in tuning.rules("checked").items() if rule["new_grid"] != rule["grids"][0]
+        }
         self.assertEqual(reshaped & wrong, set())
 
     def test_only_the_ptx_that_runs_is_trusted_and_only_unchanged_code_is_reshaped(self) -> None:
         builds = {
-            "other": ("-DFOOLING", "-gencode=arch=compute_75,code=compute_75", "-gencode=arch=compute_90,code=sm_90"),
+            "other": (
+                "-DFOOLING",
+                "-gencode=arch=compute_75,code=compute_75",
+                "-gencode=arch=compute_90,code=sm_90",
+            ),
             "linked": ("-arch=sm_90a", "-rdc=true", "--compress-mode=speed"),
             "debug": ("-G",),
             "plain": (),
@@ -73,26 +106,45 @@ class Fooling(TuningTest):
             "edited": ("-DEDITED",),
         }
         with ThreadPoolExecutor() as pool:
-            built = dict(zip(builds, pool.map(lambda name: (compiled(name, ARCHITECTURE, *builds[name]),), builds)))
+            built = dict(
+                zip(builds, pool.map(lambda name: (compiled(name, ARCHITECTURE, *builds[name]),), builds))
+            )
         self.assertIn("lacks the PTX that it was compiled from", self.tuned("other", built["other"]).messages)
         for name in ("linked", "debug", "plain"):
             tuning = self.tuned(name, built[name])
             self.assertEqual(set(tuning.rules("proved")), {"rows"}, tuning.messages)
         self.assertIn("8 launches changed", self.applied(tuning, built["lines"]))
-        self.assertIn("0 launches changed, 8 skipped: 8 whose code has changed", self.applied(tuning, built["edited"]))
+        self.assertIn(
+            "0 launches changed, 8 skipped: 8 whose code has changed", self.applied(tuning, built["edited"])
+        )
 
     def test_random_kernels_never_contradict_the_proof(self) -> None:
         source = KEPT / "random.cu"
         source.write_text(random_kernels.program(600, seed=1))
-        program = compiled("random", str(source), "-w", "-arch=native", "-gencode=arch=compute_90,code=compute_90")
+        program = compiled(
+            "random", str(source), "-w", "-arch=native", "-gencode=arch=compute_90,code=compute_90"
+        )
         verdicts = json.loads(execute(WARPWISE, "inspect", program, "--format", "json").stdout)["kernels"]
-        pairs_of = {kernel["name"]: kernel["pairs"] for kernel in verdicts}
+        threads = random_kernels.WIDTH * random_kernels.HEIGHT
+        pairs_of = {
+            kernel["name"]: kernel["pairs"]
+            if min(kernel["max_threads"] or threads, kernel["max_blocks"] or threads) >= threads
+            else {}
+            for kernel in verdicts
+        }
         proved = differing = 0
         for number, line in enumerate(execute(program).stdout.splitlines()):
             hashes = dict(zip(random_kernels.BLOCKS, line.split()))
-            free = [pairs_of[f"k{number}"].get(axis) == paired for axis, paired in random_kernels.grid_axes(number).items()]
+            free = [
+                pairs_of[f"k{number}"].get(axis) == paired
+                for axis, paired in random_kernels.grid_axes(number).items()
+            ]
             first = random_kernels.BLOCKS[0]
-            covered = [block for block in hashes if all(is_free or a == b for is_free, a, b in zip(free, block, first))]
+            covered = [
+                block
+                for block in hashes
+                if all(is_free or a == b for is_free, a, b in zip(free, block, first))
+            ]
             self.assertEqual({hashes[block] for block in covered}, {hashes[first]}, f"k{number} in {source}")
             proved += all(free)
             differing += len(set(hashes.values())) > 1

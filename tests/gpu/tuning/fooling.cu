@@ -101,6 +101,15 @@ FOOLING_KERNEL(data_race) {
   out[place() / 64] = sum + place();
 }
 
+FOOLING_KERNEL(far_out_of_bounds) { out[place() + (static_cast<size_t>(blockIdx.x / 2) << 36)] += work(in, place()); }
+
+// In another block it outlasts the tuner's patience.
+FOOLING_KERNEL(waits_for_its_block) {
+  const long long start = clock64();
+  while (blockDim.x != kBlock && clock64() - start < 14'000'000'000) continue;
+  out[place()] += work(in, place());
+}
+
 FOOLING_KERNEL(only_nan) { out[place()] = work(in, place()) * nanf(""); }
 
 FOOLING_KERNEL(changes_nothing) {
@@ -135,6 +144,8 @@ int main(int count, char** names) {
   RUN(through_memory);
   RUN(indirect_call);
   RUN(data_race);
-  RUN(only_nan);
+  RUN(far_out_of_bounds);
+RUN(waits_for_its_block);
+RUN(only_nan);
   RUN(changes_nothing);
 }

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import sys
 import time
 from collections.abc import Callable
 
@@ -23,29 +22,29 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--warm-up", type=int, default=3)
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--torch-profiler", action="store_true", help="profile the middle step")
-    parser.add_argument("--in-turns", action="store_true", help="run the steps once for each line of input")
+
     return parser.parse_args()
 
 
-def build(name: str) -> tuple[torch.nn.Module, torch.Tensor]:
-    """Returns a classifier with at least 100 classes, and a batch of 32 inputs."""
+def build(name: str, size: int) -> tuple[torch.nn.Module, torch.Tensor]:
+    """Returns a classifier with at least 100 classes, and a batch of inputs."""
     if name in ("resnet50", "mobilenet_v2"):
-        return torchvision.models.get_model(name), torch.randn(32, 3, 224, 224)
+        return torchvision.models.get_model(name), torch.randn(size, 3, 224, 224)
     if name == "mlp":
         layers = [torch.nn.Linear(1024, 4096), torch.nn.GELU(), torch.nn.Linear(4096, 100)]
-        return torch.nn.Sequential(*layers), torch.randn(32, 1024)
+        return torch.nn.Sequential(*layers), torch.randn(size, 1024)
     layer = torch.nn.TransformerEncoderLayer(768, 12, 3072, batch_first=True)
     encoder = torch.nn.TransformerEncoder(layer, 4, enable_nested_tensor=False)
     head = [torch.nn.Flatten(), torch.nn.Linear(256 * 768, 100)]
-    return torch.nn.Sequential(encoder, *head), torch.randn(32, 256, 768)
+    return torch.nn.Sequential(encoder, *head), torch.randn(size, 256, 768)
 
 
-def training_step(name: str, compiled: bool, channels_last: bool) -> Step:
-    model, batch = build(name)
+def training_step(name: str, compiled: bool, channels_last: bool, size: int = 32) -> Step:
+    model, batch = build(name, size)
     model, batch = model.cuda(), batch.cuda()
     if channels_last:
         model, batch = (part.to(memory_format=torch.channels_last) for part in (model, batch))
-    labels = torch.randint(100, (32,)).cuda()
+    labels = torch.randint(100, (size,)).cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
     forward = torch.compile(model) if compiled else model
 
@@ -74,19 +73,19 @@ def as_graph(step: Step) -> Step:
 
 
 def run_steps(step: Step, count: int, with_profiler: bool) -> None:
-    losses, step_ns = [], []
+    losses = []
     profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+    start = time.perf_counter()
     torch.cuda.profiler.start()
     for index in range(count):
-        start_ns = time.perf_counter_ns()
         with profile if with_profiler and index == count // 2 else contextlib.nullcontext():
             losses.append(step().item())
-        step_ns.append(time.perf_counter_ns() - start_ns)
     torch.cuda.profiler.stop()
+    seconds = time.perf_counter() - start
 
     events = profile.events() if with_profiler else []
     on_gpu = sum(event.device_type == torch.autograd.DeviceType.CUDA for event in events)
-    print(json.dumps({"result": losses, "step_ns": step_ns, "profiler_events": on_gpu}), flush=True)
+    print(json.dumps({"result": losses, "seconds": seconds, "profiler_events": on_gpu}), flush=True)
 
 
 def main() -> None:
@@ -100,10 +99,7 @@ def main() -> None:
         step = as_graph(step)
     torch.cuda.synchronize()
 
-    if arguments.in_turns:
-        print("ready", flush=True)
-    for _turn in sys.stdin if arguments.in_turns else ["once"]:
-        run_steps(step, arguments.steps, arguments.torch_profiler)
+    run_steps(step, arguments.steps, arguments.torch_profiler)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,195 @@
+"""What warpwise adds to a program, beside its peers.
+
+Usage: python3 -m bench.overhead [steps] [launches] [start] [counters]
+
+Two processes of one program differ by more than some of these add, so each way gets several. They all stay alive,
+on the same cores, and take turns in random order. A figure is the median of the processes' medians, and its spread
+is the standard error of the difference from the plain program's.
+"""
+
+import glob
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+
+from bench.contestant import Contestant, dismiss
+from tests.gpu.harness import (
+    BUILD,
+    KEPT,
+    LIBRARY,
+    SCRATCH,
+    WARPWISE,
+    Command,
+    example,
+    execute,
+    record,
+    report_of,
+    shape_of,
+    workload,
+)
+
+Times = dict[str, list[float]]
+NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
+CORES = sorted(os.sched_getaffinity(0))
+
+
+def trace_of(way: str, number: int) -> str:
+    return f"{SCRATCH.name}/{way}.{number}.wwtrace"
+
+
+def wrapper_of(way: str, number: int) -> Command:
+    run = (WARPWISE, "run", "-q", "-o", trace_of(way, number))
+    return {
+        "run": (*run, "--no-counters", "--"),
+        "run with counters": (*run, "--"),
+        "run --light": (*run, "--light", "--"),
+        "bare CUPTI": ("env", f"CUDA_INJECTION64_PATH={BUILD}/examples/libbare_client.so"),
+        "nsys": (
+            str(NSYS),
+            *"profile -t cuda -s none --cpuctxsw=none -f true -o".split(),
+            f"{SCRATCH.name}/{number}",
+        ),
+        "apply": ("env", f"LD_PRELOAD={LIBRARY}", f"WARPWISE_PLAN={SCRATCH.name}/loop.plan.toml"),
+    }.get(way, ())
+
+
+def installed(counts: dict[str, int]) -> dict[str, int]:
+    if NSYS is None:
+        print("nsys is not installed, and is left out")
+    return {way: count for way, count in counts.items() if way != "nsys" or NSYS}
+
+
+def show(title: str, times: Times, unit: str) -> None:
+    plain = statistics.median(times["plain"])
+    errors = {way: statistics.stdev(values) / len(values) ** 0.5 for way, values in times.items()}
+    print(f"\n{title}")
+    for way, values in times.items():
+        added, error = statistics.median(values) - plain, (errors[way] ** 2 + errors["plain"] ** 2) ** 0.5
+        line = f"  {way:18}{statistics.median(values):8.3f} {unit}"
+        if way != "plain":
+            line += f"  {added:+7.3f} ± {error:.3f}  {added / plain:+7.1%} ± {error / plain:.1%}"
+        print(f"{line:72}", *(f"{value:.2f}" for value in sorted(values)), flush=True)
+
+
+def race(counts: dict[str, int], program: Command, rounds: dict[str, int], cores: int) -> dict[str, Times]:
+    """Returns nanoseconds, by workload and way."""
+    entries = [(way, number) for way, count in installed(counts).items() for number in range(count)]
+    contestants = {
+        (way, number): Contestant(
+            wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
+        )
+        for way, number in random.sample(entries, len(entries))
+    }
+    for contestant in contestants.values():
+        contestant.wait_until_ready(set(CORES[-cores:]))
+    results: dict[str, Times] = {}
+    for name, count in rounds.items():
+        steps: dict[tuple[str, int], list[int]] = {key: [] for key in contestants}
+        for _ in range(count):
+            for key in random.sample(list(steps), len(steps)):
+                steps[key] += contestants[key].take_turn(name)[1:]  # the first step finds the caches cold
+        for way, number in entries:
+            results.setdefault(name, {}).setdefault(way, []).append(statistics.median(steps[way, number]))
+    dismiss(list(contestants.values()))
+    for way, number in contestants:
+        report = report_of(trace_of(way, number)) if way.startswith("run") else None
+        if report and (report["lost_launches"] or not report["complete"]):
+            raise SystemExit(f"{way} has lost launches: {report['why_incomplete']}")
+    return results
+
+
+def scaled(times: Times, unit_ns: float) -> Times:
+    return {way: [value / unit_ns for value in values] for way, values in times.items()}
+
+
+def steps() -> None:
+    counts = {"plain": 6, "run --light": 6, "run": 4, "bare CUPTI": 4, "torch.profiler": 2, "nsys": 2}
+    rounds = {"resnet50": 12, "transformer": 4, "graph": 4}
+    for name, times in race(counts, workload("in_turns", *rounds), rounds, 4).items():
+        show(f"A step of {name}", scaled(times, 1e6), "ms")
+
+    full, light = (report_of(trace_of(way, 0))["kernels"] for way in ("run", "run --light"))
+    direct = {
+        shape_of(kernel) for kernel in light if kernel["timed_launches"] and not kernel["graph_launches"]
+    }
+    long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
+    exact, sampled = (sum(k["total_ns"] for k in side if shape_of(k) in long) for side in (full, light))
+    print(
+        f"\nThe light mode's total for {len(long)} configurations over 100 µs: {sampled / exact - 1:+.1%} from CUPTI's"
+    )
+
+
+def write_loop_plan() -> None:
+    """No shape of an empty kernel is faster, so this rule is not from tune."""
+    kernel, *_ = json.loads(execute(WARPWISE, "inspect", "--format", "json", *example("launch_loop")).stdout)[
+        "kernels"
+    ]
+    gpu = record("loop", example("launch_loop", "once")).report["devices"][0]["name"]
+    rule = f'kernel = "empty"\ncode = "{kernel["code"]}"\ngpu = "{gpu}"\nevidence = "proved"\npairs = {{ x = "x" }}'
+    with open(f"{SCRATCH.name}/loop.plan.toml", "w") as plan:
+        print("format = 1\n[[rule]]", rule, "block = 32\nnew_block = 64\ngrids = [2]", sep="\n", file=plan)
+    if "1 launch changed" not in execute(*wrapper_of("apply", 0), *example("launch_loop", "once")).stderr:
+        raise SystemExit("the plan for the loop does not apply")
+
+
+def launches() -> None:
+    write_loop_plan()
+    counts = {way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI")} | {"nsys": 2}
+    for threads, times in race(counts, example("launch_loop"), {"1": 3, "8": 2}, len(CORES)).items():
+        show(f"A launch of an empty kernel, from {threads} of the host's threads", scaled(times, 1e3), "µs")
+
+
+def seconds_of(commands: dict[str, Command], repeats: int) -> Times:
+    times: Times = {way: [] for way in commands}
+    for _ in range(repeats):
+        for way in random.sample(list(commands), len(commands)):
+            begun = time.perf_counter()
+            subprocess.run(commands[way], capture_output=True, check=way != "nsys", timeout=300)
+            times[way].append(time.perf_counter() - begun)
+    return times
+
+
+def start() -> None:
+    ways = installed(dict.fromkeys(("plain", "run with counters", "run", "run --light", "nsys"), 1))
+    commands = {way: wrapper_of(way, 0) + example("launch_loop", "once") for way in ways}
+    show("Start and exit of a program with one kernel", seconds_of(commands, 5), "s")
+
+
+def counters() -> None:
+    """The step is timed from inside, with the profiler's start, since Python's own start varies by more."""
+    ncu = "ncu --clock-control none --cache-control none --profile-from-start off --log-file /dev/null --metrics"
+    trace = str(KEPT / "counters.wwtrace")
+    wrappers = {
+        "plain": (),
+        "run with counters": (WARPWISE, "run", "-q", "--capture-range", "-o", trace, "--"),
+        "ncu": (*ncu.split(), "sm__warps_active.avg.pct_of_peak_sustained_active"),
+    }
+    program = workload("train", "--steps", "1")
+    times = {
+        way: [json.loads(execute(*wrapper, *program).stdout)["seconds"] for _ in range(2)]
+        for way, wrapper in wrappers.items()
+    }
+    show("Measured occupancy for one ResNet-50 step", times, "s")
+    sources = [kernel["achieved_source"] for kernel in report_of(trace)["kernels"]]
+    print(f"  {sources.count('measured')} of {len(sources)} configurations were measured")
+
+    long = record("size", workload("train", "--steps", "100"), "--no-counters")
+    print(
+        f"\nA trace of 100 ResNet-50 steps: {long.trace.stat().st_size / long.report['launches']:.1f} bytes a launch"
+    )
+
+
+def main() -> None:
+    os.environ["PYTHONHASHSEED"] = "0"
+    parts = {part.__name__: part for part in (steps, launches, start, counters)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

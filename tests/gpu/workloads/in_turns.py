@@ -1,0 +1,56 @@
+"""Training steps for bench/contestant.py. "graph" replays a ResNet-50 step of a smaller batch as a graph."""
+
+import argparse
+import contextlib
+import os
+import sys
+import time
+
+import torch
+from train import Step, as_graph, training_step
+
+STEPS = 5
+
+
+def prepare(name: str) -> Step:
+    step = (
+        training_step("resnet50", False, False, 8) if name == "graph" else training_step(name, False, False)
+    )
+    for _ in range(3):
+        step()
+    torch.cuda.empty_cache()
+    return as_graph(step) if name == "graph" else step
+
+
+def time_steps(step: Step) -> list[int]:
+    step_ns = []
+    torch.cuda.profiler.start()
+    for _ in range(STEPS):
+        start_ns = time.perf_counter_ns()
+        step().item()
+        step_ns.append(time.perf_counter_ns() - start_ns)
+    torch.cuda.profiler.stop()
+    return step_ns
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
+    parser.add_argument("--torch-profiler", action="store_true")
+    arguments = parser.parse_args()
+    torch.manual_seed(0)
+    torch.backends.cudnn.deterministic = True
+    profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+    with profile if arguments.torch_profiler else contextlib.nullcontext():
+        steps = {name: prepare(name) for name in arguments.workloads}
+        print(os.getpid(), flush=True)
+        for line in sys.stdin:
+            step_ns = time_steps(steps[line.strip()])
+            torch.cuda.empty_cache()  # so that many processes fit on one GPU
+            print(*step_ns, flush=True)
+        if arguments.torch_profiler:
+            os._exit(0)  # nobody reads its trace, which takes long to make
+
+
+if __name__ == "__main__":
+    main()
