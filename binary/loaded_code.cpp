@@ -64,7 +64,8 @@ LoadedCode::LoadedCode(const Image& image, Versions versions) : image_(image.byt
     throw InputError("its module is in a form that warpwise does not know");
   }
   if (ptx_.units().empty() && why_no_ptx_.empty())
-    why_no_ptx_ = "its module lacks the PTX that it was compiled from, for " + to_string(Architecture{versions.ptx});
+    why_no_ptx_ =
+        "its module lacks the PTX that it was compiled from, for " + to_string(Architecture{versions.ptx});
 }
 
 void LoadedCode::read_fatbin(const Image& image, Versions versions) {

@@ -52,6 +52,8 @@ class LoadedCode {
   bool uses_heap_ = false;
 };
 
-inline constexpr const char* kHowToEmbedPtx = "To embed PTX for a GPU such as sm_90, build with nvcc -arch=sm_90, add -gencode arch=compute_90,code=compute_90, or drop -real from CMAKE_CUDA_ARCHITECTURES.";
+inline constexpr const char* kHowToEmbedPtx =
+    "To embed PTX for a GPU such as sm_90, build with nvcc -arch=sm_90, add -gencode "
+    "arch=compute_90,code=compute_90, or drop -real from CMAKE_CUDA_ARCHITECTURES.";
 
 }  // namespace warpwise::binary

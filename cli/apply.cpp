@@ -2,7 +2,7 @@
 
 #include "cli/application.h"
 #include "cli/destination.h"
-#include "cli/preload.h"
+#include "cli/environment.h"
 #include "collector/private_folder.h"
 #include "proto/plan.h"
 #include "proto/variables.h"
@@ -40,7 +40,7 @@ int apply_command(const Words& words) {
   try {
     const collector::PrivateFolder scratch;
     Environment environment;
-    preload_library(environment, scratch.path());
+    environment.preload_library(scratch.path());
     environment.set(proto::variables::kPlan, std::filesystem::absolute(path));
     application.start(command, environment.words());
     ending = application.wait(std::nullopt).value_or(Ending());

@@ -34,6 +34,13 @@ void Environment::preload(const std::string& library) {
   sanitizer.insert(0, sanitizer.empty() ? "verify_asan_link_order=0" : "verify_asan_link_order=0:");
 }
 
+void Environment::preload_library(const std::filesystem::path& scratch) {
+  const std::filesystem::path library = find_library();
+  if (library.string().find_first_of(" :") == std::string::npos) return preload(library);
+  std::filesystem::create_symlink(library, scratch / library.filename());
+  preload(scratch / library.filename());
+}
+
 Words Environment::words() const {
   Words words;
   words.reserve(variables_.size());

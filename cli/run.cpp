@@ -110,11 +110,11 @@ class Recorder {
       : arguments_(arguments),
         top_(arguments.number("top", 1, UINT32_MAX)),
         repeats_(arguments.number("repeat", 1, 1000).value_or(1)),
-        library_(find_library()),
-        environment_(environment_for(arguments, library_)),
+        environment_(environment_for(arguments, find_library())),
         trace_(claim_trace(arguments)),
         collector_(std::in_place, *trace_) {
-    if (!arguments.has("no-preload")) environment_.preload(preloadable_library());
+    if (!arguments.has("no-preload"))
+      environment_.preload_library(fs::path(collector_->socket_path()).parent_path());
     environment_.set(variables::kCollector, collector_->socket_path());
     // For a process that cannot reach the collector, such as one on another node.
     const std::string stem =
@@ -145,14 +145,6 @@ class Recorder {
   }
 
  private:
-  // LD_PRELOAD has no way to quote a space or a colon.
-  [[nodiscard]] std::string preloadable_library() const {
-    if (library_.string().find_first_of(" :") == std::string::npos) return library_;
-    const fs::path link = fs::path(collector_->socket_path()).replace_filename(library_.filename());
-    fs::create_symlink(library_, link);
-    return link;
-  }
-
   // Empty if the window ended before the application.
   std::optional<Ending> record_once() {
     const Clock::time_point start = Clock::now();
@@ -205,7 +197,7 @@ class Recorder {
   const Arguments& arguments_;
   std::optional<size_t> top_;
   uint64_t repeats_;
-  fs::path library_;
+
   Environment environment_;
   Application application_;
   std::unique_ptr<collector::TraceWriter> trace_;

@@ -6,7 +6,6 @@
 
 #include <fstream>
 
-#include "cli/preload.h"
 #include "collector/collector.h"
 #include "proto/input_error.h"
 #include "proto/trace_file.h"
@@ -52,7 +51,7 @@ TuningRuns::TuningRuns(Words command, std::optional<std::string> verify)
       verify_(std::move(verify)),
       listener_(scratch_file("tuner")),
       input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
-  preload_library(environment_, scratch_.path());
+  environment_.preload_library(scratch_.path());
   // The user's own settings would record the trials, or only a part of a run.
   for (const char* name : {variables::kPlan, variables::kCollector, variables::kOutput,
                            variables::kCaptureRange, variables::kDelay, variables::kDuration})

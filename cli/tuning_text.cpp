@@ -80,8 +80,9 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
   }
   if (count > kMaxLeftAlone)
     left_alone += fmt::format("  and {} more, each with less of the time.\n", count - kMaxLeftAlone);
-  if (std::ranges::any_of(result.studies, &tuner::Study::wants_ptx)) left_alone += terminal.paragraph("", binary::kHowToEmbedPtx);
-const auto section = [&](const char* title, const std::string& lines) {
+  if (std::ranges::any_of(result.studies, &tuner::Study::wants_ptx))
+    left_alone += terminal.paragraph("", binary::kHowToEmbedPtx);
+  const auto section = [&](const char* title, const std::string& lines) {
     return lines.empty() ? "" : "\n" + terminal.paragraph("", title, Style::kBold) + lines;
   };
   return section("Findings", findings) + section("Left alone, with their shares of GPU time", left_alone);

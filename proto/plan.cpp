@@ -32,7 +32,9 @@ Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, ui
   Choice choice;
   for (const Rule* rule : rules) {
     const auto new_grid = rule->grid_for(grid, block, shared_bytes);
-    if (new_grid && (choice.rule == nullptr || distance_from_timed(*rule, grid) < distance_from_timed(*choice.rule, grid))) choice = {rule, *new_grid};
+    if (new_grid && (choice.rule == nullptr ||
+                     distance_from_timed(*rule, grid) < distance_from_timed(*choice.rule, grid)))
+      choice = {rule, *new_grid};
   }
   return choice;
 }

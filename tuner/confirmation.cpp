@@ -112,7 +112,7 @@ class Confirmer {
     result_.gpu_gain = gpu.medians();
     result_.wall_gain = Sides(without_, with_, &Profile::wall_ns).medians();
     const std::vector<Rule> in_force = result_.kept;
-const auto sides_of = [&](const Rule& rule) {
+    const auto sides_of = [&](const Rule& rule) {
       return Sides(without_, with_, [&](const Profile& run) {
         uint64_t total_ns = 0;
         for (const Observed& launch : run.configurations)
@@ -120,7 +120,8 @@ const auto sides_of = [&](const Rule& rule) {
         return total_ns;
       });
     };
-    drop_where([&](const Rule& rule) { const Sides sides = sides_of(rule);
+    drop_where([&](const Rule& rule) {
+      const Sides sides = sides_of(rule);
       return sides.is_clear_gain()
                  ? ""
                  : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise",

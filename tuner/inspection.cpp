@@ -64,7 +64,8 @@ class Inspector {
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
       throw InputError(std::string("it holds no kernels and no PTX. ") + binary::kHowToEmbedPtx);
     if (inspection_.kernels.size() > with_ptx)
-      inspection_.notes.push_back(std::string("A kernel with no PTX cannot be proved. ") + binary::kHowToEmbedPtx);
+      inspection_.notes.push_back(std::string("A kernel with no PTX cannot be proved. ") +
+                                  binary::kHowToEmbedPtx);
     std::erase_if(cubin_targets_, [&](const std::string& target) { return ptx_targets_.contains(target); });
     if (with_ptx > 0 && !cubin_targets_.empty()) {
       inspection_.notes.push_back(

@@ -70,7 +70,8 @@ void Study::prepare(const proto::tuning::Description& kernel, const Verdict& ver
   const auto add = [&](Line::Kind kind, const occupancy::Freedom& freedom) {
     lines_.push_back({kind, freedom});
   };
-  const bool is_proved = verdict.freedom.any() && occupancy::regrid(verdict.freedom, launch.grid, launch.block, launch.block);
+  const bool is_proved =
+      verdict.freedom.any() && occupancy::regrid(verdict.freedom, launch.grid, launch.block, launch.block);
   if (is_proved) {
     add(Line::Kind::kProvedBlock, verdict.freedom);
   } else if (verdict.freedom.any()) {

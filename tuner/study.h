@@ -46,8 +46,10 @@ class Study {
   // Why there is no rule, or what else its author should know. It may be empty if there is a rule.
   [[nodiscard]] std::string remark() const;
   // Whether it is the user's own kernel, and would be looked at if it had PTX.
-[[nodiscard]] bool wants_ptx() const { return kernel_ && !kernel_->why_no_ptx.empty() && target_.costliest.library.empty(); }
-[[nodiscard]] bool has_finding() const { return has_finding_; }
+  [[nodiscard]] bool wants_ptx() const {
+    return kernel_ && !kernel_->why_no_ptx.empty() && target_.costliest.library.empty();
+  }
+  [[nodiscard]] bool has_finding() const { return has_finding_; }
 
  private:
   // One kind of change.

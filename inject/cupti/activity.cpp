@@ -179,9 +179,9 @@ std::optional<Event> Activity::launch_of(const CUpti_ActivityKernel9& record) {
     return std::nullopt;
   const auto call = calls_.find(record.correlationId);
   const bool in_graph = record.graphId != 0;
-  if (!in_graph) ++received_;
   auto event = event_of(record, call);
   if (!event) return std::nullopt;
+  if (!in_graph) ++received_;
 
   const Shape shape = record_shape(record);
   Configuration* configuration = call && !in_graph ? call->configuration : nullptr;

@@ -274,7 +274,7 @@ void Callbacks::enter_submission(Thread& thread, Function function, const CUpti_
   thread.is_measured = is_wanted && counters_.begin(submission);
   thread.is_gated = !thread.is_measured && counters_.is_on();
   thread.is_claimed = true;
-  if (thread.is_launch && submission.executes) activity_.expect_launch(thread.number);
+  if (thread.is_launch && submission.is_recorded()) activity_.expect_launch(thread.number);
   const bool is_held = thread.is_gated && !counters_.gate().try_enter(thread.number);
   if (is_held) counters_.gate().enter(thread.number);
   if (is_wanted || is_held) submission.call_ns = now_ns();
@@ -294,7 +294,7 @@ void Callbacks::exit_submission(Thread& thread, const CUpti_CallbackData& data) 
   if (thread.is_measured) counters_.end(thread.submission);
   if (thread.is_gated) counters_.gate().leave(thread.number);
   if (thread.is_launch && result != CUDA_SUCCESS) {
-    if (thread.submission.executes) activity_.retract_launch(thread.number);
+    if (thread.submission.is_recorded()) activity_.retract_launch(thread.number);
     record_rejection(session_, thread.launch, thread.submission, result);
   }
 }

@@ -33,16 +33,17 @@ class Passage {
 template <typename Call, typename... What>
 [[gnu::noinline]] CUresult submit(Call call, const What&... what) {
   const Passage passage;
+  if (!passage.is_light()) {
+    const CUresult result = call();
+    // CUPTI may have been given up while the call was on its way to the driver.
+    if (passage.is_light() && !thread_state.claimed)
+      passage.with_session([&](Session& session) { LightCall(session, what..., false).finish(result); });
+    return result;
+  }
   std::optional<LightCall> light;
-  const bool was_light = passage.is_light();
-  if (was_light) passage.with_session([&](Session& session) { light.emplace(session, what..., true); });
+  passage.with_session([&](Session& session) { light.emplace(session, what..., true); });
   const CUresult result = call();
-  if (!passage.is_light() || thread_state.claimed) return result;
-  passage.with_session([&](Session& session) {
-    // CUPTI was given up while the call was on its way to the driver.
-    if (!was_light) light.emplace(session, what..., false);
-    if (light) light->finish(result);
-  });
+  if (light && !thread_state.claimed) passage.with_session([&](Session&) { light->finish(result); });
   return result;
 }
 

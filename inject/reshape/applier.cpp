@@ -77,9 +77,11 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   }
 
   const auto& binding = *static_cast<const Binding*>(slot.binding);
-  const auto [rule, grid] = proto::choose_rule(binding.rules, call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
+  const auto [rule, grid] =
+      proto::choose_rule(binding.rules, call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
   if (rule == nullptr) return {binding.otherwise};
-  return {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain, {grid, rule->new_block, rule->carve_out_percent}};
+  return {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain,
+          {grid, rule->new_block, rule->carve_out_percent}};
 }
 
 std::string Applier::last_line() const {

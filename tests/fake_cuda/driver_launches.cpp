@@ -22,14 +22,15 @@ std::atomic<int*> ranges{nullptr};
 std::atomic<uint32_t> streams{20};
 
 template <typename Parameters>
-CUresult launch(const Parameters& given, CUfunction function, CUstream stream, uint32_t correlation) {
+CUresult launch(const Parameters& given, CUfunction function, void** arguments, CUstream stream,
+                uint32_t correlation) {
   if (const CUresult spoiled = context_outcome(""); spoiled != CUDA_SUCCESS) return spoiled;
   const uint64_t threads = uint64_t{given.blockDimX} * given.blockDimY * given.blockDimZ;
   if (threads == 0 || threads > 1024 || given.gridDimX == 0 || given.sharedMemBytes > 49152)
     return CUDA_ERROR_INVALID_VALUE;
-  const CUDA_KERNEL_NODE_PARAMS parameters{function,        given.gridDimX,      given.gridDimY,
-                                           given.gridDimZ,  given.blockDimX,     given.blockDimY,
-                                           given.blockDimZ, given.sharedMemBytes};
+  const CUDA_KERNEL_NODE_PARAMS parameters{function,        given.gridDimX,       given.gridDimY,
+                                           given.gridDimZ,  given.blockDimX,      given.blockDimY,
+                                           given.blockDimZ, given.sharedMemBytes, arguments};
   if (CUgraph capture = stream_of(stream).capture) {
     capture->nodes.push_back(new CUgraphNode_st{parameters});
   } else {
@@ -40,7 +41,8 @@ CUresult launch(const Parameters& given, CUfunction function, CUstream stream, u
 
 CUresult launch_plain(CUpti_CallbackId id, const cuLaunchKernel_params& given, CUstream null_stream) {
   return traced(id, "cuLaunchKernel", &given, [&](uint32_t correlation) {
-    return launch(given, given.f, given.hStream == nullptr ? null_stream : given.hStream, correlation);
+    return launch(given, given.f, given.kernelParams, given.hStream == nullptr ? null_stream : given.hStream,
+                  correlation);
   });
 }
 
@@ -103,31 +105,31 @@ void run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t
 extern "C" {
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned x, unsigned y,
-                        unsigned z, unsigned shared, CUstream stream, void** /*parameters*/,
-                        void** /*extra*/) {
-  return fake::launch_plain(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, {f, gx, gy, gz, x, y, z, shared, stream},
-                            nullptr);
+                        unsigned z, unsigned shared, CUstream stream, void** parameters, void** /*extra*/) {
+  return fake::launch_plain(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                            {f, gx, gy, gz, x, y, z, shared, stream, parameters}, nullptr);
 }
 
 CUresult cuLaunchKernel_ptsz(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned x, unsigned y,
-                             unsigned z, unsigned shared, CUstream stream, void** /*parameters*/,
+                             unsigned z, unsigned shared, CUstream stream, void** parameters,
                              void** /*extra*/) {
   return fake::launch_plain(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
-                            {f, gx, gy, gz, x, y, z, shared, stream}, CU_STREAM_PER_THREAD);
+                            {f, gx, gy, gz, x, y, z, shared, stream, parameters}, CU_STREAM_PER_THREAD);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned x,
                                    unsigned y, unsigned z, unsigned shared, CUstream stream,
-                                   void** /*parameters*/) {
+                                   void** parameters) {
   return fake::launch_plain(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
-                            {f, gx, gy, gz, x, y, z, shared, stream}, nullptr);
+                            {f, gx, gy, gz, x, y, z, shared, stream, parameters}, nullptr);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*parameters*/,
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters,
                           void** /*extra*/) {
+  if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   const cuLaunchKernelEx_params given{config, function};
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, __func__, &given, [&](uint32_t correlation) {
-    return fake::launch(*config, function, config->hStream, correlation);
+    return fake::launch(*config, function, parameters, config->hStream, correlation);
   });
 }
 

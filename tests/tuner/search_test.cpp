@@ -83,7 +83,8 @@ TEST(Confirmation, CreditsALaunchThatTwoRulesCoverToTheOneThatTakesIt) {
   rules[1].grids = {{4}};
   rules[1].new_block = {64};
   const Confirmation result = confirm(rules, 2, [](const std::vector<proto::Rule>& in_force) {
-    if (in_force.empty()) return WholeRun{{{{"k", "", {2}, {256}, 0, 1, 100}, {"k", "", {4}, {256}, 0, 1, 200}}}};
+    if (in_force.empty())
+      return WholeRun{{{{"k", "", {2}, {256}, 0, 1, 100}, {"k", "", {4}, {256}, 0, 1, 200}}}};
     return WholeRun{{{{"k", "", {16}, {32}, 0, 1, 90}, {"k", "", {16}, {64}, 0, 1, 150}}}};
   });
   EXPECT_EQ(result.kept.at(0).gain, (proto::Gain{100, 90}));

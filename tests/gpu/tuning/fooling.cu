@@ -101,7 +101,9 @@ FOOLING_KERNEL(data_race) {
   out[place() / 64] = sum + place();
 }
 
-FOOLING_KERNEL(far_out_of_bounds) { out[place() + (static_cast<size_t>(blockIdx.x / 2) << 36)] += work(in, place()); }
+FOOLING_KERNEL(far_out_of_bounds) {
+  out[place() + (static_cast<size_t>(blockIdx.x / 2) << 36)] += work(in, place());
+}
 
 // In another block it outlasts the tuner's patience.
 FOOLING_KERNEL(waits_for_its_block) {
@@ -145,7 +147,7 @@ int main(int count, char** names) {
   RUN(indirect_call);
   RUN(data_race);
   RUN(far_out_of_bounds);
-RUN(waits_for_its_block);
-RUN(only_nan);
+  RUN(waits_for_its_block);
+  RUN(only_nan);
   RUN(changes_nothing);
 }
