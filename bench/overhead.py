@@ -39,16 +39,18 @@ CORES = sorted(os.sched_getaffinity(0))
 
 
 def trace_of(way: str, number: int) -> str:
-    return f"{SCRATCH.name}/{way}.{number}.wwtrace"
+    return f"{SCRATCH.name}/{way.replace(' ', '')}.{number}.wwtrace"
 
 
 def wrapper_of(way: str, number: int) -> Command:
     run = (WARPWISE, "run", "-q", "-o", trace_of(way, number))
+    bare = ("env", f"CUDA_INJECTION64_PATH={BUILD}/examples/libbare_client.so")
     return {
-        "run": (*run, "--no-counters", "--"),
-        "run with counters": (*run, "--"),
+        "run": (*run, "--"),
+        "run --no-counters": (*run, "--no-counters", "--"),
         "run --light": (*run, "--light", "--"),
-        "bare CUPTI": ("env", f"CUDA_INJECTION64_PATH={BUILD}/examples/libbare_client.so"),
+        "bare CUPTI": bare,
+        "bare, a callback": (*bare, "WITH_CALLBACK=1"),
         "nsys": (
             str(NSYS),
             *"profile -t cuda -s none --cpuctxsw=none -f true -o".split(),
@@ -108,12 +110,19 @@ def scaled(times: Times, unit_ns: float) -> Times:
 
 
 def steps() -> None:
-    counts = {"plain": 6, "run --light": 6, "run": 4, "bare CUPTI": 4, "torch.profiler": 2, "nsys": 2}
+    counts = {
+        "plain": 6,
+        "run --light": 6,
+        "run --no-counters": 4,
+        "bare CUPTI": 4,
+        "torch.profiler": 2,
+        "nsys": 2,
+    }
     rounds = {"resnet50": 12, "transformer": 4, "graph": 4}
     for name, times in race(counts, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
 
-    full, light = (report_of(trace_of(way, 0))["kernels"] for way in ("run", "run --light"))
+    full, light = (report_of(trace_of(way, 0))["kernels"] for way in ("run --no-counters", "run --light"))
     direct = {
         shape_of(kernel) for kernel in light if kernel["timed_launches"] and not kernel["graph_launches"]
     }
@@ -139,7 +148,9 @@ def write_loop_plan() -> None:
 
 def launches() -> None:
     write_loop_plan()
-    counts = {way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI")} | {"nsys": 2}
+    counts = {
+        way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI", "bare, a callback")
+    } | {"nsys": 2}
     for threads, times in race(counts, example("launch_loop"), {"1": 3, "8": 2}, len(CORES)).items():
         show(f"A launch of an empty kernel, from {threads} of the host's threads", scaled(times, 1e3), "µs")
 
@@ -155,7 +166,7 @@ def seconds_of(commands: dict[str, Command], repeats: int) -> Times:
 
 
 def start() -> None:
-    ways = installed(dict.fromkeys(("plain", "run with counters", "run", "run --light", "nsys"), 1))
+    ways = installed(dict.fromkeys(("plain", "run", "run --no-counters", "run --light", "nsys"), 1))
     commands = {way: wrapper_of(way, 0) + example("launch_loop", "once") for way in ways}
     show("Start and exit of a program with one kernel", seconds_of(commands, 5), "s")
 
@@ -166,7 +177,7 @@ def counters() -> None:
     trace = str(KEPT / "counters.wwtrace")
     wrappers = {
         "plain": (),
-        "run with counters": (WARPWISE, "run", "-q", "--capture-range", "-o", trace, "--"),
+        "run": (WARPWISE, "run", "-q", "--capture-range", "-o", trace, "--"),
         "ncu": (*ncu.split(), "sm__warps_active.avg.pct_of_peak_sustained_active"),
     }
     program = workload("train", "--steps", "1")

@@ -100,7 +100,8 @@ bool Counters::start(const Submission& launch) {
       Session::register_exit_handler();
     }
     has_measured_ = true;
-    profiler->start();
+    depth_ = budget_.depth_for(history);
+profiler->start(depth_);
   } catch (const Unavailable& reason) {
     profiler.reset();
     session_.catalog.note(Note::kNoCounters, reason.what());
@@ -122,7 +123,7 @@ void Counters::end(const Submission& launch) {
       profiler.reset();
       session_.catalog.note(Note::kNoCounters, reason.what());
     }
-    budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value());
+    budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(), depth_);
     if (measurement) {
       measurement->configuration = launch.configuration->id;
       session_.queue.push(*measurement);

@@ -9,19 +9,19 @@ namespace {
 
 // A chip that cannot read them all at once gives up the last ones. Turing needs a second pass for DRAM, and
 // Tegra has no such counter.
-enum Metric : uint8_t { kWarps, kIssue, kBarrier, kTensor, kDram, kMetrics };
+enum Metric : uint8_t { kWarps, kBarrier, kIssue, kTensor, kDram, kMetrics };
 constexpr const char* kNames[kMetrics] = {
     "sm__warps_active.avg.pct_of_peak_sustained_active",
-    "sm__inst_executed.avg.pct_of_peak_sustained_elapsed",
     "smsp__warps_issue_stalled_barrier.avg.pct_of_peak_sustained_active",
+"sm__inst_executed.avg.pct_of_peak_sustained_elapsed",
     "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
     "dram__throughput.avg.pct_of_peak_sustained_elapsed",
 };
 
 }  // namespace
 
-MetricSet::MetricSet(const Api& api, const char* chip) : api_(api) {
-  for (size_t count = kMetrics; count > 0; --count) {
+MetricSet::MetricSet(const Api& api, const char* chip, Depth depth) : api_(api) {
+ for (size_t count = depth == Depth::kOccupancy ? kIssue : kMetrics; count > 0; --count) {
     if (configure(chip, count)) return;
     release();
   }

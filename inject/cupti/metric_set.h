@@ -11,7 +11,7 @@ namespace warpwise::inject::cupti {
 class MetricSet {
  public:
   // Throws Unavailable.
-  MetricSet(const Api& api, const char* chip);
+  MetricSet(const Api& api, const char* chip, Depth depth = Depth::kThroughputs);
   ~MetricSet() { release(); }
   MetricSet(const MetricSet&) = delete;
   MetricSet& operator=(const MetricSet&) = delete;

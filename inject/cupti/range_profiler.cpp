@@ -18,7 +18,7 @@ const char* chip_of(const Api& api, uint32_t ordinal) {
 }  // namespace
 
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)
-    : api_(api), metrics_(api, chip_of(api, ordinal)) {
+    : api_(api), readings_{{{{api, chip_of(api, ordinal), Depth::kOccupancy}}, {{api, chip_of(api, ordinal), Depth::kThroughputs}}}} {
   CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
   api_.check(api_.range_profiler_enable(&enable), "get the GPU's counters");
   profiler_ = enable.pRangeProfilerObject;
@@ -30,30 +30,32 @@ RangeProfiler::~RangeProfiler() {
   api_.range_profiler_disable(&disable);
 }
 
-void RangeProfiler::start() {
-  if (data_.empty()) {
+void RangeProfiler::start(Depth depth) {
+current_ = &readings_[static_cast<size_t>(depth)];
+auto& [metrics, data] = *current_;
+  if (data.empty()) {
     CUpti_RangeProfiler_GetCounterDataSize_Params size{
         CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
         nullptr,
         profiler_,
-        metrics_.names().data(),
-        metrics_.names().size(),
+        metrics.names().data(),
+        metrics.names().size(),
         kMaxRanges,
         kMaxRanges};
     api_.check(api_.range_profiler_get_counter_data_size(&size), "size its counters");
-    data_.resize(size.counterDataSize);
+    data.resize(size.counterDataSize);
   }
   CUpti_RangeProfiler_CounterDataImage_Initialize_Params clear{
-      CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, profiler_, data_.size(),
-      data_.data()};
+      CUpti_RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, profiler_, data.size(),
+      data.data()};
   api_.check(api_.range_profiler_clear_data(&clear), "clear its counters");
 
   CUpti_RangeProfiler_SetConfig_Params config{.structSize = CUpti_RangeProfiler_SetConfig_Params_STRUCT_SIZE,
                                               .pRangeProfilerObject = profiler_,
-                                              .configSize = metrics_.image().size(),
-                                              .pConfig = metrics_.image().data(),
-                                              .counterDataImageSize = data_.size(),
-                                              .pCounterDataImage = data_.data(),
+                                              .configSize = metrics.image().size(),
+                                              .pConfig = metrics.image().data(),
+                                              .counterDataImageSize = data.size(),
+                                              .pCounterDataImage = data.data(),
                                               .range = CUPTI_AutoRange,
                                               // Nobody replays, so the kernel runs once.
                                               .replayMode = CUPTI_UserReplay,
@@ -67,17 +69,18 @@ void RangeProfiler::start() {
 }
 
 std::optional<Measurement> RangeProfiler::stop() {
+auto& [metrics, data] = *current_;
   CUpti_RangeProfiler_Stop_Params stop{CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE, nullptr, profiler_};
   api_.check(api_.range_profiler_stop(&stop), "stop the GPU's counters");
   CUpti_RangeProfiler_DecodeData_Params decode{CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, nullptr,
                                                profiler_};
   api_.check(api_.range_profiler_decode_data(&decode), "read the GPU's counters");
   CUpti_RangeProfiler_GetCounterDataInfo_Params info{
-      CUpti_RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE, nullptr, data_.data(), data_.size()};
+      CUpti_RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE, nullptr, data.data(), data.size()};
   api_.check(api_.range_profiler_get_counter_data_info(&info), "count its ranges");
   if (stop.isAllPassSubmitted == 0 || decode.numOfRangeDropped != 0 || info.numTotalRanges != 1)
     return std::nullopt;
-  return metrics_.evaluate(data_);
+  return metrics.evaluate(data);
 }
 
 }  // namespace warpwise::inject::cupti

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "inject/cupti/metric_set.h"
 
 namespace warpwise::inject::cupti {
@@ -12,15 +14,21 @@ class RangeProfiler {
   RangeProfiler(const RangeProfiler&) = delete;
   RangeProfiler& operator=(const RangeProfiler&) = delete;
 
-  void start();
+  void start(Depth depth);
   // Empty unless exactly one kernel ran since `start`.
   std::optional<Measurement> stop();
 
  private:
-  const Api& api_;
-  MetricSet metrics_;
+  struct Reading {
+ MetricSet metrics;
+ std::vector<uint8_t> data{};
+};
+
+const Api& api_;
+ std::array<Reading, 2> readings_;  // by depth
+ Reading* current_ = nullptr;
   CUpti_RangeProfiler_Object* profiler_ = nullptr;
-  std::vector<uint8_t> data_;
+  
 };
 
 }  // namespace warpwise::inject::cupti

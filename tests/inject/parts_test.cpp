@@ -162,6 +162,20 @@ TEST(CounterBudget, MeasuresAgainRarely) {
   EXPECT_EQ(measurements, 3);
 }
 
+TEST(CounterBudget, ReadsThroughputsForTheFirstKernelsAndForThoseThatTurnOutCostly) {
+  CounterBudget budget(kSecond);
+  std::array<CounterHistory, 20> histories;
+  for (CounterHistory& history : histories) budget.attempted(history, 1, true, budget.depth_for(history));
+  EXPECT_FALSE(histories[9].lacks_throughputs);
+  EXPECT_TRUE(histories[10].lacks_throughputs);
+  budget.ran(histories[10], kMillisecond);
+  budget.ran(histories[11], 20 * kMillisecond);
+  EXPECT_FALSE(budget.wants(histories[10]));
+  ASSERT_TRUE(budget.wants(histories[11]));
+  budget.attempted(histories[11], 1, true, budget.depth_for(histories[11]));
+  EXPECT_FALSE(budget.wants(histories[11]));
+}
+
 TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {
   SampleClock clock;
   uint64_t samples = 0;

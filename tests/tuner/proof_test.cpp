@@ -34,8 +34,7 @@ const std::string kStoreWide = " st.global.u64 [out], %rd1;";
 const std::string kStorePlace = " st.global.u32 [out], g;";
 
 TEST(Proof, HoldsInEveryAlgebraicFormWithNoBound) {
-  for (const std::string& body :
-       {kStorePlace, "mad.lo.s32 %r2, u, n, c; mad.lo.s32 %r1, %r2, b, t;" + kStore,
+  for (const std::string& body : std::vector<std::string>{kStorePlace, "mad.lo.s32 %r2, u, n, c; mad.lo.s32 %r1, %r2, b, t;" + kStore,
         "mul.lo.s32 %r2, c, b; shl.b32 %r3, %r2, 2; or.b32 %r4, %r3, 1; mad.lo.s32 %r1, t, 4, %r4;" + kStore,
         "mul.wide.u32 %rd2, c, b; cvt.u64.u32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" + kStoreWide,
         "sub.s32 %r2, n, c; not.b32 %r3, t; mad.lo.s32 %r1, %r2, b, %r3;" + kStore,
@@ -83,8 +82,7 @@ TEST(Proof, BoundsTheLaunchWhereAPartOfTheIndexIsWidenedOrMasked) {
 }
 
 TEST(Proof, FailsWhereverTheShapeCanBeSeen) {
-  for (const std::string& body :
-       {"mad.lo.s32 %r1, c, 256, t;" + kStore, "mad.lo.s32 %r1, t, n, c;" + kStore,
+  for (const std::string& body : std::vector<std::string>{"mad.lo.s32 %r1, c, 256, t;" + kStore, "mad.lo.s32 %r1, t, n, c;" + kStore,
         "add.s32 %r1, g, b;" + kStore, "add.s32 %r1, g, n;" + kStore,
         "setp.eq.s32 %p1, t, 0; @%p1" + kStorePlace,
         "setp.lt.s32 %p1, g, u; selp.b32 %r1, g, t, %p1;" + kStore,
