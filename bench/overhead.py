@@ -1,6 +1,6 @@
 """What warpwise adds to a program, beside its peers.
 
-Usage: python3 -m bench.overhead [steps] [launches] [start] [counters]
+Usage: python3 -m bench.overhead [steps] [launches] [start] [counters] [size]
 
 Two processes of one program differ by more than some of these add, so each way gets several. They all stay alive,
 on the same cores, and take turns in random order. A figure is the median of the processes' medians, and its spread
@@ -20,7 +20,6 @@ import time
 from bench.contestant import Contestant, dismiss
 from tests.gpu.harness import (
     BUILD,
-    KEPT,
     LIBRARY,
     SCRATCH,
     WARPWISE,
@@ -172,32 +171,39 @@ def start() -> None:
 
 
 def counters() -> None:
-    """The step is timed from inside, with the profiler's start, since Python's own start varies by more."""
-    ncu = "ncu --clock-control none --cache-control none --profile-from-start off --log-file /dev/null --metrics"
-    trace = str(KEPT / "counters.wwtrace")
+    """One after another, since only one process can hold the counters."""
+    ncu = "ncu --clock-control none --cache-control none --profile-from-start off --log-file /dev/null"
+    trace = f"{SCRATCH.name}/counters.%p.wwtrace"
     wrappers = {
         "plain": (),
         "run": (WARPWISE, "run", "-q", "--capture-range", "-o", trace, "--"),
-        "ncu": (*ncu.split(), "sm__warps_active.avg.pct_of_peak_sustained_active"),
+        "ncu": (*ncu.split(), "--metrics", "sm__warps_active.avg.pct_of_peak_sustained_active"),
     }
-    program = workload("train", "--steps", "1")
-    times = {
-        way: [json.loads(execute(*wrapper, *program).stdout)["seconds"] for _ in range(2)]
-        for way, wrapper in wrappers.items()
-    }
+    program = workload("in_turns", "resnet50", "--steps", "1")
+    contestants = [(way, Contestant(wrappers[way], program)) for way in [*wrappers] * 2]
+    for _, contestant in contestants:
+        contestant.wait_until_ready(set(CORES))
+    times: Times = {}
+    for way, contestant in contestants:
+        begun = time.perf_counter()
+        contestant.take_turn("resnet50")
+        times.setdefault(way, []).append(time.perf_counter() - begun)
+        dismiss([contestant])
     show("Measured occupancy for one ResNet-50 step", times, "s")
-    sources = [kernel["achieved_source"] for kernel in report_of(trace)["kernels"]]
-    print(f"  {sources.count('measured')} of {len(sources)} configurations were measured")
+    for path in glob.glob(trace.replace("%p", "*")):
+        sources = [kernel["achieved_source"] for kernel in report_of(path)["kernels"]]
+        print(f"  {sources.count('measured')} of {len(sources)} configurations were measured", flush=True)
 
-    long = record("size", workload("train", "--steps", "100"), "--no-counters")
-    print(
-        f"\nA trace of 100 ResNet-50 steps: {long.trace.stat().st_size / long.report['launches']:.1f} bytes a launch"
-    )
+
+def size() -> None:
+    recording = record("size", workload("train", "--steps", "100"))
+    each = recording.trace.stat().st_size / recording.report["launches"]
+    print(f"\nA trace of 100 ResNet-50 steps: {each:.1f} bytes a launch")
 
 
 def main() -> None:
     os.environ["PYTHONHASHSEED"] = "0"
-    parts = {part.__name__: part for part in (steps, launches, start, counters)}
+    parts = {part.__name__: part for part in (steps, launches, start, counters, size)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

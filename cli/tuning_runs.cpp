@@ -11,6 +11,7 @@
 #include "proto/trace_file.h"
 #include "proto/variables.h"
 #include "reporter/names/call_site.h"
+#include "reporter/read/finish.h"
 #include "reporter/read/inputs.h"
 
 namespace warpwise::cli {
@@ -110,7 +111,8 @@ TuningRuns::Recorded TuningRuns::record(Environment environment, const Serve& se
     last.set_trace_end(true);
     trace.add(last);
   }
-  const reporter::Summary summary = reporter::read_summary({path}, {});
+  // A rule is judged by the very grids that it covers, so none are folded.
+  const reporter::Summary summary = reporter::finish(reporter::read_recording({path}, {}), false, SIZE_MAX);
   recorded.profile = profile_of(summary);
   recorded.profile.wall_ns = wall.count();
   for (const std::string& gap : summary.gaps) caution("A run's times leave something out: " + gap + ".");

@@ -12,7 +12,7 @@ namespace warpwise::proto::toml_file {
 namespace {
 
 // Each dot of a key nests a table, which the parser does not limit and does free by recursion.
-constexpr std::ptrdiff_t kMaxDotsInLine = 64;
+constexpr std::ptrdiff_t kMaxDotsInLine = 200;
 
 [[noreturn]] void refuse_line(const std::string& path, size_t line, std::string_view why) {
   throw InputError(path + ", line " + std::to_string(line) + ": " + std::string(why));
@@ -33,7 +33,7 @@ toml::table parse(const std::string& path, uint32_t max_mib) {
     if (line.find('\0') != std::string::npos)
       refuse_line(path, number, "this is not UTF-8 text, as TOML must be");
     if (std::ranges::count(line, '.') > kMaxDotsInLine)
-      refuse_line(path, number, "a line may have at most 64 dots");
+      refuse_line(path, number, "a line may have at most 200 dots");
   }
   try {
     return toml::parse_file(path);

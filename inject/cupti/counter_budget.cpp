@@ -10,7 +10,7 @@ constexpr uint32_t kMaxAttempts = 5;
 // taken this much of the GPU, and then each time that has grown by this factor.
 constexpr uint64_t kFirstRepeatGpuNs = 250'000'000;
 constexpr uint64_t kRepeatFactor = 8;
-constexpr uint32_t kFirstInDepth = 10;
+
 constexpr uint64_t kCostlyGpuNs = 5'000'000;
 constexpr uint64_t kCostlyShareDivisor = 100;
 
@@ -21,14 +21,14 @@ bool CounterBudget::is_costly(const CounterHistory& history) const {
   return gpu_ns >= kCostlyGpuNs && gpu_ns >= all_gpu_ns_ / kCostlyShareDivisor;
 }
 
-Depth CounterBudget::depth_for(const CounterHistory& history) const {
-  return measurements_ < kFirstInDepth || is_costly(history) ? Depth::kThroughputs : Depth::kOccupancy;
+Depth CounterBudget::depth_for(const CounterHistory& history, bool is_of_framework) const {
+  return !is_of_framework || is_costly(history) ? Depth::kThroughputs : Depth::kOccupancy;
 }
 
 bool CounterBudget::wants(const CounterHistory& history) const {
   const uint64_t gpu_ns = history.gpu_ns;
   const bool is_due = gpu_ns >= history.again_at_gpu_ns || (history.lacks_throughputs && is_costly(history));
- if (!is_due || history.attempts >= kMaxAttempts) return false;
+  if (!is_due || history.attempts >= kMaxAttempts) return false;
   const uint64_t spent_ns = spent_ns_;
   if (spent_ns >= budget_ns_) return false;
   if (spent_ns < budget_ns_ / 2) return true;
@@ -46,8 +46,8 @@ void CounterBudget::attempted(CounterHistory& history, uint64_t cost_ns, bool me
   spent_ns_ += cost_ns;
   ++history.attempts;
   if (!measured) return;
-++measurements_;
-history.lacks_throughputs = depth == Depth::kOccupancy;
+
+  history.lacks_throughputs = depth == Depth::kOccupancy;
   last_cost_ns_ = std::max<uint64_t>(cost_ns, 1);
   history.again_at_gpu_ns = std::max(kFirstRepeatGpuNs, history.gpu_ns * kRepeatFactor);
 }

@@ -1,5 +1,6 @@
 #include "inject/cupti/counters.h"
 
+#include "inject/call_stack.h"
 #include "inject/driver.h"
 
 namespace warpwise::inject::cupti {
@@ -100,8 +101,8 @@ bool Counters::start(const Submission& launch) {
       Session::register_exit_handler();
     }
     has_measured_ = true;
-    depth_ = budget_.depth_for(history);
-profiler->start(depth_);
+    depth_ = budget_.depth_for(history, is_called_from("libtorch"));
+    profiler->start(depth_);
   } catch (const Unavailable& reason) {
     profiler.reset();
     session_.catalog.note(Note::kNoCounters, reason.what());
@@ -123,7 +124,8 @@ void Counters::end(const Submission& launch) {
       profiler.reset();
       session_.catalog.note(Note::kNoCounters, reason.what());
     }
-    budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(), depth_);
+    budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(),
+                      depth_);
     if (measurement) {
       measurement->configuration = launch.configuration->id;
       session_.queue.push(*measurement);

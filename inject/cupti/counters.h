@@ -49,7 +49,7 @@ class Counters {
   // The rest belongs to whoever has closed the gate. A null profiler is one that failed.
   std::map<CUcontext, std::unique_ptr<RangeProfiler>> profilers_;
   uint64_t cost_ns_ = 0;
-Depth depth_ = Depth::kThroughputs;
+  Depth depth_ = Depth::kThroughputs;
 };
 
 }  // namespace warpwise::inject::cupti

@@ -13,7 +13,7 @@ enum Metric : uint8_t { kWarps, kBarrier, kIssue, kTensor, kDram, kMetrics };
 constexpr const char* kNames[kMetrics] = {
     "sm__warps_active.avg.pct_of_peak_sustained_active",
     "smsp__warps_issue_stalled_barrier.avg.pct_of_peak_sustained_active",
-"sm__inst_executed.avg.pct_of_peak_sustained_elapsed",
+    "sm__inst_executed.avg.pct_of_peak_sustained_elapsed",
     "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
     "dram__throughput.avg.pct_of_peak_sustained_elapsed",
 };
@@ -21,7 +21,7 @@ constexpr const char* kNames[kMetrics] = {
 }  // namespace
 
 MetricSet::MetricSet(const Api& api, const char* chip, Depth depth) : api_(api) {
- for (size_t count = depth == Depth::kOccupancy ? kIssue : kMetrics; count > 0; --count) {
+  for (size_t count = depth == Depth::kOccupancy ? kIssue : kMetrics; count > 0; --count) {
     if (configure(chip, count)) return;
     release();
   }

@@ -18,7 +18,9 @@ const char* chip_of(const Api& api, uint32_t ordinal) {
 }  // namespace
 
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)
-    : api_(api), readings_{{{{api, chip_of(api, ordinal), Depth::kOccupancy}}, {{api, chip_of(api, ordinal), Depth::kThroughputs}}}} {
+    : api_(api),
+      readings_{{{{api, chip_of(api, ordinal), Depth::kOccupancy}},
+                 {{api, chip_of(api, ordinal), Depth::kThroughputs}}}} {
   CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
   api_.check(api_.range_profiler_enable(&enable), "get the GPU's counters");
   profiler_ = enable.pRangeProfilerObject;
@@ -31,8 +33,8 @@ RangeProfiler::~RangeProfiler() {
 }
 
 void RangeProfiler::start(Depth depth) {
-current_ = &readings_[static_cast<size_t>(depth)];
-auto& [metrics, data] = *current_;
+  current_ = &readings_[static_cast<size_t>(depth)];
+  auto& [metrics, data] = *current_;
   if (data.empty()) {
     CUpti_RangeProfiler_GetCounterDataSize_Params size{
         CUpti_RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
@@ -69,7 +71,7 @@ auto& [metrics, data] = *current_;
 }
 
 std::optional<Measurement> RangeProfiler::stop() {
-auto& [metrics, data] = *current_;
+  auto& [metrics, data] = *current_;
   CUpti_RangeProfiler_Stop_Params stop{CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE, nullptr, profiler_};
   api_.check(api_.range_profiler_stop(&stop), "stop the GPU's counters");
   CUpti_RangeProfiler_DecodeData_Params decode{CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, nullptr,

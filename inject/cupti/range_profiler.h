@@ -20,15 +20,14 @@ class RangeProfiler {
 
  private:
   struct Reading {
- MetricSet metrics;
- std::vector<uint8_t> data{};
-};
+    MetricSet metrics;
+    std::vector<uint8_t> data{};
+  };
 
-const Api& api_;
- std::array<Reading, 2> readings_;  // by depth
- Reading* current_ = nullptr;
+  const Api& api_;
+  std::array<Reading, 2> readings_;  // by depth
+  Reading* current_ = nullptr;
   CUpti_RangeProfiler_Object* profiler_ = nullptr;
-  
 };
 
 }  // namespace warpwise::inject::cupti

@@ -1,47 +1,19 @@
 #include "reporter/compare/policy.h"
 
-#include <fmt/core.h>
-#include <toml++/toml.h>
-
-#include <filesystem>
-#include <functional>
-#include <map>
+#include <algorithm>
+#include <cmath>
 
 #include "proto/input_error.h"
 #include "proto/plain_text.h"
+#include "proto/toml_file.h"
 #include "reporter/units.h"
 
 namespace warpwise::reporter::compare {
 namespace {
 
-constexpr uintmax_t kMaxBytes = 1 << 20;
+using namespace proto::toml_file;
 
-using Node = const toml::node&;
-using Keys = std::map<std::string, std::function<void(Node)>>;
-
-[[noreturn]] void refuse(const toml::source_region& where, std::string_view why) {
-  throw InputError(fmt::format("{}, line {}: {}", where.path ? *where.path : "", where.begin.line, why));
-}
-
-void read_table(Node node, const Keys& keys) {
-  if (!node.is_table()) refuse(node.source(), "this must be a table");
-  for (const auto& [key, value] : *node.as_table()) {
-    const auto known = keys.find(proto::lower_case(key.str()));
-    if (known != keys.end()) {
-      known->second(value);
-      continue;
-    }
-    std::vector<std::string> names;
-    for (const auto& entry : keys) names.push_back(entry.first);
-    refuse(key.source(),
-           fmt::format("'{}' is not a key here. The keys are {}", key.str(), joined(names, ", ")));
-  }
-}
-
-const toml::array& list_of(Node node, const char* example) {
-  if (!node.is_array()) refuse(node.source(), fmt::format("this must be a list, such as {}", example));
-  return *node.as_array();
-}
+constexpr uint32_t kMaxMib = 1;
 
 // A bare 1 could be 1% or all of it, so only what is unmistakable is taken.
 double fraction_of(Node node) {
@@ -53,12 +25,6 @@ double fraction_of(Node node) {
            R"(this must be a percentage in quotes, such as "5%", or a fraction, such as 0.05)");
   }
   return number;
-}
-
-uint64_t count_of(Node node) {
-  if (!node.is_integer() || node.value_or(int64_t{-1}) < 0)
-    refuse(node.source(), "this must be a whole number");
-  return node.value_or(uint64_t{0});
 }
 
 uint64_t time_of(Node node) {
@@ -86,11 +52,7 @@ KernelPolicy kernel_of(Node node) {
                        kernel.pattern = pattern_of(value);
                        has_pattern = true;
                      }},
-                    {"ignore",
-                     [&](Node value) {
-                       if (!value.is_boolean()) refuse(value.source(), "this must be true or false");
-                       kernel.ignore = value.value_or(false);
-                     }},
+                    {"ignore", [&](Node value) { kernel.ignore = flag_of(value); }},
                     {"threshold", [&](Node value) { kernel.threshold = fraction_of(value); }},
                     {"min_occupancy", [&](Node value) { kernel.min_occupancy = fraction_of(value); }},
                     {"max_registers", [&](Node value) { kernel.max_registers = count_of(value); }},
@@ -117,11 +79,6 @@ double Policy::threshold_for(const KernelName& name) const {
 }
 
 Policy read_policy(const std::string& path) {
-  std::error_code error;
-  if (std::filesystem::file_size(path, error) > kMaxBytes) {
-    throw InputError(
-        fmt::format("cannot read {}: {}", path, error ? error.message() : "it is over the limit of 1 MiB"));
-  }
   Policy policy;
   const auto add_gates = [&](Node list) {
     for (Node value : list_of(list, R"(["registers"])")) {
@@ -138,17 +95,14 @@ Policy read_policy(const std::string& path) {
     for (Node value : list_of(list, "tables that start with [[kernel]]"))
       policy.kernels.push_back(kernel_of(value));
   };
-  try {
-    read_table(toml::parse_file(path),
-               {{"threshold", [&](Node value) { policy.precision.threshold = fraction_of(value); }},
-                {"noise_floor", [&](Node value) { policy.precision.noise_floor = fraction_of(value); }},
-                {"min_share", [&](Node value) { policy.min_share = fraction_of(value); }},
-                {"gate", add_gates},
-                {"ignore", add_ignored},
-                {"kernel", add_kernels}});
-  } catch (const toml::parse_error& wrong) {
-    refuse(wrong.source(), wrong.description());
-  }
+  read_table(parse(path, kMaxMib),
+             {{"threshold", [&](Node value) { policy.precision.threshold = fraction_of(value); }},
+              {"noise_floor", [&](Node value) { policy.precision.noise_floor = fraction_of(value); }},
+              {"min_share", [&](Node value) { policy.min_share = fraction_of(value); }},
+              {"gate", add_gates},
+              {"ignore", add_ignored},
+              {"kernel", add_kernels}});
+
   return policy;
 }
 

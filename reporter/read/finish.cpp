@@ -27,7 +27,7 @@ Tally merged(const Tallies& tallies) {
   return all;
 }
 
-std::vector<Group> fold_grids(const std::deque<Entry>& entries) {
+std::vector<Group> fold_grids(const std::deque<Entry>& entries, size_t max_grids) {
   std::map<std::tuple<Recording::StackKey, const Gpu*, std::optional<Dim3>, std::optional<uint32_t>>, size_t>
       family_at;
   std::vector<Group> families;
@@ -43,7 +43,7 @@ std::vector<Group> fold_grids(const std::deque<Entry>& entries) {
   for (const Group& family : families) {
     std::map<size_t, Group> parts;  // by octave
     for (const Entry* entry : family) {
-      if (family.size() > kMaxDistinctGrids) {
+      if (family.size() > max_grids) {
         parts[std::bit_width(entry->launch.grid ? entry->launch.grid->volume() : 0)].push_back(entry);
       } else {
         groups.push_back({entry});
@@ -123,14 +123,14 @@ class Finisher {
   Finisher(const Recording& recording, bool with_histograms)
       : recording_(recording), with_histograms_(with_histograms) {}
 
-  Summary finish() {
+  Summary finish(size_t max_grids) {
     summary_.gaps = recording_.gaps;
     summary_.notes = recording_.notes;
     for (const auto& [key, device] : recording_.devices) summary_.devices.push_back(device);
     for (const auto& state : recording_.runs) summary_.runs.push_back(state.run);
     add_processes();
     summary_.complete = summary_.gaps.empty();
-    const std::vector<Group> groups = fold_grids(recording_.entries);
+    const std::vector<Group> groups = fold_grids(recording_.entries, max_grids);
     summary_.configurations.reserve(groups.size());
     for (const Group& group : groups) add_configuration(group);
     sort_by_cost(summary_.configurations);
@@ -275,8 +275,8 @@ class Finisher {
 
 }  // namespace
 
-Summary finish(const Recording& recording, bool with_histograms) {
-  return Finisher(recording, with_histograms).finish();
+Summary finish(const Recording& recording, bool with_histograms, size_t max_grids) {
+  return Finisher(recording, with_histograms).finish(max_grids);
 }
 
 Configuration figures_of(const Entry& entry) {

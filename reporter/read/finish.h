@@ -5,7 +5,7 @@
 namespace warpwise::reporter {
 
 // The summary of all that was read, costliest configuration first, with no advice yet.
-Summary finish(const Recording& recording, bool with_histograms);
+Summary finish(const Recording& recording, bool with_histograms, size_t max_grids = kMaxDistinctGrids);
 // Costliest first.
 std::vector<Range> finish_ranges(const Recording& recording);
 // One for each run in which the GPU did anything.

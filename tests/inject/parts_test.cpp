@@ -162,18 +162,19 @@ TEST(CounterBudget, MeasuresAgainRarely) {
   EXPECT_EQ(measurements, 3);
 }
 
-TEST(CounterBudget, ReadsThroughputsForTheFirstKernelsAndForThoseThatTurnOutCostly) {
+TEST(CounterBudget, ReadsAFrameworksThroughputsOnlyForKernelsThatTurnOutCostly) {
   CounterBudget budget(kSecond);
-  std::array<CounterHistory, 20> histories;
-  for (CounterHistory& history : histories) budget.attempted(history, 1, true, budget.depth_for(history));
-  EXPECT_FALSE(histories[9].lacks_throughputs);
-  EXPECT_TRUE(histories[10].lacks_throughputs);
-  budget.ran(histories[10], kMillisecond);
-  budget.ran(histories[11], 20 * kMillisecond);
-  EXPECT_FALSE(budget.wants(histories[10]));
-  ASSERT_TRUE(budget.wants(histories[11]));
-  budget.attempted(histories[11], 1, true, budget.depth_for(histories[11]));
-  EXPECT_FALSE(budget.wants(histories[11]));
+  CounterHistory cheap;
+  CounterHistory costly;
+  EXPECT_EQ(budget.depth_for(cheap, false), Depth::kThroughputs);
+  for (CounterHistory* history : {&cheap, &costly})
+    budget.attempted(*history, 1, true, budget.depth_for(*history, true));
+  budget.ran(cheap, kMillisecond);
+  budget.ran(costly, 20 * kMillisecond);
+  EXPECT_FALSE(budget.wants(cheap));
+  ASSERT_TRUE(budget.wants(costly));
+  budget.attempted(costly, 1, true, budget.depth_for(costly, true));
+  EXPECT_FALSE(budget.wants(costly));
 }
 
 TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {

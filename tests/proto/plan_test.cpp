@@ -79,7 +79,7 @@ TEST_F(PlanFile, RefusesAMistakeWithItsLine) {
            {with("y = \"y\"", "y = \"x\""), "line 10: two axes"},
            {with("format = 1", "format = 2\nfuture = 1"), "line 1: this plan has format 2"},
            {"a" + output_of("printf '.a%.0s' {1..50000}") + " = 1",
-            "line 1: a line may have at most 64 dots"},
+            "line 1: a line may have at most 200 dots"},
            {"", "needs the key format"}}) {
     EXPECT_THAT(([&, &given = text] { plan_of(given); }),
                 testing::ThrowsMessage<InputError>(HasSubstr(reason)));

@@ -34,18 +34,22 @@ const std::string kStoreWide = " st.global.u64 [out], %rd1;";
 const std::string kStorePlace = " st.global.u32 [out], g;";
 
 TEST(Proof, HoldsInEveryAlgebraicFormWithNoBound) {
-  for (const std::string& body : std::vector<std::string>{kStorePlace, "mad.lo.s32 %r2, u, n, c; mad.lo.s32 %r1, %r2, b, t;" + kStore,
-        "mul.lo.s32 %r2, c, b; shl.b32 %r3, %r2, 2; or.b32 %r4, %r3, 1; mad.lo.s32 %r1, t, 4, %r4;" + kStore,
-        "mul.wide.u32 %rd2, c, b; cvt.u64.u32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" + kStoreWide,
-        "sub.s32 %r2, n, c; not.b32 %r3, t; mad.lo.s32 %r1, %r2, b, %r3;" + kStore,
-        "mov.u32 %r1, g; L:" + kStore + "mad.lo.s32 %r1, n, b, %r1; setp.lt.s32 %p1, %r1, u; @%p1 bra.uni L;",
-        "mul.lo.s32 %r2, c, b; L: add.s32 %r1, %r2, t; add.s32 %r2, %r2, u; setp.lt.s32 %p1, %r1, 99; @%p1 "
-        "bra L;" +
-            kStore,
-        "mul.lo.s32 %r2, c, b; sub.s32 %r3, u, t; setp.eq.s32 %p1, %r2, %r3; @%p1 ret;",
-        "mov.u32 %r1, c; mul.lo.s32 %r1, %r1, b; add.s32 %r1, %r1, t;" + kStore,
-        "mov.u32 %r1, g; { .reg .b32 %r1; mov.u32 %r1, t; }" + kStore,
-        "mov.u32 %r5, %tid.y; div.u32 %r6, t, 3;" + kStorePlace}) {
+  for (const std::string& body : std::vector<std::string>{
+           kStorePlace, "mad.lo.s32 %r2, u, n, c; mad.lo.s32 %r1, %r2, b, t;" + kStore,
+           "mul.lo.s32 %r2, c, b; shl.b32 %r3, %r2, 2; or.b32 %r4, %r3, 1; mad.lo.s32 %r1, t, 4, %r4;" +
+               kStore,
+           "mul.wide.u32 %rd2, c, b; cvt.u64.u32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" + kStoreWide,
+           "sub.s32 %r2, n, c; not.b32 %r3, t; mad.lo.s32 %r1, %r2, b, %r3;" + kStore,
+           "mov.u32 %r1, g; L:" + kStore +
+               "mad.lo.s32 %r1, n, b, %r1; setp.lt.s32 %p1, %r1, u; @%p1 bra.uni L;",
+           "mul.lo.s32 %r2, c, b; L: add.s32 %r1, %r2, t; add.s32 %r2, %r2, u; setp.lt.s32 %p1, %r1, 99; "
+           "@%p1 "
+           "bra L;" +
+               kStore,
+           "mul.lo.s32 %r2, c, b; sub.s32 %r3, u, t; setp.eq.s32 %p1, %r2, %r3; @%p1 ret;",
+           "mov.u32 %r1, c; mul.lo.s32 %r1, %r1, b; add.s32 %r1, %r1, t;" + kStore,
+           "mov.u32 %r1, g; { .reg .b32 %r1; mov.u32 %r1, t; }" + kStore,
+           "mov.u32 %r5, %tid.y; div.u32 %r6, t, 3;" + kStorePlace}) {
     const Verdict verdict = verdict_on(body);
     EXPECT_EQ(verdict.freedom, (occupancy::Freedom{{0}})) << body << '\n' << verdict.reason;
   }
@@ -82,25 +86,26 @@ TEST(Proof, BoundsTheLaunchWhereAPartOfTheIndexIsWidenedOrMasked) {
 }
 
 TEST(Proof, FailsWhereverTheShapeCanBeSeen) {
-  for (const std::string& body : std::vector<std::string>{"mad.lo.s32 %r1, c, 256, t;" + kStore, "mad.lo.s32 %r1, t, n, c;" + kStore,
-        "add.s32 %r1, g, b;" + kStore, "add.s32 %r1, g, n;" + kStore,
-        "setp.eq.s32 %p1, t, 0; @%p1" + kStorePlace,
-        "setp.lt.s32 %p1, g, u; selp.b32 %r1, g, t, %p1;" + kStore,
-        "setp.lt.s32 %p1, g, u; mov.u32 %r1, t; @%p1 mov.u32 %r1, g;" + kStore,
-        "setp.lt.s32 %p1, g, u; mov.u32 %r1, t; @%p1 bra L; mov.u32 %r1, g; L:" + kStore,
-        "mov.u32 %r1, g; L:" + kStore + "add.s32 %r1, %r1, b; setp.lt.s32 %p1, g, u; @%p1 bra L;",
-        "bra B; A:" + kStore + "ret; B: add.s32 %r1, g, t; bra A;",
-        // The same load gives another value in each turn of the loop.
-        std::string("mul.lo.s32 %r2, c, b; ld.global.u32 %r3, [out]; mul.lo.s32 %r4, %r2, %r3;"
-                    "L: ld.global.u32 %r3, [out]; mad.lo.s32 %r1, t, %r3, %r4; mul.lo.s32 %r4, %r2, %r3; "
-                    "st.global.u32 [out], %r1; bra L;"),
-        "mad.lo.s32 %r2, c, b, u; cvt.s64.s32 %rd2, %r2; cvt.s64.s32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" +
-            kStoreWide,
-        "mul.lo.s32 %r2, c, b; add.sat.s32 %r1, %r2, t;" + kStore,
-        "mul.lo.s32 %r2, c, b; or.b32 %r1, %r2, t;" + kStore, "mad.hi.s32 %r1, c, b, t;" + kStore,
-        "mov.b64 %rd1, {g, t};" + kStoreWide,
-        "cvt.u64.u32 %rd1, t; ld.global.u32 %r2, [%rd1+4];" + kStorePlace,
-        "mov.u32 %r1, t; { .reg .b32 %r1; mov.u32 %r1, g; }" + kStore + kStorePlace}) {
+  for (const std::string& body : std::vector<std::string>{
+           "mad.lo.s32 %r1, c, 256, t;" + kStore, "mad.lo.s32 %r1, t, n, c;" + kStore,
+           "add.s32 %r1, g, b;" + kStore, "add.s32 %r1, g, n;" + kStore,
+           "setp.eq.s32 %p1, t, 0; @%p1" + kStorePlace,
+           "setp.lt.s32 %p1, g, u; selp.b32 %r1, g, t, %p1;" + kStore,
+           "setp.lt.s32 %p1, g, u; mov.u32 %r1, t; @%p1 mov.u32 %r1, g;" + kStore,
+           "setp.lt.s32 %p1, g, u; mov.u32 %r1, t; @%p1 bra L; mov.u32 %r1, g; L:" + kStore,
+           "mov.u32 %r1, g; L:" + kStore + "add.s32 %r1, %r1, b; setp.lt.s32 %p1, g, u; @%p1 bra L;",
+           "bra B; A:" + kStore + "ret; B: add.s32 %r1, g, t; bra A;",
+           // The same load gives another value in each turn of the loop.
+           std::string("mul.lo.s32 %r2, c, b; ld.global.u32 %r3, [out]; mul.lo.s32 %r4, %r2, %r3;"
+                       "L: ld.global.u32 %r3, [out]; mad.lo.s32 %r1, t, %r3, %r4; mul.lo.s32 %r4, %r2, %r3; "
+                       "st.global.u32 [out], %r1; bra L;"),
+           "mad.lo.s32 %r2, c, b, u; cvt.s64.s32 %rd2, %r2; cvt.s64.s32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" +
+               kStoreWide,
+           "mul.lo.s32 %r2, c, b; add.sat.s32 %r1, %r2, t;" + kStore,
+           "mul.lo.s32 %r2, c, b; or.b32 %r1, %r2, t;" + kStore, "mad.hi.s32 %r1, c, b, t;" + kStore,
+           "mov.b64 %rd1, {g, t};" + kStoreWide,
+           "cvt.u64.u32 %rd1, t; ld.global.u32 %r2, [%rd1+4];" + kStorePlace,
+           "mov.u32 %r1, t; { .reg .b32 %r1; mov.u32 %r1, g; }" + kStore + kStorePlace}) {
     const Verdict verdict = verdict_on(body);
     EXPECT_FALSE(verdict.freedom.any()) << body;
     EXPECT_THAT(verdict.reason, HasSubstr("other than")) << body;

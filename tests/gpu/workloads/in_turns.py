@@ -9,8 +9,6 @@ import time
 import torch
 from train import Step, as_graph, training_step
 
-STEPS = 5
-
 
 def prepare(name: str) -> Step:
     step = (
@@ -22,10 +20,10 @@ def prepare(name: str) -> Step:
     return as_graph(step) if name == "graph" else step
 
 
-def time_steps(step: Step) -> list[int]:
+def time_steps(step: Step, count: int) -> list[int]:
     step_ns = []
     torch.cuda.profiler.start()
-    for _ in range(STEPS):
+    for _ in range(count):
         start_ns = time.perf_counter_ns()
         step().item()
         step_ns.append(time.perf_counter_ns() - start_ns)
@@ -37,6 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
     parser.add_argument("--torch-profiler", action="store_true")
+    parser.add_argument("--steps", type=int, default=5)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
@@ -45,7 +44,7 @@ def main() -> None:
         steps = {name: prepare(name) for name in arguments.workloads}
         print(os.getpid(), flush=True)
         for line in sys.stdin:
-            step_ns = time_steps(steps[line.strip()])
+            step_ns = time_steps(steps[line.strip()], arguments.steps)
             torch.cuda.empty_cache()  # so that many processes fit on one GPU
             print(*step_ns, flush=True)
         if arguments.torch_profiler:

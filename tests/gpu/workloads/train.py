@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import time
 from collections.abc import Callable
 
 import torch
@@ -65,7 +64,8 @@ def as_graph(step: Step) -> Step:
     with torch.cuda.graph(graph):
         loss = step()
 
-    def replay() -> torch.Tensor:
+    # The graph works on the model's memory, which only `step` keeps alive.
+    def replay(_step: Step = step) -> torch.Tensor:
         graph.replay()
         return loss
 
@@ -75,17 +75,15 @@ def as_graph(step: Step) -> Step:
 def run_steps(step: Step, count: int, with_profiler: bool) -> None:
     losses = []
     profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
-    start = time.perf_counter()
     torch.cuda.profiler.start()
     for index in range(count):
         with profile if with_profiler and index == count // 2 else contextlib.nullcontext():
             losses.append(step().item())
     torch.cuda.profiler.stop()
-    seconds = time.perf_counter() - start
 
     events = profile.events() if with_profiler else []
     on_gpu = sum(event.device_type == torch.autograd.DeviceType.CUDA for event in events)
-    print(json.dumps({"result": losses, "seconds": seconds, "profiler_events": on_gpu}), flush=True)
+    print(json.dumps({"result": losses, "profiler_events": on_gpu}), flush=True)
 
 
 def main() -> None:
