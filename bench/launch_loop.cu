@@ -19,6 +19,7 @@ extern "C" __global__ void empty(int* out) {
 long long time_step(const std::vector<cudaStream_t>& streams, int threads) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::thread> launchers;
+  launchers.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
     launchers.emplace_back([=, stream = streams.at(thread)] {
       for (int launch = 0; launch < kLaunches / threads; ++launch) empty<<<2, 32, 0, stream>>>(nullptr);

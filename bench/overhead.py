@@ -1,10 +1,10 @@
 """What warpwise adds to a program, beside its peers.
 
-Usage: python3 -m bench.overhead [steps] [launches] [start] [counters] [size]
+Usage: python3 -m bench.overhead [steps] [light] [launches] [start] [counters] [size]
 
-Two processes of one program differ by more than some of these add, so each way gets several. They all stay alive,
-on the same cores, and take turns in random order. A figure is the median of the processes' medians, and its spread
-is the standard error of the difference from the plain program's.
+Two processes of one program differ by more than some of these add, so each way gets several. They all stay
+alive, on the same cores, and take turns in random order. A figure is the median of the processes' medians,
+and its spread is the standard error of the difference from the plain program's.
 """
 
 import glob
@@ -49,7 +49,6 @@ def wrapper_of(way: str, number: int) -> Command:
         "run --no-counters": (*run, "--no-counters", "--"),
         "run --light": (*run, "--light", "--"),
         "bare CUPTI": bare,
-        "bare, a callback": (*bare, "WITH_CALLBACK=1"),
         "nsys": (
             str(NSYS),
             *"profile -t cuda -s none --cpuctxsw=none -f true -o".split(),
@@ -67,7 +66,9 @@ def installed(counts: dict[str, int]) -> dict[str, int]:
 
 def show(title: str, times: Times, unit: str) -> None:
     plain = statistics.median(times["plain"])
-    errors = {way: statistics.stdev(values) / len(values) ** 0.5 for way, values in times.items()}
+    errors = {
+        way: statistics.pstdev(values) / max(len(values) - 1, 1) ** 0.5 for way, values in times.items()
+    }
     print(f"\n{title}")
     for way, values in times.items():
         added, error = statistics.median(values) - plain, (errors[way] ** 2 + errors["plain"] ** 2) ** 0.5
@@ -88,6 +89,7 @@ def race(counts: dict[str, int], program: Command, rounds: dict[str, int], cores
     }
     for contestant in contestants.values():
         contestant.wait_until_ready(set(CORES[-cores:]))
+    time.sleep(1)  # for the steady state, in which `run` has given the counters back
     results: dict[str, Times] = {}
     for name, count in rounds.items():
         steps: dict[tuple[str, int], list[int]] = {key: [] for key in contestants}
@@ -127,9 +129,16 @@ def steps() -> None:
     }
     long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
     exact, sampled = (sum(k["total_ns"] for k in side if shape_of(k) in long) for side in (full, light))
-    print(
-        f"\nThe light mode's total for {len(long)} configurations over 100 µs: {sampled / exact - 1:+.1%} from CUPTI's"
-    )
+    print(f"\n{len(long)} sampled shapes over 100 µs: {sampled / exact - 1:+.1%} from CUPTI's")
+
+
+def light() -> None:
+    """The light mode adds so little that it takes more processes to see."""
+    rounds = {"resnet50": 14, "transformer": 14}
+    for name, times in race(
+        {"plain": 12, "run --light": 12}, workload("in_turns", *rounds), rounds, 4
+    ).items():
+        show(f"A step of {name}", scaled(times, 1e6), "ms")
 
 
 def write_loop_plan() -> None:
@@ -138,7 +147,8 @@ def write_loop_plan() -> None:
         "kernels"
     ]
     gpu = record("loop", example("launch_loop", "once")).report["devices"][0]["name"]
-    rule = f'kernel = "empty"\ncode = "{kernel["code"]}"\ngpu = "{gpu}"\nevidence = "proved"\npairs = {{ x = "x" }}'
+    rule = f'kernel = "empty"\ncode = "{kernel["code"]}"\ngpu = "{gpu}"\nevidence = "proved"'
+    rule += '\npairs = { x = "x" }'
     with open(f"{SCRATCH.name}/loop.plan.toml", "w") as plan:
         print("format = 1\n[[rule]]", rule, "block = 32\nnew_block = 64\ngrids = [2]", sep="\n", file=plan)
     if "1 launch changed" not in execute(*wrapper_of("apply", 0), *example("launch_loop", "once")).stderr:
@@ -148,7 +158,7 @@ def write_loop_plan() -> None:
 def launches() -> None:
     write_loop_plan()
     counts = {
-        way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI", "bare, a callback")
+        way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI", "run --no-counters")
     } | {"nsys": 2}
     for threads, times in race(counts, example("launch_loop"), {"1": 3, "8": 2}, len(CORES)).items():
         show(f"A launch of an empty kernel, from {threads} of the host's threads", scaled(times, 1e3), "µs")
@@ -180,7 +190,9 @@ def counters() -> None:
         "ncu": (*ncu.split(), "--metrics", "sm__warps_active.avg.pct_of_peak_sustained_active"),
     }
     program = workload("in_turns", "resnet50", "--steps", "1")
-    contestants = [(way, Contestant(wrappers[way], program)) for way in [*wrappers] * 2]
+    contestants = [
+        (way, Contestant(wrappers[way], program)) for way in ("plain", "plain", "run", "run", "ncu")
+    ]
     for _, contestant in contestants:
         contestant.wait_until_ready(set(CORES))
     times: Times = {}
@@ -203,7 +215,7 @@ def size() -> None:
 
 def main() -> None:
     os.environ["PYTHONHASHSEED"] = "0"
-    parts = {part.__name__: part for part in (steps, launches, start, counters, size)}
+    parts = {part.__name__: part for part in (steps, light, launches, start, counters, size)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

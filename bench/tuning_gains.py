@@ -31,7 +31,7 @@ def main() -> None:
         trial_seconds.append(float(amount) * SECONDS[unit] / max(int(searches), 1))
         changes = {f"{rule['block']} to {rule['new_block']}" for rule in tuning.plan.get("rule", [])}
         print(
-            f"{name:18}{speedups[-1]:5.2f}x {trial_seconds[-1]:6.3f} s a search  {'; '.join(sorted(changes))}",
+            f"{name:18}{speedups[-1]:5.2f}x {trial_seconds[-1]:6.3f} s  {'; '.join(sorted(changes))}",
             flush=True,
         )
     print(f"geometric mean {statistics.geometric_mean(speedups):.2f}x, least {min(speedups):.3f}x")

@@ -22,6 +22,7 @@ void work_on(float* part, int block) {
 int main() {
   float* values = device_array(kThreads * kPart);
   std::vector<std::thread> threads;
+  threads.reserve(kThreads);
   for (int index = 0; index < kThreads; ++index)
     threads.emplace_back(work_on, values + index * kPart, 64 << index % 4);
   for (std::thread& thread : threads) thread.join();

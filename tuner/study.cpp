@@ -107,8 +107,7 @@ uint64_t Study::count(uint64_t launches) {
 }
 
 void Study::skip_launch(const std::string& why) {
-  is_skipping_ = checks_ == 0;
-  if (is_skipping_) remark_ = why;
+  if (checks_ == 0 && !std::exchange(is_skipping_, true)) remark_ = why;
   // A benchmark's loop repeats itself, so once a launch has been checked it is no use to insist.
   if (++skips_ >= (checks_ == 0 ? kMaxSkips : 2)) is_open_ = false;
   next_ = seen_ + (skips_ < 3 ? 1 : std::max<uint64_t>(target_.launches >> (kMaxSkips + 1 - skips_) / 2, 1));

@@ -69,6 +69,7 @@ bool Client::collect() {
       if (!displaced) activity_.flush(false);
       counters_.gate().leave();
       if (displaced) give_way();
+      if (!displaced && counters_.is_on()) counters_.release_if_idle();
     }
   });
   is_collecting_ = false;

@@ -7,6 +7,7 @@ namespace warpwise::inject::cupti {
 namespace {
 
 constexpr uint64_t kDrainLimitNs = kSecond;
+constexpr uint64_t kIdleNs = 500 * kMillisecond;
 constexpr const char* kRationed =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
 
@@ -130,10 +131,25 @@ void Counters::end(const Submission& launch) {
       measurement->configuration = launch.configuration->id;
       session_.queue.push(*measurement);
     }
+    idle_at_ns_ = now_ns() + kIdleNs;
     if (budget_.is_spent()) {
       turn_off(kRationed);
       profilers_.clear();
     }
+  });
+  gate_.open();
+}
+
+void Counters::release_if_idle() {
+  if (now_ns() < idle_at_ns_ || gate_.has_captures() || !gate_.try_close()) return;
+  idle_at_ns_ = UINT64_MAX;
+  shielded(session_, [&] {
+    std::erase_if(profilers_, [](auto& entry) {
+      const CurrentContext current(entry.first);
+      if (!entry.second || drain(entry.first) != CUDA_SUCCESS) return false;
+      entry.second.reset();
+      return true;
+    });
   });
   gate_.open();
 }

@@ -31,6 +31,10 @@ class Counters {
   // The process does something by which a kernel can come to wait for another, or for the host. A measured
   // launch runs alone, so that would deadlock. `what` completes "the process ...".
   void hazard(const std::string& what);
+  // While a context holds the counters, its launches take turns: 8 threads launch six times slower. So they
+  // are
+  // given back when nothing has been measured for a while.
+  void release_if_idle();
   void release(CUcontext context);
   void release_all();
 
@@ -46,6 +50,7 @@ class Counters {
   std::atomic<bool> on_{true};
   std::atomic<bool> has_measured_{false};
   std::atomic<bool> has_rationed_{false};
+  std::atomic<uint64_t> idle_at_ns_{UINT64_MAX};
   // The rest belongs to whoever has closed the gate. A null profiler is one that failed.
   std::map<CUcontext, std::unique_ptr<RangeProfiler>> profilers_;
   uint64_t cost_ns_ = 0;

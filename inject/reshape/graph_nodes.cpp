@@ -26,6 +26,7 @@ std::optional<std::vector<Edge>> plain_edges_of(CUgraph graph) {
   if (count > 0 && cuda().graph_get_edges(graph, from.data(), to.data(), &count) != CUDA_SUCCESS)
     return std::nullopt;
   std::vector<Edge> edges;
+  edges.reserve(count);
   for (size_t index = 0; index < count; ++index) edges.emplace_back(from[index], to[index]);
   return edges;
 }

@@ -130,7 +130,7 @@ void Recording::merge_processes(const Recording& file, size_t first_run, const M
 void Recording::merge(Recording file, size_t first_run) {
   if (first_runs.empty()) {
     *this = std::move(file);
-    first_runs = {first_run};
+    first_runs.assign(1, first_run);
     return;
   }
   first_runs.push_back(first_run);

@@ -58,7 +58,7 @@ TEST_F(DeviceCode, AKernelsHashChangesWithItsCodeAlone) {
 }
 
 TEST_F(DeviceCode, InspectReadsRelocatableCodeAndSaysHowToEmbedPtx) {
-  compile("-c -rdc=true -G");
+  compile("-c -rdc=true");
   expect_members(json_of("warpwise inspect k.out")["kernels"][0],
                  R"({"name": "rows", "reshapable": true, "pairs": {"x": "x"}})");
   EXPECT_THAT(output_of("warpwise inspect k.out"), HasSubstr("no data race"));

@@ -87,6 +87,15 @@ TEST_F(Tune, ApplyLeavesTheProgramItsStatusAndStreams) {
   expect_refusal("warpwise apply p.toml", "name a plan and a program");
 }
 
+TEST_F(Tune, APlanOfFormat1OpensWhole) {
+  const proto::Plan frozen = proto::read_plan(kRecordings + "format-1/proved.plan.toml");
+  EXPECT_EQ(frozen.rules.at(0).grid_for({256, 256}, {16, 16}, 0), (Dim3{4096, 16}));
+  EXPECT_GT(frozen.searches.at(0).trials.size(), 10);
+  const proto::Plan checked = proto::read_plan(kRecordings + "format-1/checked.plan.toml");
+  EXPECT_EQ(checked.rules.at(0).grid_for({2}, {256}, 0), Dim3{256});
+  EXPECT_FALSE(checked.rules.at(0).enabled);
+}
+
 TEST_F(Tune, TunesAndReshapesTheNodesOfGraphs) {
   tune("graph");
   EXPECT_EQ(apply("graph"), "warpwise: 6 launches changed, 0 skipped\n");

@@ -20,6 +20,7 @@
 #include "reporter/render/csv.h"
 #include "reporter/render/json.h"
 #include "reporter/render/text.h"
+#include "tuner/inspection.h"
 
 namespace warpwise::tests {
 namespace {
@@ -131,6 +132,8 @@ void read_log_config(std::string_view bytes) {
 
 // A fatbin, a cubin or PTX.
 void read_device_code(std::string_view bytes) {
+  for (const auto& kernel : tuner::inspect(bytes).kernels)
+    require(!kernel.verdict.reason.empty(), "a verdict has a reason");
   const binary::LoadedCode code({bytes}, {.ptx = 90, .binary = 90});
   for (const binary::PtxUnit& unit : code.ptx().units()) {
     for (const binary::PtxFunction* kernel : unit.kernels)

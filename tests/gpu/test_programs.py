@@ -103,6 +103,14 @@ class Programs(GpuTest):
             self.assertEqual(recording.output, plain_output(example("server")))
             self.assertTrue(0 < recording.report["launches"] <= 1500, recording.report["launches"])
 
+    def test_the_counters_are_taken_again_after_each_rest(self) -> None:
+        recording = record("rests", example("server"))
+        self.assert_whole(recording, "full")
+        self.assertEqual(recording.output, plain_output(example("server")))
+        self.assertEqual(
+            [kernel["achieved_source"] for kernel in recording.report["kernels"]], ["measured"] * 7
+        )
+
     def test_without_cupti_a_run_goes_on_in_the_light_mode(self) -> None:
         recording = record("no_cupti", example("graph"), WARPWISE_CUPTI="/nonexistent/libcupti.so")
         self.assert_whole(recording, "light")

@@ -71,7 +71,6 @@ TEST_F(Tarball, ItsManPageAndCompletionHaveEveryOptionOfEveryCommand) {
   const auto commands = words_of("warpwise --help | awk '/^  [a-z]+  / { print $1 }'");
   ASSERT_THAT(commands, testing::IsSupersetOf({"run", "report", "doctor"}));
   for (const std::string& command : commands) {
-    if (shell("warpwise " + command + " --help").err.ends_with(" is not implemented\n")) continue;
     const size_t start = manual.find("warpwise " + command + " [OPTIONS]");
     ASSERT_NE(start, std::string::npos) << command;
     const std::string section = manual.substr(start, manual.find("\nWARPWISE ", start) - start);

@@ -7,4 +7,4 @@ add_fake_program(simulated_app app.cpp)
 target_link_libraries(simulated_app PRIVATE simulated_driver)
 
 add_custom_target(simulated_gpu DEPENDS simulated_app)
-add_dependencies(fake_cuda simulated_gpu)
+

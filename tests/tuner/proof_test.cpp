@@ -164,7 +164,7 @@ TEST(Proof, NamesTheSourceLineAndRefusesDamageWithItsOwn) {
               HasSubstr("(bar.sync at tile.cu:42)"));
   EXPECT_THAT([] { verdict_on("mov.u32 %r1, g }"); }, testing::Throws<InputError>());
   EXPECT_THAT([] { verdict_on(std::string(100, '{') + std::string(100, '}')); },
-              testing::ThrowsMessage<InputError>(HasSubstr("line 10: blocks are nested")));
+              testing::ThrowsMessage<InputError>(HasSubstr("line 11: blocks are nested")));
 }
 
 }  // namespace

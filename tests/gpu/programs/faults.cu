@@ -73,6 +73,7 @@ void launch_graphs(long kernels) {
 
 void launch_from_threads(float* values) {
   std::vector<std::thread> threads;
+  threads.reserve(64);
   for (int index = 0; index < 64; ++index) {
     threads.emplace_back([values] {
       cudaStream_t stream = nullptr;

@@ -10,7 +10,8 @@ __global__ void serve(float* values) { values[blockIdx.x * blockDim.x + threadId
 int main() {
   float* values = device_array(1 << 16);
   for (int request = 0; request < 5000; ++request) {
-    serve<<<256, 256>>>(values);
+    // A new shape now and then is measured after the counters have been given back.
+    serve<<<256 - request / 800, 256>>>(values);
     check(cudaDeviceSynchronize());
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
