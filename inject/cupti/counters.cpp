@@ -144,12 +144,11 @@ void Counters::release_if_idle() {
   if (now_ns() < idle_at_ns_ || gate_.has_captures() || !gate_.try_close()) return;
   idle_at_ns_ = UINT64_MAX;
   shielded(session_, [&] {
-    std::erase_if(profilers_, [](auto& entry) {
-      const CurrentContext current(entry.first);
-      if (!entry.second || drain(entry.first) != CUDA_SUCCESS) return false;
-      entry.second.reset();
-      return true;
-    });
+    for (auto entry = profilers_.begin(); entry != profilers_.end();) {
+      const CurrentContext current(entry->first);
+      const bool can_go = entry->second && drain(entry->first) == CUDA_SUCCESS;
+      entry = can_go ? profilers_.erase(entry) : std::next(entry);
+    }
   });
   gate_.open();
 }
