@@ -62,10 +62,10 @@ class Inspector {
              {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
     }
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
-      throw InputError(std::string("it holds no kernels and no PTX. ") + binary::kHowToEmbedPtx);
+      throw InputError(fmt::format("it holds no kernels and no PTX. {}", binary::kHowToEmbedPtx));
     if (inspection_.kernels.size() > with_ptx)
-      inspection_.notes.push_back(std::string("A kernel with no PTX cannot be proved. ") +
-                                  binary::kHowToEmbedPtx);
+      inspection_.notes.push_back(
+          fmt::format("A kernel with no PTX cannot be proved. {}", binary::kHowToEmbedPtx));
     std::erase_if(cubin_targets_, [&](const std::string& target) { return ptx_targets_.contains(target); });
     if (with_ptx > 0 && !cubin_targets_.empty()) {
       inspection_.notes.push_back(

@@ -41,6 +41,7 @@ struct Api {
   Import<decltype(cuptiActivityGetNumDroppedRecords)> activity_get_num_dropped_records{
       library, "cuptiActivityGetNumDroppedRecords"};
   Import<decltype(cuptiProfilerInitialize)> profiler_initialize{library, "cuptiProfilerInitialize"};
+  Import<decltype(cuptiProfilerDeInitialize)> profiler_deinitialize{library, "cuptiProfilerDeInitialize"};
   Import<decltype(cuptiDeviceGetChipName)> device_get_chip_name{library, "cuptiDeviceGetChipName"};
   Import<decltype(cuptiProfilerHostInitialize)> profiler_host_initialize{library,
                                                                          "cuptiProfilerHostInitialize"};

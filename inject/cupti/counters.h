@@ -31,9 +31,7 @@ class Counters {
   // The process does something by which a kernel can come to wait for another, or for the host. A measured
   // launch runs alone, so that would deadlock. `what` completes "the process ...".
   void hazard(const std::string& what);
-  // While a context holds the counters, its launches take turns: 8 threads launch six times slower. So they
-  // are
-  // given back when nothing has been measured for a while.
+  // Holding the counters slows launches, and keeps other processes from them.
   void release_if_idle();
   void release(CUcontext context);
   void release_all();

@@ -7,9 +7,6 @@ namespace {
 constexpr size_t kMaxRanges = 4;
 
 const char* chip_of(const Api& api, uint32_t ordinal) {
-  load_metric_libraries(api);
-  CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  api.check(api.profiler_initialize(&initialize), "start its profiler");
   CUpti_Device_GetChipName_Params chip{CUpti_Device_GetChipName_Params_STRUCT_SIZE, nullptr, ordinal};
   api.check(api.device_get_chip_name(&chip), "name the chip");
   return chip.pChipName;
@@ -17,8 +14,21 @@ const char* chip_of(const Api& api, uint32_t ordinal) {
 
 }  // namespace
 
+RangeProfiler::Initialised::Initialised(const Api& api) : api_(api) {
+  load_metric_libraries(api);
+  CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  api.check(api.profiler_initialize(&initialize), "start its profiler");
+  ++users_;
+}
+
+RangeProfiler::Initialised::~Initialised() {
+  CUpti_Profiler_DeInitialize_Params deinitialize{CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
+  if (--users_ == 0) api_.profiler_deinitialize(&deinitialize);
+}
+
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)
     : api_(api),
+      initialised_(api),
       readings_{{{{api, chip_of(api, ordinal), Depth::kOccupancy}},
                  {{api, chip_of(api, ordinal), Depth::kThroughputs}}}} {
   CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};

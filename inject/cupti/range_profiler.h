@@ -19,12 +19,28 @@ class RangeProfiler {
   std::optional<Measurement> stop();
 
  private:
+  // While CUPTI's profiler is initialised, all of the process's launches take turns, and 8 threads launch
+  // five
+  // times slower. So it is initialised only while some context holds the counters.
+  class Initialised {
+   public:
+    explicit Initialised(const Api& api);
+    ~Initialised();
+    Initialised(const Initialised&) = delete;
+    Initialised& operator=(const Initialised&) = delete;
+
+   private:
+    static inline std::atomic<int> users_{0};
+    const Api& api_;
+  };
+
   struct Reading {
     MetricSet metrics;
     std::vector<uint8_t> data{};
   };
 
   const Api& api_;
+  Initialised initialised_;
   std::array<Reading, 2> readings_;  // by depth
   Reading* current_ = nullptr;
   CUpti_RangeProfiler_Object* profiler_ = nullptr;

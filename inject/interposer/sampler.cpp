@@ -88,8 +88,9 @@ bool Sampler::finish(Sample& sample, bool must) {
       driver().event_elapsed_time(&milliseconds, sample.start, sample.end) == CUDA_SUCCESS &&
       milliseconds > 0) {
     const uint64_t duration_ns = std::llround(double{milliseconds} * kMillisecond);
+    // A doubtful sample is still a bound, without which a kernel would be sampled as if it were long.
+    sample.clock->observed(duration_ns);
     if (sample.doubt_ns * kDoubtDivisor <= duration_ns) {
-      sample.clock->observed(duration_ns);
       sample.event.duration_ns = duration_ns;
       sample.event.flags &= static_cast<uint8_t>(~kUntimed);
     }

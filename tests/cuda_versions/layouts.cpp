@@ -129,14 +129,15 @@ void print_range_profiler() {
 #ifdef HAS_RANGE_PROFILER
 #define SIZE(name) std::printf("%s %zu\n", #name, CUpti_##name##_Params_STRUCT_SIZE)
   FIELDS_OF(CUpti_Profiler_Host_Initialize_Params, FIELD(profilerType), FIELD(pChipName), FIELD(pHostObject));
-  each(SIZE(Profiler_Initialize), SIZE(Device_GetChipName), SIZE(Profiler_Host_Deinitialize),
-       SIZE(Profiler_Host_ConfigAddMetrics), SIZE(Profiler_Host_GetConfigImageSize),
-       SIZE(Profiler_Host_GetConfigImage), SIZE(Profiler_Host_GetNumOfPasses),
-       SIZE(Profiler_Host_EvaluateToGpuValues), SIZE(RangeProfiler_Enable), SIZE(RangeProfiler_Disable),
-       SIZE(RangeProfiler_GetCounterDataSize), SIZE(RangeProfiler_CounterDataImage_Initialize),
-       SIZE(RangeProfiler_SetConfig), SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop),
-       SIZE(RangeProfiler_DecodeData), SIZE(RangeProfiler_GetCounterDataInfo),
-       NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER), NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
+  each(SIZE(Profiler_Initialize), SIZE(Profiler_DeInitialize), SIZE(Device_GetChipName),
+       SIZE(Profiler_Host_Deinitialize), SIZE(Profiler_Host_ConfigAddMetrics),
+       SIZE(Profiler_Host_GetConfigImageSize), SIZE(Profiler_Host_GetConfigImage),
+       SIZE(Profiler_Host_GetNumOfPasses), SIZE(Profiler_Host_EvaluateToGpuValues),
+       SIZE(RangeProfiler_Enable), SIZE(RangeProfiler_Disable), SIZE(RangeProfiler_GetCounterDataSize),
+       SIZE(RangeProfiler_CounterDataImage_Initialize), SIZE(RangeProfiler_SetConfig),
+       SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop), SIZE(RangeProfiler_DecodeData),
+       SIZE(RangeProfiler_GetCounterDataInfo), NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER),
+       NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
 #endif
 }
 // NOLINTEND(bugprone-sizeof-expression)

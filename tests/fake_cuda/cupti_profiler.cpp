@@ -23,6 +23,8 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params*) {
   return fake::is_set("FAKE_COUNTERS_DENIED") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : outcome(__func__);
 }
 
+CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params*) { return outcome(__func__); }
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* parameters) {
   parameters->pChipName = "GH100";
   return outcome(__func__);
