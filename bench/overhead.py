@@ -134,7 +134,7 @@ def steps() -> None:
 
 def light() -> None:
     """The light mode adds so little that it takes more processes to see."""
-    rounds = {"resnet50": 30}
+    rounds = {"resnet50": 14, "transformer": 14}
     for name, times in race(
         {"plain": 12, "run --light": 12}, workload("in_turns", *rounds), rounds, 4
     ).items():

@@ -1,5 +1,7 @@
 #include "inject/reshape/applier.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "inject/reshape/own_work.h"
@@ -9,14 +11,37 @@
 namespace warpwise::inject::reshape {
 namespace {
 
+// A thread's last decision for a kernel on a stream.
 struct Remembered {
   uint64_t epoch = 0;
-  CUfunction function = nullptr;
-  CUstream stream = nullptr;
   CUcontext context = nullptr;
-  const void* binding = nullptr;
+  LaunchCall call;
+  const Applier::Binding* binding = nullptr;
+  Decision decision;
 };
-constinit thread_local std::array<Remembered, 256> remembered;
+using Memory = std::array<Remembered, 256>;
+
+// On the heap, because a preloaded library's thread-local data comes out of every thread's stack.
+constinit thread_local Memory* memory = nullptr;
+
+void start_memory() {
+  // A launch from a later destructor of the thread gets another.
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    if (pthread_key_create(&made, [](void*) { delete std::exchange(memory, nullptr); }) != 0)
+      throw std::bad_alloc();
+    return made;
+  }();
+  memory = new Memory;
+  pthread_setspecific(key, memory);
+}
+
+Decision decision_for(const Applier::Binding& binding, const Shape& shape) {
+  const auto [rule, grid] =
+      proto::choose_rule(binding.rules, shape.grid, shape.block, shape.dynamic_shared_bytes);
+  if (rule == nullptr) return {binding.otherwise};
+  return {Fate::kChanged, {grid, rule->new_block, rule->carve_out_percent}};
+}
 
 }  // namespace
 
@@ -65,23 +90,22 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   const LaunchCall& call = launch.call;
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
   CUcontext current = context == nullptr ? current_context() : context;
-  Remembered& slot = remembered[hash_of(call.function, call.stream, {}) % remembered.size()];
-  if (slot.epoch != epoch || slot.function != call.function || slot.stream != call.stream ||
+  if (memory == nullptr && !as_own_work(start_memory)) return {Fate::kOtherCode};
+  Remembered& slot = (*memory)[hash_of(call.function, call.stream, {}) % memory->size()];
+  if (slot.epoch != epoch || slot.call.function != call.function || slot.call.stream != call.stream ||
       slot.context != current) {
     const bool is_known = as_own_work([&] {
       const Binding& binding =
           binding_of(call.function, context == nullptr ? context_of(call.stream) : context);
-      slot = {epoch, call.function, call.stream, current, &binding};
+      slot = {epoch, current, call, &binding, decision_for(binding, call.shape)};
     });
     if (!is_known) return {Fate::kOtherCode};
+  } else if (slot.call.shape != call.shape) {
+    slot.call.shape = call.shape;
+    slot.decision = decision_for(*slot.binding, call.shape);
   }
-
-  const auto& binding = *static_cast<const Binding*>(slot.binding);
-  const auto [rule, grid] =
-      proto::choose_rule(binding.rules, call.shape.grid, call.shape.block, call.shape.dynamic_shared_bytes);
-  if (rule == nullptr) return {binding.otherwise};
-  return {is_plain(launch) ? Fate::kChanged : Fate::kNotPlain,
-          {grid, rule->new_block, rule->carve_out_percent}};
+  return slot.decision.fate == Fate::kChanged && !is_plain(launch) ? Decision{Fate::kNotPlain}
+                                                                   : slot.decision;
 }
 
 std::string Applier::last_line() const {

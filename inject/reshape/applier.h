@@ -22,6 +22,14 @@ struct Decision {
 // A plan in force.
 class Applier {
  public:
+  // The rules for one kernel's code on one GPU, or why there are none.
+  struct Binding {
+    Fate otherwise = Fate::kNoRule;
+    std::vector<const proto::Rule*> rules;
+
+    auto operator<=>(const Binding&) const = default;
+  };
+
   Applier(const proto::Plan& plan, Modules& modules);
 
   // For a launch that runs in `context` or, if that is null, in its stream's. A kernel that this thread has
@@ -36,13 +44,6 @@ class Applier {
   [[nodiscard]] std::string last_line() const;
 
  private:
-  // The rules for one kernel's code on one GPU, or why there are none.
-  struct Binding {
-    Fate otherwise = Fate::kNoRule;
-    std::vector<const proto::Rule*> rules;
-
-    auto operator<=>(const Binding&) const = default;
-  };
   const Binding& binding_of(CUfunction function, CUcontext context);
   Binding bind(CUfunction function);
 

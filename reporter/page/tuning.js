@@ -35,7 +35,7 @@ function speedup({ durationNs }, { trials: [original] }) {
 }
 
 /**
- * The fastest trial of each block, which may have had several grids or carve-outs.
+ * The fastest trial of each block, which may have had several grids.
  * @param {Search} search
  */
 function byBlock({ trials }) {
@@ -201,8 +201,11 @@ function trialTable(search) {
 
 /** @param {Search} search */
 export function searchView(search) {
-  const { trials } = search;
-  const longest = Math.max(...[trials[0], ...byBlock(search)].map(({ durationNs = 0 }) => durationNs), 1);
+  // A carve-out has no known occupancy, so those trials are only in the table.
+  const shapes = { ...search, trials: search.trials.filter((trial) => trial.carveOutPercent === undefined) };
+  if (shapes.trials.length === 0) shapes.trials = search.trials;
+  const { trials } = shapes;
+  const longest = Math.max(...[trials[0], ...byBlock(shapes)].map(({ durationNs = 0 }) => durationNs), 1);
   const shortest = fastestOf(trials).durationNs ?? 1;
   /** @type {Measure[]} */
   const measures = [
@@ -243,7 +246,7 @@ export function searchView(search) {
       "div",
       { class: "figures beside" },
       measures.map((measure) =>
-        figure(measure.title, caption, (isFlat ? trialCurve : trialHeatMap)(measure, search)),
+        figure(measure.title, caption, (isFlat ? trialCurve : trialHeatMap)(measure, shapes)),
       ),
     ),
     html(

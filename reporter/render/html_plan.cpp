@@ -36,9 +36,7 @@ Json trial_json(const proto::Trial& trial) {
 Json rule_json(const proto::Search& search, const std::vector<proto::Rule>& rules) {
   const auto rule = std::ranges::find_if(rules, [&](const proto::Rule& candidate) {
     return candidate.kernel == search.kernel && candidate.gpu == search.gpu &&
-           candidate.block == search.block &&
-           (candidate.evidence == proto::Evidence::kProved ||
-            std::ranges::count(candidate.grids, search.grid) > 0);
+           candidate.block == search.block && std::ranges::count(candidate.grids, search.grid) > 0;
   });
   if (rule == rules.end()) return nullptr;
   return {{"evidence", rule->evidence == proto::Evidence::kProved ? "proved" : "checked"},

@@ -51,6 +51,7 @@ TEST_F(Tune, ARuleCoversOnlyItsCodeItsGpuAndSizesNearThoseTimed) {
   tune("");
   EXPECT_THAT(apply("larger"), HasSubstr("6 launches changed"));
   EXPECT_THAT(apply("large"), HasSubstr("0 launches changed, 6 skipped: 6 of another block or size"));
+  EXPECT_THAT(apply("growing"), HasSubstr("2 launches changed, 4 skipped"));
   EXPECT_THAT(apply("edited"), HasSubstr("6 skipped: 6 whose code has changed"));
   EXPECT_THAT(apply("old_ptx"), HasSubstr("6 skipped: 6 whose code has changed"));
   EXPECT_THAT(apply("cooperative"), HasSubstr("6 skipped: 6 with clusters, cooperation"));

@@ -68,7 +68,7 @@ uint64_t add(const CUDA_KERNEL_NODE_PARAMS& launch) {
 }
 
 void launch_all(CUfunction kernel, CUdeviceptr* target) {
-  const unsigned blocks = is("large") ? 64 : is("larger") ? 8 : 4;
+  unsigned blocks = is("large") ? 64 : is("larger") ? 8 : 4;
   void* parameters[] = {target};
   CUstream stream = nullptr;
   require(cuStreamCreate(&stream, 0));
@@ -79,7 +79,7 @@ void launch_all(CUfunction kernel, CUdeviceptr* target) {
                                  nullptr));
   };
   if (!is("graph")) {
-    for (int count = 0; count < 6; ++count) launch();
+    for (int count = 0; count < 6; ++count, blocks *= is("growing") ? 2 : 1) launch();
     return;
   }
   CUgraph graph = nullptr;
