@@ -1,6 +1,9 @@
-add_cuda_program(launch_loop launch_loop.cu)
-set_target_properties(launch_loop PROPERTIES CUDA_ARCHITECTURES 75-virtual)
-
-add_library(bare_client MODULE bare_client.cpp)
+add_library(bare_client MODULE EXCLUDE_FROM_ALL bare_client.cpp)
 set_target_properties(bare_client PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-target_link_libraries(bare_client PRIVATE warpwise_options cuda_headers CUDA::cupti)
+target_link_libraries(bare_client PRIVATE warpwise_options cuda_headers $<TARGET_NAME_IF_EXISTS:CUDA::cupti>)
+
+if(WARPWISE_EXAMPLES)
+  add_cuda_program(launch_loop launch_loop.cu)
+  set_target_properties(launch_loop PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+  add_dependencies(launch_loop bare_client)
+endif()

@@ -89,7 +89,7 @@ int find_cupti(dl_phdr_info* module, size_t /*size*/, void* path) {
 
 void say(std::ostream& findings, std::string_view key, std::string value) {
   std::ranges::replace(value, '\n', ' ');
-  findings << key << ' ' << value << std::endl;
+  findings << key << ' ' << value << '\n' << std::flush;
 }
 
 void try_gpus(const Driver& driver, std::ostream& findings) {

@@ -20,7 +20,6 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
 }
 
 // GCC's AddressSanitizer stops a program if any library is loaded before its own, unless it is told this.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "verify_asan_link_order=0";
 }

@@ -36,7 +36,7 @@ class RangeProfiler {
 
   struct Reading {
     MetricSet metrics;
-    std::vector<uint8_t> data{};
+    std::vector<uint8_t> data;
   };
 
   const Api& api_;

@@ -63,7 +63,7 @@ void start() noexcept {
   as_own_work([] {
     // Another thread's cuInit must not return, and go on to allocate, before this is done.
     [[maybe_unused]] static Reshaper* const only = [] {
-      auto* reshaper = new Reshaper;
+      auto* reshaper = std::make_unique<Reshaper>().release();
       is_asked_to_tune() ? start_trials(*reshaper) : start_plan(*reshaper);
       if (reshaper->applier || (reshaper->trials && reshaper->trials->is_wanted()))
         process_state.reshaper = reshaper;

@@ -124,7 +124,8 @@ Workbench::Workbench() {
 
 void Workbench::sweep(Sweep kind, PieceTable table, uint64_t flags, uint64_t low, uint64_t span) const {
   if (table.count == 0) return;
-  void* parameters[] = {&kind, &table.address, &flags, &low, &span};
+  auto number = static_cast<uint32_t>(kind);
+  void* parameters[] = {&number, &table.address, &flags, &low, &span};
   check(launch_as({{sweep_}, parameters}, {{static_cast<uint32_t>(table.count)}, {kSweepThreads}}, stream()));
 }
 

@@ -47,7 +47,7 @@ class Workbench {
   [[nodiscard]] std::vector<uint64_t> download(uint64_t address, uint64_t bytes) const;
 
  private:
-  enum class Sweep : uint32_t { kKeep, kPutBack, kCompare, kScan };
+  enum class Sweep : uint8_t { kKeep, kPutBack, kCompare, kScan };
   void sweep(Sweep kind, PieceTable table, uint64_t flags = 0, uint64_t low = 0, uint64_t span = 0) const;
   [[nodiscard]] std::vector<size_t> raised(uint64_t flags, size_t count) const;
 

@@ -299,6 +299,7 @@ std::string_view Result::verdict() const {
 
 std::string Result::cause() const {
   std::vector<std::string> parts;
+  parts.reserve(changes.size());
   for (const Change& change : changes)
     parts.push_back(change.text + (change.level == Level::kWarning ? " (a warning, as it is faster)" : ""));
   if (!parts.empty() || presence != Presence::kBoth) return joined(parts, ", ");

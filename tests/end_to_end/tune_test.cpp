@@ -104,11 +104,14 @@ TEST_F(Tune, TunesAndReshapesTheNodesOfGraphs) {
   expect_members(kernel_of(report(), "add"), R"({"block": [32,1,1], "launches": 6})");
 }
 
-TEST_F(Tune, HoldsOtherThreadsOffAndSavesManagedMemoryWhenThereAreNone) {
-  for (const char* words : {"thread", "managed"}) {
-    tune(words);
-    EXPECT_EQ(plan().rules.size(), 1) << words;
-  }
+TEST_F(Tune, HoldsOtherThreadsOff) {
+  tune("thread");
+  EXPECT_EQ(plan().rules.size(), 1);
+}
+
+TEST_F(Tune, SavesManagedMemoryWhenThereIsNoOtherThread) {
+  tune("managed");
+  EXPECT_EQ(plan().rules.size(), 1);
 }
 
 TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {

@@ -124,6 +124,7 @@ void launch_changing_graph(unsigned /*unused*/) {
 
 void launch_from_threads(unsigned count) {
   std::vector<std::thread> threads;
+  threads.reserve(count);
   for (unsigned index = 0; index < count; ++index) {
     threads.emplace_back([index] {
       DRIVER(cuCtxSetCurrent)(context);

@@ -30,8 +30,8 @@ struct CUfunc_st {
   int local_bytes = 0;
   uint64_t duration_ns = 50'000;
   // If it is set, it does the kernel's work and gives its duration.
-  std::function<uint64_t(const CUDA_KERNEL_NODE_PARAMS&)> body{};
-  std::map<CUfunction_attribute, int> attributes{};  // those that are not as usual
+  std::function<uint64_t(const CUDA_KERNEL_NODE_PARAMS&)> body;
+  std::map<CUfunction_attribute, int> attributes;  // those that are not as usual
   CUmodule module = nullptr;
 };
 

@@ -25,6 +25,7 @@ std::vector<std::string> codes_for(Summary& summary) {
   changed.findings.clear();
   advise(summary);
   std::vector<std::string> codes;
+  codes.reserve(changed.findings.size());
   for (const Finding& finding : changed.findings) codes.push_back(finding.code);
   return codes;
 }

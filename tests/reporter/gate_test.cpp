@@ -40,7 +40,7 @@ struct Rate {
 
   // No recording is ever on both sides.
   template <typename Hit>
-  void add(const std::string& base, const std::string& changed, int changed_repeats, Hit hit) {
+  void add(const std::string& base, const std::string& changed, int changed_repeats, const Hit& hit) {
     for (const Choice& before : choices(6)) {
       for (const Choice& after : choices(changed_repeats)) {
         if (before.size() != after.size() ||

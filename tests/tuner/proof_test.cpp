@@ -105,7 +105,7 @@ TEST(Proof, FailsWhereverTheShapeCanBeSeen) {
            "mul.lo.s32 %r2, c, b; or.b32 %r1, %r2, t;" + kStore, "mad.hi.s32 %r1, c, b, t;" + kStore,
            "mov.b64 %rd1, {g, t};" + kStoreWide,
            "cvt.u64.u32 %rd1, t; ld.global.u32 %r2, [%rd1+4];" + kStorePlace,
-           "mov.u32 %r1, t; { .reg .b32 %r1; mov.u32 %r1, g; }" + kStore + kStorePlace}) {
+           "mov.u32 %r1, t; { .reg .b32 %r1; mov.u32 %r1, g; } st.global.u32 [out], %r1;" + kStorePlace}) {
     const Verdict verdict = verdict_on(body);
     EXPECT_FALSE(verdict.freedom.any()) << body;
     EXPECT_THAT(verdict.reason, HasSubstr("other than")) << body;

@@ -76,7 +76,7 @@ Polynomial Algebra::steady(const std::string& name) {
 }
 
 std::optional<Polynomial> Algebra::extended(const Polynomial& polynomial, int bits, bool is_signed) {
-  const Polynomial low = polynomial.wrapped(bits);
+  Polynomial low = polynomial.wrapped(bits);
   const uint64_t all_ones = UINT64_MAX >> (64 - bits);
   if (low.is_constant()) return is_signed ? low : Polynomial::constant(low.constant_term() & all_ones);
   // The hardware keeps each index below 2^31.

@@ -19,7 +19,8 @@ __device__ __forceinline__ float work(const float* in, int row) {
 __device__ int last_block;
 __device__ volatile int started[kThreads];
 
-#define FOOLING_KERNEL(name) extern "C" __global__ void name(const float* in, float* out, int rare)
+#define FOOLING_KERNEL(name) \
+  extern "C" __global__ void name(const float* in, float* out, [[maybe_unused]] int rare)
 
 FOOLING_KERNEL(tile_compiled_in) { out[(blockIdx.x * kBlock + threadIdx.x) * rare] += work(in, place()); }
 

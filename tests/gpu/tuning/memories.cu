@@ -74,7 +74,7 @@ float* virtual_memory() {
       cuMemCreate(&handle, bytes, &properties, 0) || cuMemAddressReserve(&address, 2 * bytes, 0, 0, 0) ||
       cuMemMap(address, bytes, 0, handle, 0) || cuMemSetAccess(address, bytes, &access, 1))
     std::exit(1);
-  return reinterpret_cast<float*>(address);
+  return reinterpret_cast<float*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 // The kernel has a node before it and one after. The program then reads its node and writes it back.
@@ -113,7 +113,7 @@ void run_savable() {
   run(in_stream_ordered, out);
   size_t pitch = 0;
   check(cudaMallocPitch(&out, &pitch, 100, 64));
-  run(in_pitched, out + 20 * pitch / sizeof(float));
+  run(in_pitched, reinterpret_cast<float*>(reinterpret_cast<char*>(out) + 20 * pitch));
   run(in_virtual, virtual_memory());
   check(cudaMallocManaged(&out, kBytes));
   run(in_managed, out);
