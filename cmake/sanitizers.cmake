@@ -42,19 +42,14 @@ function(fit_targets_to_sanitizer)
     COMPILE_OPTIONS "-DTOML_ASSERT(condition)=void()")
 
   # The tests' own code is not what is checked, and ThreadSanitizer is for the library and the collector.
-  set(plain warpwise_tests reporter)
+  set(plain warpwise_tests)
   if(WARPWISE_SANITIZE STREQUAL thread)
-    list(APPEND plain fuzz_targets tuner)
+    list(APPEND plain fuzz_targets reporter tuner)
   endif()
   foreach(target IN LISTS targets)
-    # The renderers read no input, and their JSON templates are a quarter of the build.
-    set(pattern /)
-    if(target STREQUAL reporter AND NOT WARPWISE_SANITIZE STREQUAL thread)
-      set(pattern /render)
-    endif()
     if(WARPWISE_PLAIN_BUILD AND target IN_LIST plain)
       set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
-        ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/reuse-object ${WARPWISE_PLAIN_BUILD} ${pattern})
+        ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/reuse-object ${WARPWISE_PLAIN_BUILD})
     endif()
   endforeach()
   # The linker keeps the first copy of an inline function, which should be a sanitized one.
