@@ -202,8 +202,10 @@ function trialTable(search) {
 /** @param {Search} search */
 export function searchView(search) {
   // A carve-out has no known occupancy, so those trials are only in the table.
-  const shapes = { ...search, trials: search.trials.filter((trial) => trial.carveOutPercent === undefined) };
-  if (shapes.trials.length === 0) shapes.trials = search.trials;
+  const [first, ...rest] = search.trials;
+  const plain = rest.filter((trial) => trial.carveOutPercent === undefined);
+  /** @type {Search} */
+  const shapes = { ...search, trials: [first, ...plain] };
   const { trials } = shapes;
   const longest = Math.max(...[trials[0], ...byBlock(shapes)].map(({ durationNs = 0 }) => durationNs), 1);
   const shortest = fastestOf(trials).durationNs ?? 1;
