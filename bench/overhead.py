@@ -2,13 +2,15 @@
 
 Usage: python3 -m bench.overhead [steps] [light] [launches] [start] [counters] [size]
 
-Two processes of one program differ by more than some of these add, so each way gets several. They all stay
-alive, on the same cores, and take turns in random order. A figure is the median of the processes' medians,
-and its spread is the standard error of the difference from the plain program's.
+A shared host's speed drifts by more than some of these add. So processes come in sets, one of each way, that
+take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.
+A figure is the median of the sets, and its spread is that median's standard error.
 """
 
 import glob
+import itertools
 import json
+import math
 import os
 import random
 import shutil
@@ -49,6 +51,7 @@ def wrapper_of(way: str, number: int) -> Command:
         "run --no-counters": (*run, "--no-counters", "--"),
         "run --light": (*run, "--light", "--"),
         "bare CUPTI": bare,
+        "CUPTI with calls": (*bare, "BARE_CLIENT_CALLS=1"),
         "nsys": (
             str(NSYS),
             *"profile -t cuda -s none --cpuctxsw=none -f true -o".split(),
@@ -58,48 +61,71 @@ def wrapper_of(way: str, number: int) -> Command:
     }.get(way, ())
 
 
-def installed(counts: dict[str, int]) -> dict[str, int]:
-    if NSYS is None:
+def installed(*ways: str) -> list[str]:
+    if "nsys" in ways and NSYS is None:
         print("nsys is not installed, and is left out")
-    return {way: count for way, count in counts.items() if way != "nsys" or NSYS}
+    return [way for way in ways if way != "nsys" or NSYS]
+
+
+def error_of_median(values: list[float]) -> float:
+    return 1.25 * statistics.pstdev(values) / math.sqrt(max(len(values) - 1, 1))
+
+
+def trimmed_mean(values: list[float]) -> float:
+    """Unlike a median it counts what happens in only some steps, and it still drops the host's stalls."""
+    cut = len(values) // 10
+    return statistics.mean(sorted(values)[cut : len(values) - cut])
 
 
 def show(title: str, times: Times, unit: str) -> None:
     plain = statistics.median(times["plain"])
-    errors = {
-        way: statistics.pstdev(values) / max(len(values) - 1, 1) ** 0.5 for way, values in times.items()
-    }
     print(f"\n{title}")
     for way, values in times.items():
-        added, error = statistics.median(values) - plain, (errors[way] ** 2 + errors["plain"] ** 2) ** 0.5
+        added = statistics.median(values) - plain
+        error = math.hypot(error_of_median(values), error_of_median(times["plain"]))
         line = f"  {way:18}{statistics.median(values):8.3f} {unit}"
         if way != "plain":
             line += f"  {added:+7.3f} ± {error:.3f}  {added / plain:+7.1%} ± {error / plain:.1%}"
         print(f"{line:72}", *(f"{value:.2f}" for value in sorted(values)), flush=True)
 
 
-def race(counts: dict[str, int], program: Command, rounds: dict[str, int], cores: int) -> dict[str, Times]:
-    """Returns nanoseconds, by workload and way."""
-    entries = [(way, number) for way, count in installed(counts).items() for number in range(count)]
-    contestants = {
-        (way, number): Contestant(
-            wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
-        )
-        for way, number in random.sample(entries, len(entries))
-    }
-    for contestant in contestants.values():
+def take_turns(sets: list[dict[str, Contestant]], name: str, rounds: int) -> Times:
+    """Returns each way's nanoseconds in each set, scaled to one speed of the host."""
+    turns: list[Times] = [{way: [] for way in ways} for ways in sets]
+    for _ in range(rounds):
+        for ways, taken in zip(sets, turns):
+            for way in random.sample(list(ways), len(ways)):
+                # The first step finds the caches cold.
+                taken[way].append(statistics.mean(ways[way].take_turn(name)[1:]))
+    usual = statistics.median(ns for taken in turns for ns in taken["plain"])
+    times: Times = {way: [] for way in sets[0]}
+    for taken in turns:
+        for way, values in times.items():
+            logs = [math.log(ns / plain_ns) for ns, plain_ns in zip(taken[way], taken["plain"])]
+            values.append(usual * math.exp(trimmed_mean(logs)))
+    return times
+
+
+def race(
+    ways: list[str], count: int, program: Command, rounds: dict[str, int], cores: int
+) -> dict[str, Times]:
+    """Races `count` sets. Returns nanoseconds, by workload and way."""
+    sets = [
+        {
+            way: Contestant(
+                wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
+            )
+            for way in ways
+        }
+        for number in range(count)
+    ]
+    contestants = [contestant for each in sets for contestant in each.values()]
+    for contestant in contestants:
         contestant.wait_until_ready(set(CORES[-cores:]))
     time.sleep(1)  # for the steady state, in which `run` has given the counters back
-    results: dict[str, Times] = {}
-    for name, count in rounds.items():
-        steps: dict[tuple[str, int], list[int]] = {key: [] for key in contestants}
-        for _ in range(count):
-            for key in random.sample(list(steps), len(steps)):
-                steps[key] += contestants[key].take_turn(name)[1:]  # the first step finds the caches cold
-        for way, number in entries:
-            results.setdefault(name, {}).setdefault(way, []).append(statistics.median(steps[way, number]))
-    dismiss(list(contestants.values()))
-    for way, number in contestants:
+    results = {name: take_turns(sets, name, each) for name, each in rounds.items()}
+    dismiss(contestants)
+    for way, number in itertools.product(ways, range(count)):
         report = report_of(trace_of(way, number)) if way.startswith("run") else None
         if report and (report["lost_launches"] or not report["complete"]):
             raise SystemExit(f"{way} has lost launches: {report['why_incomplete']}")
@@ -111,16 +137,9 @@ def scaled(times: Times, unit_ns: float) -> Times:
 
 
 def steps() -> None:
-    counts = {
-        "plain": 6,
-        "run --light": 6,
-        "run --no-counters": 4,
-        "bare CUPTI": 4,
-        "torch.profiler": 2,
-        "nsys": 2,
-    }
-    rounds = {"resnet50": 12, "transformer": 4, "graph": 4}
-    for name, times in race(counts, workload("in_turns", *rounds), rounds, 4).items():
+    ways = installed("plain", "run --light", "run --no-counters", "bare CUPTI", "torch.profiler", "nsys")
+    rounds = {"resnet50": 20, "transformer": 20, "graph": 10}
+    for name, times in race(ways, 4, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
 
     full, light = (report_of(trace_of(way, 0))["kernels"] for way in ("run --no-counters", "run --light"))
@@ -133,11 +152,9 @@ def steps() -> None:
 
 
 def light() -> None:
-    """The light mode adds so little that it takes more processes to see."""
-    rounds = {"resnet50": 14, "transformer": 14}
-    for name, times in race(
-        {"plain": 12, "run --light": 12}, workload("in_turns", *rounds), rounds, 4
-    ).items():
+    """The light mode adds so little that it takes more turns to see."""
+    rounds = {"resnet50": 60, "transformer": 50}
+    for name, times in race(["plain", "run --light"], 8, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
 
 
@@ -157,10 +174,8 @@ def write_loop_plan() -> None:
 
 def launches() -> None:
     write_loop_plan()
-    counts = {
-        way: 4 for way in ("plain", "run --light", "apply", "run", "bare CUPTI", "run --no-counters")
-    } | {"nsys": 2}
-    for threads, times in race(counts, example("launch_loop"), {"1": 3, "8": 2}, len(CORES)).items():
+    ways = installed("plain", "run --light", "apply", "run", "bare CUPTI", "CUPTI with calls", "nsys")
+    for threads, times in race(ways, 5, example("launch_loop"), {"1": 4, "8": 2}, len(CORES)).items():
         show(f"A launch of an empty kernel, from {threads} of the host's threads", scaled(times, 1e3), "µs")
 
 
@@ -175,7 +190,7 @@ def seconds_of(commands: dict[str, Command], repeats: int) -> Times:
 
 
 def start() -> None:
-    ways = installed(dict.fromkeys(("plain", "run", "run --no-counters", "run --light", "nsys"), 1))
+    ways = installed("plain", "run", "run --no-counters", "run --light", "nsys")
     commands = {way: wrapper_of(way, 0) + example("launch_loop", "once") for way in ways}
     show("Start and exit of a program with one kernel", seconds_of(commands, 5), "s")
 

@@ -78,7 +78,7 @@ collector::Rotation rotation_of(const Arguments& arguments) {
 
 collector::Metrics::Rules rules_of(const Arguments& arguments) {
   return {
-      arguments.number("max-kernels", 1, 100'000).value_or(500), reporter::kShortestSampleNs,
+      arguments.number("max-kernels", 1, 100'000).value_or(500), proto::kShortestSampleNs,
       [](const std::string& mangled) { return reporter::name_kernel(mangled)->brief; },
       [](const wire::Device& device, const wire::Kernel& kernel, const wire::Configuration& configuration) {
         reporter::Launch launch = reporter::launch_of(kernel, configuration);

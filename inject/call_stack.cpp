@@ -72,7 +72,6 @@ std::string program_path() {
 }
 
 void capture_call_stack(Catalog& catalog, Configuration& configuration) {
-  if (configuration.has_been_called.load(std::memory_order_relaxed)) return;
   configuration.has_been_called = true;
   if (!catalog.wants_call_stack(configuration)) return;
 

@@ -69,7 +69,7 @@ Configuration* Catalog::intern_configuration(const Kernel* kernel, const Device*
   if (configurations_.size() >= 2 * max_configurations_) return nullptr;
 
   Configuration& added = configurations_.emplace_back();
-  added.id = static_cast<uint32_t>(configurations_.size());
+  added.id = ++configuration_count_;
   added.kernel = kernel;
   added.device = device;
   added.shape = shape;

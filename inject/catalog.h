@@ -43,6 +43,7 @@ class Catalog {
   // Null if the catalog is full.
   Configuration* intern_configuration(const Kernel* kernel, const Device* device, Shape shape,
                                       uint32_t driver_blocks_per_sm);
+  [[nodiscard]] uint32_t configuration_count() const { return configuration_count_; }
   // Neither allocates or locks for a known path. When their room is used up, launches share one last range,
   // and a span gets 0.
   uint32_t intern_range(std::string_view path);
@@ -67,6 +68,7 @@ class Catalog {
   std::deque<Device> devices_;
   std::deque<Kernel> kernels_;
   std::deque<Configuration> configurations_;
+  std::atomic<uint32_t> configuration_count_{0};
   std::deque<Range> ranges_;
   std::deque<CallStack> call_stacks_;
   std::deque<Note> notes_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <thread>
 
 namespace warpwise::inject {
@@ -12,7 +14,9 @@ inline constexpr uint64_t kSecond = 1000 * kMillisecond;
 
 // The clock of CUPTI's timestamps.
 inline uint64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return now.tv_sec * kSecond + now.tv_nsec;
 }
 
 // 0 if the clock was set back.

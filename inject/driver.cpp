@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "inject/clock.h"
+
 namespace warpwise::inject {
 
 const Driver& driver() {
@@ -21,11 +23,46 @@ int driver_version() {
   return version;
 }
 
-CurrentContext::CurrentContext(CUcontext context) {
-  CUcontext current = nullptr;
-  driver().ctx_get_current(&current);
-  pushed_ = current != context && driver().ctx_push_current(context) == CUDA_SUCCESS;
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().ctx_get_current(&context);
+  return context;
 }
+
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
+  const CurrentContext current(context);
+  CUevent event = nullptr;
+  CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
+  if (state != CUDA_SUCCESS) return state;
+  state = driver().ctx_record_event(context, event);
+  if (state == CUDA_SUCCESS)
+    wait_for(limit_ns, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
+  driver().event_destroy(event);
+  return state;
+}
+
+std::vector<CUgraphNode> nodes_in(CUgraph graph) {
+  size_t count = 0;
+  check(driver().graph_get_nodes(graph, nullptr, &count));
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0) check(driver().graph_get_nodes(graph, nodes.data(), &count));
+  return nodes;
+}
+
+CUgraphNodeType type_of(CUgraphNode node) {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  check(driver().graph_node_get_type(node, &type));
+  return type;
+}
+
+CUgraph child_of(CUgraphNode node) {
+  CUgraph child = nullptr;
+  check(driver().graph_child_graph_node_get_graph(node, &child));
+  return child;
+}
+
+CurrentContext::CurrentContext(CUcontext context)
+    : pushed_(current_context() != context && driver().ctx_push_current(context) == CUDA_SUCCESS) {}
 
 CurrentContext::~CurrentContext() {
   CUcontext popped = nullptr;

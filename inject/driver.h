@@ -2,7 +2,9 @@
 
 #include <cuda.h>
 
+#include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "inject/symbols.h"
 
@@ -59,6 +61,26 @@ std::string error_name(CUresult result);
 // 13000 for CUDA 13.0.
 int driver_version();
 
+class DriverError : public std::runtime_error {
+ public:
+  explicit DriverError(CUresult result) : std::runtime_error(error_name(result)) {}
+};
+
+inline void check(CUresult result) {
+  if (result != CUDA_SUCCESS) throw DriverError(result);
+}
+
+// Null if there is none.
+CUcontext current_context();
+// Waits for all of a context's work, but not for ever, since a kernel may be waiting for this thread. The
+// result is CUDA_ERROR_NOT_READY if the time ran out.
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns);
+
+// These throw DriverError.
+std::vector<CUgraphNode> nodes_in(CUgraph graph);
+CUgraphNodeType type_of(CUgraphNode node);
+CUgraph child_of(CUgraphNode node);
+
 // Makes a context current for a scope.
 class CurrentContext {
  public:
@@ -68,7 +90,7 @@ class CurrentContext {
   CurrentContext& operator=(const CurrentContext&) = delete;
 
  private:
-  bool pushed_ = false;
+  bool pushed_;
 };
 
 // For a scope, lets this thread ask about events without spoiling a stream capture on any thread.

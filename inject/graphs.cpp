@@ -6,15 +6,6 @@
 namespace warpwise::inject {
 namespace {
 
-std::vector<CUgraphNode> nodes_of(CUgraph graph) {
-  size_t count = 0;
-  if (driver().graph_get_nodes(graph, nullptr, &count) != CUDA_SUCCESS)
-    throw std::runtime_error("a graph's nodes cannot be listed");
-  std::vector<CUgraphNode> nodes(count);
-  if (count > 0) driver().graph_get_nodes(graph, nodes.data(), &count);
-  return nodes;
-}
-
 Shape node_shape(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters) {
   Shape shape = shape_of(parameters);
   CUkernelNodeAttrValue value{};
@@ -45,18 +36,16 @@ Configuration* Graphs::configuration_of(const CUDA_KERNEL_NODE_PARAMS& parameter
   // The first version of the structure ends before `kern` and `ctx`, and always has `func`.
   const bool by_kernel = parameters.func == nullptr;
   CUcontext context = by_kernel ? parameters.ctx : nullptr;
-  if (context == nullptr) driver().ctx_get_current(&context);
+  if (context == nullptr) context = current_context();
   return handles_.configuration(
       context, by_kernel ? reinterpret_cast<CUfunction>(parameters.kern) : parameters.func, shape);
 }
 
 void Graphs::walk(CUgraph graph, CUgraphNode outermost, Graph& found) {
-  for (CUgraphNode node : nodes_of(graph)) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    if (driver().graph_node_get_type(node, &type) != CUDA_SUCCESS)
-      throw std::runtime_error("a graph's node cannot be read");
+  for (CUgraphNode node : nodes_in(graph)) {
+    const CUgraphNodeType type = type_of(node);
     CUgraphNode holder = outermost == nullptr ? node : outermost;
-    CUgraph child = nullptr;
+
     if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
       Node& kernel = found.kernels.emplace_back(Node{node, holder});
       CUDA_KERNEL_NODE_PARAMS parameters{};
@@ -65,8 +54,7 @@ void Graphs::walk(CUgraph graph, CUgraphNode outermost, Graph& found) {
       if (parameters.ctx != nullptr) current.emplace(parameters.ctx);
       kernel.configuration = configuration_of(parameters, node_shape(node, parameters));
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-      driver().graph_child_graph_node_get_graph(node, &child);
-      walk(child, holder, found);
+      walk(child_of(node), holder, found);
     } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
       found.has_conditionals = true;
     }

@@ -1,26 +1,14 @@
 #include "inject/launches.h"
 
-#include "inject/call_stack.h"
 #include "inject/driver.h"
-#include "inject/nvtx.h"
 
 namespace warpwise::inject {
-namespace {
-
-// Comes last, so that the library's own work does not count as time in the call.
-void stamp(Session& session, Submission& submission) {
-  submission.call_ns = now_ns();
-  submission.in_window = session.window.is_open(submission.call_ns);
-  if (submission.is_recorded()) submission.range = current_range(session.catalog);
-}
-
-}  // namespace
 
 Submission observe_stream(Session& session, CUstream stream, bool has_captures) {
   Submission submission{.stream = stream};
   // A stream of a green context has a context of its own.
   if (driver().stream_get_ctx(stream, &submission.context) != CUDA_SUCCESS)
-    driver().ctx_get_current(&submission.context);
+    submission.context = current_context();
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUresult result = driver().stream_is_capturing(stream, &capture);
   submission.executes =
@@ -33,12 +21,6 @@ Submission observe_stream(Session& session, CUstream stream, bool has_captures) 
                          "they ran or were captured into a graph");
   }
   return submission;
-}
-
-void observe_kernel(Session& session, const LaunchCall& call, Submission& submission) {
-  submission.configuration = session.handles.configuration(submission.context, call.function, call.shape);
-  if (submission.configuration != nullptr) capture_call_stack(session.catalog, *submission.configuration);
-  stamp(session, submission);
 }
 
 Submission observe_launch(Session& session, const LaunchCall& call) {

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "inject/per_thread.h"
 #include "inject/range_stack.h"
 #include "inject/session.h"
 
@@ -18,11 +19,14 @@ namespace {
 
 constexpr size_t kMaxStarted = 4096;
 
+uint32_t thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
+
 struct ThreadRanges {
   RangeStack pushed;
   size_t too_deep = 0;
-  uint32_t id = 0;
+  uint32_t id = thread_id();
 };
+using OwnRanges = PerThread<ThreadRanges>;
 
 struct StartedRange {
   std::string name;
@@ -34,34 +38,19 @@ struct ProcessRanges {
   std::set<std::string> registered;  // strings and domains, whose handles are their addresses
   std::map<nvtxRangeId_t, StartedRange> started;
   std::atomic<bool> has_started{false};
-
-  pthread_key_t thread_key{};
 };
 
-// Neither has a destructor, because applications pop ranges in their own.
+// It has no destructor, because applications end ranges in their own.
 constinit std::atomic<ProcessRanges*> process_ranges{nullptr};
-constinit thread_local ThreadRanges* thread_ranges = nullptr;
 
 ProcessRanges& process() { return *process_ranges.load(); }
 
-uint32_t thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
-
-ThreadRanges& own_ranges() {
-  if (thread_ranges == nullptr) {
-    thread_ranges = new ThreadRanges{.id = thread_id()};
-    pthread_setspecific(process().thread_key, thread_ranges);
-  }
-  return *thread_ranges;
-}
-
 void set_up() {
-  auto* ranges = new ProcessRanges;
-  pthread_key_create(&ranges->thread_key, [](void*) { delete std::exchange(thread_ranges, nullptr); });
-  process_ranges = ranges;
+  process_ranges = new ProcessRanges;
   pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
                  [] {
                    process().mutex.unlock();
-                   if (thread_ranges != nullptr) thread_ranges->id = thread_id();
+                   if (ThreadRanges* ranges = OwnRanges::find()) ranges->id = thread_id();
                  });
 }
 
@@ -111,7 +100,7 @@ Result or_else(Result fallback, Work work) noexcept {
 RangeStart starting_now() {
   const Session* session = Session::active();
   const uint64_t start_ns = now_ns();
-  return {start_ns, own_ranges().id, session != nullptr && session->window.is_open(start_ns)};
+  return {start_ns, OwnRanges::own().id, session != nullptr && session->window.is_open(start_ns)};
 }
 
 // A span that begins or ends within the window is recorded whole. With no path it is counted as lost.
@@ -132,7 +121,7 @@ void record_span(const RangeStart& start, std::optional<std::string_view> path, 
 template <typename Text>
 int push(nvtxDomainHandle_t domain, Text text) {
   return or_else(-1, [&] {
-    ThreadRanges& ranges = own_ranges();
+    ThreadRanges& ranges = OwnRanges::own();
     if (ranges.pushed.is_full()) return static_cast<int>(ranges.pushed.depth() + ranges.too_deep++);
     ranges.pushed.push(domain, Name(text).text(), starting_now());
     thread_state.has_new_range = true;
@@ -141,8 +130,8 @@ int push(nvtxDomainHandle_t domain, Text text) {
 }
 
 int pop(nvtxDomainHandle_t domain) {
-  if (thread_ranges == nullptr) return -1;
-  ThreadRanges& ranges = *thread_ranges;
+  if (OwnRanges::find() == nullptr) return -1;
+  ThreadRanges& ranges = *OwnRanges::find();
   if (ranges.too_deep > 0) {
     record_span({}, std::nullopt);
     return static_cast<int>(ranges.pushed.depth() + --ranges.too_deep);
@@ -213,8 +202,8 @@ class Table {
 
 uint32_t look_up_range(Catalog& catalog) {
   const auto id_of = [&](std::string_view path) { return path.empty() ? 0 : catalog.intern_range(path); };
-  if (thread_ranges != nullptr && thread_ranges->pushed.depth() > 0)
-    return id_of(thread_ranges->pushed.path());
+  const ThreadRanges* ranges = OwnRanges::find();
+  if (ranges != nullptr && ranges->pushed.depth() > 0) return id_of(ranges->pushed.path());
   if (!process().has_started) return 0;
   const std::lock_guard lock(process().mutex);
   return process().started.empty() ? 0 : id_of(process().started.rbegin()->second.name);
@@ -253,14 +242,10 @@ bool attach_nvtx(const void* (*get_export_table)(uint32_t)) {
   return true;
 }
 
-uint32_t current_range(Catalog& catalog) {
-  ThreadState& thread = held_address(thread_state);
-  if (!knows_range(thread)) {
-    thread.has_new_range = false;
-    thread.range_changes = process_state.range_changes;
-    thread.range = look_up_range(catalog);
-  }
-  return thread.range;
+void learn_range(Catalog& catalog) {
+  thread_state.has_new_range = false;
+  thread_state.range_changes = process_state.range_changes;
+  thread_state.range = look_up_range(catalog);
 }
 
 }  // namespace warpwise::inject

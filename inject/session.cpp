@@ -17,14 +17,14 @@ namespace {
 constinit std::atomic<bool> has_started{false};
 constinit std::atomic<bool> has_interposer{false};
 constinit std::atomic<bool> has_rival{false};
-constinit std::atomic<Session*> recording{nullptr};
+
 // Stays set after the recording has ended, until its last batch is written.
 constinit std::atomic<Session*> writing{nullptr};
 
 constexpr const char* kRival = "another tool in the application uses CUPTI";
 
 void stop_recording() {
-  recording = nullptr;
+  process_state.recording = nullptr;
   ++process_state.epoch;
 }
 
@@ -52,15 +52,13 @@ Session::Session(Settings read)
       graphs(handles),
       // CUPTI's buffers get the other half.
       queue(settings.buffer_bytes / 16 * 7, settings.buffer_bytes / 16, [this] { writer_.wake(); }),
-      sampler(queue, settings.log.has_value()),
-      lanes(queue, window) {
+      sampler(catalog, queue, settings.log.has_value()),
+      lanes(queue, window, writer_) {
   if (settings.writes_trace)
     outputs_.push_back(
         std::make_unique<TraceOutput>(settings, catalog, [this] { return writer_.is_exiting(); }));
   if (settings.log) outputs_.push_back(std::make_unique<LogOutput>(*settings.log, catalog));
 }
-
-Session* Session::active() { return recording.load(std::memory_order_acquire); }
 
 void Session::interposer_is_present() { has_interposer = true; }
 
@@ -77,7 +75,7 @@ void Session::start(CUresult init_result) noexcept {
     shielded(*session, [&] { session->attach(init_result); });
     session->writer_.start([session](bool last) { return session->serve_outputs(last); });
     writing = session;
-    recording = session;
+    process_state.recording = session;
     register_exit_handler();
     // A forked child has no writer thread, may hold any lock, and cannot use its parent's CUDA anyway.
     pthread_atfork(nullptr, nullptr, [] {

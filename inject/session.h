@@ -1,19 +1,18 @@
 #pragma once
 
 #include <atomic>
-#include <cerrno>
+
 #include <memory>
-#include <utility>
 
 #include "inject/catalog.h"
 #include "inject/event_queue.h"
 #include "inject/graphs.h"
 #include "inject/handles.h"
-#include "inject/held_address.h"
 #include "inject/interposer/lane.h"
 #include "inject/interposer/sampler.h"
 #include "inject/output/output.h"
 #include "inject/output/writer_thread.h"
+#include "inject/own_work.h"
 #include "inject/window.h"
 
 namespace warpwise::inject {
@@ -27,7 +26,7 @@ class Client;
 class Session {
  public:
   // Null before CUDA has started, after the recording has ended, and in a forked child.
-  static Session* active();
+  static Session* active() { return process_state.recording.load(std::memory_order_acquire); }
   // Only the first call counts. `init_result` is cuInit's.
   static void start(CUresult init_result) noexcept;
   // Called before CUDA starts by an interposer that will see the launches.
@@ -64,19 +63,10 @@ class Session {
 
 void note_failure(Session& session, const char* what) noexcept;
 
-// Runs the library's own work on one of the application's threads. No exception and no errno gets out.
+// Own work whose failure is noted in the recording.
 template <typename Work>
 void shielded(Session& session, Work work) noexcept {
-  const int saved_errno = errno;
-  ThreadState& thread = held_address(thread_state);
-  const bool was_in_library = std::exchange(thread.in_library, true);
-  try {
-    work();
-  } catch (const std::exception& error) {
-    note_failure(session, error.what());
-  }
-  thread.in_library = was_in_library;
-  errno = saved_errno;
+  as_own_work(work, [&](const char* what) { note_failure(session, what); });
 }
 
 }  // namespace warpwise::inject

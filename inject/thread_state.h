@@ -8,6 +8,7 @@
 namespace warpwise::inject {
 
 class Lane;
+class Session;
 namespace reshape {
 struct Reshaper;
 }
@@ -28,6 +29,7 @@ struct alignas(64) ProcessState {
   // Rises whenever something that a thread remembers of a launch may have stopped being true.
   std::atomic<uint64_t> epoch{1};
   std::atomic<uint64_t> range_changes{0};
+  std::atomic<Session*> recording{nullptr};
   std::atomic<reshape::Reshaper*> reshaper{nullptr};
   std::atomic<int> captures{0};  // that the interposer has seen begin and not end
 };

@@ -49,7 +49,7 @@ void Tally::merge(const Tally& other) {
 }
 
 std::optional<double> Tally::light_launch_ns() const {
-  if (!samples.empty() && samples.mean() >= kShortestSampleNs) return samples.mean();
+  if (!samples.empty() && samples.mean() >= proto::kShortestSampleNs) return samples.mean();
   // CUPTI may have timed it before another tool took over.
   const Distribution& exact = typical.empty() ? serialised : typical;
   return exact.empty() ? std::nullopt : std::optional(exact.mean());
@@ -100,7 +100,7 @@ void Portion::merge(const Portion& other) {
 }
 
 std::optional<double> Portion::sample_ns() const {
-  return samples_weight > 0 && samples_ns / samples_weight >= kShortestSampleNs
+  return samples_weight > 0 && samples_ns / samples_weight >= proto::kShortestSampleNs
              ? std::optional(samples_ns / samples_weight)
              : std::nullopt;
 }

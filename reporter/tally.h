@@ -1,12 +1,10 @@
 #pragma once
 
+#include "proto/sampling.h"
 #include "reporter/distribution.h"
 #include "reporter/summary.h"
 
 namespace warpwise::reporter {
-
-// Two CUDA events add some microseconds to what they time, so shorter samples are only a bound.
-inline constexpr uint64_t kShortestSampleNs = 20'000;
 
 // Adds up the launches of one configuration or graph.
 struct Tally {

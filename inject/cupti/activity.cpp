@@ -69,7 +69,7 @@ void Activity::disable() {
 void Activity::flush(bool forced) {
   const CUptiResult result = api_.activity_flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
   // Graphs' kernels and copies are not expected one by one, so nothing else would show that they are missing.
-  if (forced && result != CUPTI_SUCCESS && buffers_.lent() > 0) {
+  if (forced && result != CUPTI_SUCCESS && buffers_.lent_bytes() > 0) {
     session_.catalog.note(Note::kIncomplete,
                           "CUPTI did not give its last records (" + api_.name_of(result) + ")");
   }
@@ -96,19 +96,20 @@ void Activity::settle() {
 }
 
 void Activity::lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  *buffer = receiver.load()->buffers_.lend();
-  *size = *buffer == nullptr ? 0 : BufferPool::kBufferBytes;
+  const std::span<uint8_t> lent = receiver.load()->buffers_.lend();
+  *buffer = lent.data();
+  *size = lent.size();
   *max_records = 0;
 }
 
-void Activity::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+void Activity::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t size,
                            size_t valid_size) {
   if (buffer == nullptr) return;
   Activity& self = *receiver.load();
   if (Session::active() != nullptr && !self.is_settled_) {
     shielded(self.session_, [&] { self.read_buffer(buffer, valid_size); });
   }
-  self.buffers_.take_back(buffer);
+  self.buffers_.take_back({buffer, size}, valid_size, now_ns());
 }
 
 void Activity::read_buffer(uint8_t* buffer, size_t valid_size) {

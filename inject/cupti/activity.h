@@ -29,7 +29,7 @@ class Activity {
   void retract_launch(uint32_t thread) { expected_.add(thread, -1); }
   [[nodiscard]] bool is_caught_up() const { return owed() == 0; }
   // Whether records are owed although CUPTI holds no buffer of ours to put them in.
-  [[nodiscard]] bool is_starved() const { return buffers_.lent() == 0 && !is_caught_up(); }
+  [[nodiscard]] bool is_starved() const { return buffers_.lent_bytes() == 0 && !is_caught_up(); }
   [[nodiscard]] uint64_t buffers_returned() const { return buffers_.returns(); }
   // Counts what is still owed as lost, and ignores later records.
   void settle();

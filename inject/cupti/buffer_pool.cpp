@@ -1,31 +1,47 @@
 #include "inject/cupti/buffer_pool.h"
 
+#include <algorithm>
 #include <cstdlib>
 
-namespace warpwise::inject::cupti {
+#include "inject/clock.h"
 
-uint8_t* BufferPool::lend() {
-  uint8_t* buffer = nullptr;
-  if (++lent_ <= most_) {
-    for (std::atomic<uint8_t*>& spare : spare_) {
-      if (spare != nullptr && (buffer = spare.exchange(nullptr)) != nullptr) return buffer;
-    }
-    buffer = static_cast<uint8_t*>(std::malloc(kBufferBytes));
+namespace warpwise::inject::cupti {
+namespace {
+
+// A large buffer is lent if it would fill in this time.
+constexpr uint64_t kLongestFillNs = 500 * kMillisecond;
+
+}  // namespace
+
+BufferPool::~BufferPool() {
+  for (const size_t bytes : {kSmallBytes, kLargeBytes}) {
+    for (uint8_t* spare : spares_of(bytes)) std::free(spare);
   }
-  if (buffer == nullptr) --lent_;
-  return buffer;
 }
 
-void BufferPool::take_back(uint8_t* buffer) {
-  for (std::atomic<uint8_t*>& spare : spare_) {
-    if (uint8_t* none = nullptr; spare.compare_exchange_strong(none, buffer)) {
-      buffer = nullptr;
-      break;
+std::span<uint8_t> BufferPool::lend() {
+  // Each launching thread holds a buffer, so most of the room is kept for small ones.
+  const size_t bytes = is_busy_ && lent_bytes_ + kLargeBytes <= most_bytes_ / 4 ? kLargeBytes : kSmallBytes;
+  if ((lent_bytes_ += bytes) <= most_bytes_) {
+    for (std::atomic<uint8_t*>& spare : spares_of(bytes)) {
+      if (uint8_t* buffer = spare == nullptr ? nullptr : spare.exchange(nullptr)) return {buffer, bytes};
     }
+    if (void* buffer = std::malloc(bytes)) return {static_cast<uint8_t*>(buffer), bytes};
   }
-  std::free(buffer);
+  lent_bytes_ -= bytes;
+  return {};
+}
+
+void BufferPool::take_back(std::span<uint8_t> buffer, size_t used_bytes, uint64_t time_ns) {
+  const uint64_t fill_ns = time_ns - returned_ns_.exchange(time_ns);
+  is_busy_ = used_bytes > kSmallBytes / 2 && fill_ns <= kLongestFillNs * used_bytes / kLargeBytes;
+  const bool is_kept = std::ranges::any_of(spares_of(buffer.size()), [&](std::atomic<uint8_t*>& spare) {
+    uint8_t* none = nullptr;
+    return spare.compare_exchange_strong(none, buffer.data());
+  });
+  if (!is_kept) std::free(buffer.data());
   ++returns_;
-  --lent_;
+  lent_bytes_ -= buffer.size();
 }
 
 }  // namespace warpwise::inject::cupti

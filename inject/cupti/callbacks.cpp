@@ -2,6 +2,7 @@
 
 #include "inject/call_stack.h"
 #include "inject/interposer/light.h"
+#include "inject/per_thread.h"
 
 namespace warpwise::inject::cupti {
 namespace {
@@ -19,23 +20,18 @@ void note_mapped_memory(Counters& counters, const std::string& through) {
 Role role_of(std::string_view name) {
   name = name.substr(0, name.find('_'));
   constexpr std::pair<std::string_view, Role> kExact[] = {
-      {"cuLaunchKernel", Role::kLaunch},
-      {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
-      {"cuLaunchKernelEx", Role::kLaunchEx},
-      {"cuGraphLaunch", Role::kGraphLaunch},
-      {"cuStreamEndCapture", Role::kEndCapture},
-      {"cuProfilerStart", Role::kProfilerStart},
-      {"cuProfilerStop", Role::kProfilerStop},
-      {"cuModuleUnload", Role::kUnload},
-      {"cuLibraryUnload", Role::kUnload},
-      {"cuStreamDestroy", Role::kStreamDestroy},
-      {"cuGreenCtxDestroy", Role::kStreamDestroy},
-      {"cuCtxEnablePeerAccess", Role::kSharing},
-      {"cuMemHostGetDevicePointer", Role::kWaiting}};
+      {"cuLaunchKernel", Role::kLaunch},         {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
+      {"cuLaunchKernelEx", Role::kLaunchEx},     {"cuGraphLaunch", Role::kGraphLaunch},
+
+      {"cuProfilerStart", Role::kProfilerStart}, {"cuProfilerStop", Role::kProfilerStop},
+      {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
+      {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},
+      {"cuCtxEnablePeerAccess", Role::kSharing}, {"cuMemHostGetDevicePointer", Role::kWaiting}};
   constexpr std::pair<std::string_view, Role> kPrefixes[] = {{"cuGraphInstantiate", Role::kGraphInstantiate},
                                                              {"cuMemcpy", Role::kTransfer},
                                                              {"cuMemset", Role::kTransfer},
                                                              {"cuStreamBeginCapture", Role::kBeginCapture},
+                                                             {"cuStreamEndCapture", Role::kEndCapture},
                                                              {"cuIpc", Role::kSharing},
                                                              {"cuMemExportTo", Role::kSharing},
                                                              {"cuMemImportFrom", Role::kSharing},
@@ -98,8 +94,6 @@ CUresult result_of(const CUpti_CallbackData& data) {
 
 }  // namespace
 
-// All that the callbacks keep for a thread, behind one address. It has no destructor, since launches go on
-// while a thread exits.
 struct Callbacks::Thread {
   // The context that a stream was found to have while `current` was the thread's.
   struct KnownStream {
@@ -155,36 +149,46 @@ bool Callbacks::is_subscribed() const {
   return enabled != 0;
 }
 
-void Callbacks::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  static constinit thread_local Thread own;
+[[gnu::hot]] void Callbacks::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                         const void* data) {
   auto& callbacks = *static_cast<Callbacks*>(self);
-  ThreadState& state = held_address(thread_state);
-  Thread& thread = held_address(own);
+  const Thread* thread = PerThread<Thread>::find();
   // A call that was begun must be ended, or the gate would stay closed.
-  if (state.in_library || (thread.depth == 0 && Session::active() == nullptr)) return;
+  const bool is_in_call = thread != nullptr && thread->depth > 0;
+  if (thread_state.in_library || (!is_in_call && Session::active() == nullptr)) return;
   shielded(callbacks.session_, [&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-      return callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    const bool enters = call.callbackSite == CUPTI_API_ENTER;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-      if (enters && (parameters_of<cudaHostAlloc_v3020_params>(call).flags & cudaHostAllocMapped) != 0)
-        note_mapped_memory(callbacks.counters_, "cudaHostAllocMapped");
-      return;
-    }
-    const Function function = callbacks.functions_.at(id);
-    if (!submits(function.role))
-      return enters ? callbacks.on_enter(function, call) : callbacks.on_exit(function, call);
-    if (!enters) {
-      if (thread.depth > 0 && --thread.depth == 0) callbacks.exit_submission(thread, call);
-    } else if (thread.depth++ == 0) {
-      thread.is_claimed = false;
-      thread.is_launch = read_launch(function.role, function.per_thread, call, thread.launch);
-      if (callbacks.session_.is_light()) return callbacks.enter_light(thread, function, call);
-      state.claimed = true;
-      callbacks.enter_submission(thread, function, call);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) [[likely]] {
+      callbacks.on_driver_call(callbacks.functions_.at(id), *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      callbacks.on_host_allocation(*static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
     }
   });
+}
+
+[[gnu::always_inline]] inline void Callbacks::on_driver_call(Function function,
+                                                             const CUpti_CallbackData& data) {
+  const bool enters = data.callbackSite == CUPTI_API_ENTER;
+  if (!submits(function.role)) [[unlikely]]
+    return enters ? on_enter(function, data) : on_exit(function, data);
+  Thread& thread = PerThread<Thread>::own();
+  if (!enters) {
+    if (thread.depth > 0 && --thread.depth == 0) exit_submission(thread, data);
+  } else if (thread.depth++ == 0) {
+    thread.is_claimed = false;
+    thread.is_launch = read_launch(function.role, function.per_thread, data, thread.launch);
+    if (session_.is_light()) [[unlikely]]
+      return enter_light(thread, function, data);
+    thread_state.claimed = true;
+    enter_submission(thread, function, data);
+  }
+}
+
+void Callbacks::on_host_allocation(const CUpti_CallbackData& data) {
+  if (data.callbackSite == CUPTI_API_ENTER &&
+      (parameters_of<cudaHostAlloc_v3020_params>(data).flags & cudaHostAllocMapped) != 0)
+    note_mapped_memory(counters_, "cudaHostAllocMapped");
 }
 
 void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -235,7 +239,7 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
 }
 
 // Each question to the driver passes through CUPTI, so a launch asks none while no stream is being captured.
-void Callbacks::observe_known_stream(Thread& thread, CUcontext current) {
+[[gnu::always_inline]] inline void Callbacks::observe_known_stream(Thread& thread, CUcontext current) {
   CUstream stream = thread.launch.stream;
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
   const bool has_captures = counters_.gate().has_captures();
@@ -249,7 +253,8 @@ void Callbacks::observe_known_stream(Thread& thread, CUcontext current) {
   if (thread.submission.context != nullptr) known = {epoch, stream, current, thread.submission.context};
 }
 
-void Callbacks::observe(Thread& thread, Function function, const CUpti_CallbackData& data) {
+[[gnu::always_inline]] inline void Callbacks::observe(Thread& thread, Function function,
+                                                      const CUpti_CallbackData& data) {
   if (thread.named_context != data.contextUid && data.context != nullptr) {
     thread.named_context = data.contextUid;
     activity_.name_context(data.contextUid, data.context);
@@ -265,7 +270,8 @@ void Callbacks::observe(Thread& thread, Function function, const CUpti_CallbackD
   }
 }
 
-void Callbacks::enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data) {
+[[gnu::always_inline]] inline void Callbacks::enter_submission(Thread& thread, Function function,
+                                                               const CUpti_CallbackData& data) {
   activity_.calls().prefetch(data.correlationId);
   if (thread.number == 0) thread.number = ++threads_;
   observe(thread, function, data);
@@ -285,7 +291,8 @@ void Callbacks::enter_submission(Thread& thread, Function function, const CUpti_
                                              .is_serialised = thread.is_measured});
 }
 
-void Callbacks::exit_submission(Thread& thread, const CUpti_CallbackData& data) {
+[[gnu::always_inline]] inline void Callbacks::exit_submission(Thread& thread,
+                                                              const CUpti_CallbackData& data) {
   const CUresult result = result_of(data);
   if (thread.light != nullptr)
     std::unique_ptr<LightCall>(std::exchange(thread.light, nullptr))->finish(result);

@@ -45,6 +45,8 @@ class Callbacks {
   struct Thread;
 
   static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+  void on_driver_call(Function function, const CUpti_CallbackData& data);
+  void on_host_allocation(const CUpti_CallbackData& data);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
   void on_enter(Function function, const CUpti_CallbackData& data);
   void on_exit(Function function, const CUpti_CallbackData& data);

@@ -6,23 +6,11 @@
 namespace warpwise::inject::cupti {
 namespace {
 
+// The profiler would wait for earlier work without a limit.
 constexpr uint64_t kDrainLimitNs = kSecond;
 constexpr uint64_t kIdleNs = 500 * kMillisecond;
 constexpr const char* kRationed =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
-
-// The profiler would wait for earlier work without a limit, and that work may be waiting for this thread.
-CUresult drain(CUcontext context) {
-  CUevent event = nullptr;
-  CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
-  if (state != CUDA_SUCCESS) return state;
-  state = driver().ctx_record_event(context, event);
-  if (state == CUDA_SUCCESS) {
-    wait_for(kDrainLimitNs, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
-  }
-  driver().event_destroy(event);
-  return state;
-}
 
 }  // namespace
 
@@ -85,7 +73,7 @@ bool Counters::start(const Submission& launch) {
   }
   const CurrentContext current(launch.context);
   uint64_t start_ns = now_ns();
-  if (const CUresult drained = drain(launch.context); drained != CUDA_SUCCESS) {
+  if (const CUresult drained = wait_until_idle(launch.context, kDrainLimitNs); drained != CUDA_SUCCESS) {
     budget_.attempted(history, ns_since(start_ns), false);
     session_.catalog.note(Note::kNoCounters,
                           drained == CUDA_ERROR_NOT_READY
@@ -146,7 +134,7 @@ void Counters::release_if_idle() {
   shielded(session_, [&] {
     for (auto entry = profilers_.begin(); entry != profilers_.end();) {
       const CurrentContext current(entry->first);
-      const bool can_go = entry->second && drain(entry->first) == CUDA_SUCCESS;
+      const bool can_go = entry->second && wait_until_idle(entry->first, kDrainLimitNs) == CUDA_SUCCESS;
       entry = can_go ? profilers_.erase(entry) : std::next(entry);
     }
   });

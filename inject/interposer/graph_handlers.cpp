@@ -3,7 +3,7 @@
 
 #include "inject/interposer/handlers.h"
 #include "inject/interposer/passage.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 
 namespace warpwise::inject::handlers {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 class Update : public Reshaping {
  public:
   explicit Update(CUgraphExec executable) {
-    if (graph_trials() != nullptr) reshape::as_own_work([&] { graph_trials()->forget(executable); });
+    if (graph_trials() != nullptr) as_own_work([&] { graph_trials()->forget(executable); });
   }
 };
 
@@ -47,8 +47,7 @@ CUresult graph_launch(Real<CUgraphExec, CUstream> next, CUgraphExec executable, 
   CUstream named = explicit_stream(stream, next.per_thread);
   std::optional<CUresult> in_parts;
   if (reshape::GraphTrials* trials = reshaping.graph_trials())
-    reshape::as_own_work(
-        [&] { in_parts = runs_here(named) ? trials->offer(executable, named) : std::nullopt; });
+    as_own_work([&] { in_parts = runs_here(named) ? trials->offer(executable, named) : std::nullopt; });
   if (in_parts) return *in_parts;
 
   const auto passage = reshape::pass_gate();
@@ -69,7 +68,7 @@ CUresult graph_instantiate(Real<CUgraphExec*, CUgraph, Word, Word, Word> next, C
     return applier->instantiate(executable, graph, std::ref(recorded));
   const CUresult result = recorded();
   if (result == CUDA_SUCCESS && reshaping.graph_trials() != nullptr)
-    reshape::as_own_work([&] { reshaping.graph_trials()->instantiated(*executable, graph); });
+    as_own_work([&] { reshaping.graph_trials()->instantiated(*executable, graph); });
   return result;
 }
 
@@ -135,6 +134,12 @@ CUresult graph_set_enabled(Real<CUgraphExec, CUgraphNode, unsigned> next, CUgrap
   if (result == CUDA_SUCCESS && update.graph_applier() != nullptr)
     update.graph_applier()->set_enabled(executable, node, enabled != 0);
   return result;
+}
+
+CUresult graph_read_node(Real<CUgraphNode, Word> next, CUgraphNode node, Word parameters) {
+  const Reshaping reshaping;
+  if (reshaping.graph_applier() != nullptr) as_own_work([&] { reshaping.graph_applier()->node_read(node); });
+  return next(node, parameters);
 }
 
 CUresult graph_destroy(Real<CUgraphExec> next, CUgraphExec executable) {

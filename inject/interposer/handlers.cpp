@@ -3,7 +3,7 @@
 #include "inject/driver.h"
 #include "inject/interposer/hooks.h"
 #include "inject/interposer/passage.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 
 namespace warpwise::inject::handlers {
 namespace {
@@ -21,7 +21,7 @@ bool is_active(CUdevice device) {
 // A plan or the tuner alone is no reason to write a trace.
 bool is_asked_to_record() {
   bool is_asked = true;
-  reshape::as_own_work([&] {
+  as_own_work([&] {
     if (!reshape::is_asked_to_reshape()) return;
     const Settings settings = read_settings(std::getenv, 0);
     is_asked = !settings.announces_trace || settings.log;

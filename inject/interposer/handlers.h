@@ -25,6 +25,8 @@ Handler<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, 
 Handler<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**>
     launch_cooperative;
 Handler<const CUlaunchConfig*, CUfunction, void**, void**> launch_ex;
+// The deprecated ways, whose blocks and arguments are set by other calls.
+Handler<Word, Word, Word, Word> launch_unread;
 
 Handler<CUgraphExec, CUstream> graph_launch;
 Handler<CUgraphExec*, CUgraph, Word, Word, Word> graph_instantiate;
@@ -34,6 +36,7 @@ Handler<CUgraphExec, CUgraphNode, CUgraphNodeParams*> graph_set_node;
 Handler<CUgraphExec, CUgraphNode, CUgraph> graph_set_child;
 Handler<CUgraphExec, CUgraphNode, unsigned> graph_set_enabled;
 Handler<CUgraphExec, Word, Word, Word> graph_set_other;
+Handler<CUgraphNode, Word> graph_read_node;
 Handler<CUgraphExec> graph_destroy;
 
 Handler<Word, Word, Word, Word, Word, Word> begin_capture;

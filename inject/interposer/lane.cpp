@@ -12,28 +12,40 @@ constexpr size_t kMaxLanes = 16;
 
 }  // namespace
 
-Lane::Lane(EventQueue& queue, const Window& window)
-    : get_context_(driver().ctx_get_current.function()), queue_(queue), window_(window) {}
+Lane::Lane(EventQueue& queue, const Window& window, WriterThread& writer)
+    : get_context_(driver().ctx_get_current.function()), writer_(writer), queue_(queue), window_(window) {
+  last_ = known_.data();
+}
 
 uint32_t Lane::take_passed(const LaunchCall& call) {
-  CUcontext context = nullptr;
-  get_context_(&context);
-  Known& known = slot_for(context, call);
-  return matches(known, context, call) ? std::exchange(known.granted, 0) - std::exchange(known.left, 0) : 0;
+  Known* known = slot_of(current_context(), call);
+  return known == nullptr ? 0 : std::exchange(known->granted, 0) - std::exchange(known->left, 0);
 }
 
 void Lane::remember(const LaunchCall& call, Configuration* configuration, uint64_t stream_id,
                     uint64_t epoch) {
-  CUcontext context = nullptr;
-  get_context_(&context);
+  CUcontext context = current_context();
+  Known* known = slot_of(context, call);
+  if (known == nullptr) known = &*std::ranges::min_element(slots_for(call), {}, &Known::epoch);
   const uint32_t granted = configuration->sampling.launches_before_due();
-  slot_for(context, call) = {epoch, context, call, configuration, stream_id, granted, granted};
+  *known = {epoch, context, call, configuration, stream_id, granted, granted, known->next};
+}
+
+// The launching thread drains only if the writer has fallen behind.
+void Lane::make_room() {
+  const uint64_t waiting = head_ - tail_;
+  if (waiting > kRingSize - kStretch) {
+    drain();
+  } else if (waiting >= kRingSize / 2) {
+    writer_.wake();
+  }
 }
 
 void Lane::drain() noexcept {
   const std::lock_guard lock(draining_);
   const uint64_t head = head_.load(std::memory_order_acquire);
-  // The processor's ticks become a time by where they fall between this drain and the last.
+  // The processor's ticks become a time by where they fall between this drain and the last, or just before
+  // the last, for a call that was with the driver then.
   const uint64_t from_ticks = std::exchange(drained_ticks_, __rdtsc());
   const uint64_t from_ns = std::exchange(drained_ns_, now_ns());
   const auto signed_span = [](uint64_t from, uint64_t to) {
@@ -46,8 +58,8 @@ void Lane::drain() noexcept {
   size_t count = 0;
   for (uint64_t index = tail_.load(std::memory_order_relaxed); index != head; ++index) {
     const Passed& passed = ring_[index % kRingSize];
-    const double place = std::clamp(signed_span(from_ticks, passed.ticks) / span_ticks, 0.0, 1.0);
-    const uint64_t start_ns = from_ns + static_cast<uint64_t>(place * span_ns);
+    const double place = std::clamp(signed_span(from_ticks, passed.ticks) / span_ticks, -1.0, 1.0);
+    const uint64_t start_ns = from_ns + static_cast<int64_t>(place * span_ns);
     if (window_.has_ended(start_ns)) continue;
     events[count++] = {.flags = kLight | kUntimed,
                        .range = passed.range,
@@ -60,11 +72,12 @@ void Lane::drain() noexcept {
   tail_.store(head, std::memory_order_release);
 }
 
-Lanes::Lanes(EventQueue& queue, const Window& window)
-    : queue_(queue), window_(window), has_key_(pthread_key_create(&key_, [](void* lane) {
-                                                 thread_state.lane = nullptr;
-                                                 static_cast<Lane*>(lane)->has_thread_ = false;
-                                               }) == 0) {}
+Lanes::Lanes(EventQueue& queue, const Window& window, WriterThread& writer)
+    : queue_(queue), window_(window), writer_(writer), has_key_(pthread_key_create(&key_, [](void* lane) {
+                                                                  thread_state.lane = nullptr;
+                                                                  static_cast<Lane*>(lane)->has_thread_ =
+                                                                      false;
+                                                                }) == 0) {}
 
 Lane* Lanes::own() {
   if (thread_state.lane != nullptr || !has_key_ || driver().ctx_get_current.function() == nullptr)
@@ -74,7 +87,7 @@ Lane* Lanes::own() {
       std::find_if(lanes_.begin(), lanes_.end(), [](Lane& lane) { return !lane.has_thread_.exchange(true); });
   const bool is_reused = spare != lanes_.end();
   if (!is_reused && lanes_.size() == kMaxLanes) return nullptr;
-  Lane& lane = is_reused ? *spare : lanes_.emplace_back(queue_, window_);
+  Lane& lane = is_reused ? *spare : lanes_.emplace_back(queue_, window_, writer_);
   // The per-thread stream of the last owner was another stream.
   if (is_reused) lane.known_.fill({});
   pthread_setspecific(key_, &lane);

@@ -1,33 +1,37 @@
 #include "inject/interposer/handlers.h"
 #include "inject/interposer/passage.h"
 #include "inject/nvtx.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 
 namespace warpwise::inject::handlers {
 namespace {
 
 using reshape::Fate;
 
-// Finishes what a lane cannot: a rejection, or the first launch in another NVTX range.
-[[gnu::noinline]] void finish_off_lane(const LaunchCall& launch, CUresult result) {
-  const Passage passage;
-  passage.with_session([&](Session& session) { LightCall(session, launch, false).finish(result); });
+[[gnu::cold, gnu::noinline]] void reject_off_lane(const LaunchCall& launch, CUresult result) {
+  Passage().with_session([&](Session& session) { LightCall(session, launch, false).finish(result); });
+}
+
+[[gnu::noinline]] void enter_new_range() {
+  Passage().with_session([](Session& session) { learn_range(session.catalog); });
 }
 
 template <typename Call>
 [[gnu::always_inline]] inline CUresult submit_kernel(Call call, const LaunchCall& launch) {
-  ThreadState* thread = &thread_state;
-  asm("" : "+r"(thread));  // or the compiler looks the address up again at each use
+  Lane* lane = thread_state.lane;
   Lane::Known* known =
-      thread->lane == nullptr || thread->in_hook || thread->in_library ? nullptr : thread->lane->find(launch);
+      lane == nullptr || thread_state.in_hook || thread_state.in_library ? nullptr : lane->find(launch);
   if (known == nullptr) return submit(call, launch);
-  thread->in_hook = true;
+  if (!knows_range()) [[unlikely]]
+    enter_new_range();
+  const uint64_t ticks = __rdtsc();
+  thread_state.in_hook = true;
   const CUresult result = call();
-  thread->in_hook = false;
-  if (result == CUDA_SUCCESS && knows_range(*thread)) [[likely]] {
-    thread->lane->record(*known, thread->range);
+  thread_state.in_hook = false;
+  if (result == CUDA_SUCCESS) [[likely]] {
+    lane->record(*known, ticks, thread_state.range);
   } else {
-    finish_off_lane(launch, result);
+    reject_off_lane(launch, result);
   }
   return result;
 }
@@ -63,7 +67,7 @@ template <typename Call>
     return submit_by_plan(*reshaping.applier(), call, launch);
   bool has_launched = false;
   if (reshape::Trials* trials = reshaping.trials())
-    reshape::as_own_work([&] { has_launched = runs_here(launch.call.stream) && trials->offer(launch); });
+    as_own_work([&] { has_launched = runs_here(launch.call.stream) && trials->offer(launch); });
   if (has_launched) return CUDA_SUCCESS;
   const auto passage = reshape::pass_gate();
   return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
@@ -126,6 +130,17 @@ CUresult launch_cooperative(
   };
   return pass_on(call, call_of(*config, function, next.per_thread), parameters, extra,
                  {config->attrs, config->attrs == nullptr ? 0 : config->numAttrs});
+}
+
+CUresult launch_unread(Real<Word, Word, Word, Word> next, Word first, Word second, Word third, Word fourth) {
+  const auto passage = reshape::pass_gate();
+  return on_success([&] { return next(first, second, third, fourth); },
+                    [](Session& session) {
+                      if (session.is_light() && session.window.is_open(now_ns()))
+                        session.catalog.note(Note::kIncomplete,
+                                             "the light mode cannot count launches by cuLaunch, cuLaunchGrid "
+                                             "or cuLaunchCooperativeKernelMultiDevice");
+                    });
 }
 
 }  // namespace warpwise::inject::handlers

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inject/driver.h"
 #include "inject/interposer/light.h"
 #include "inject/reshape/reshaper.h"
 
@@ -93,7 +94,7 @@ class Reshaping {
 
 // Whether work on the stream runs now, in the current context.
 inline bool runs_here(CUstream stream) {
-  return !reshape::is_capturing(stream) && reshape::context_of(stream) == reshape::current_context();
+  return !reshape::is_capturing(stream) && reshape::context_of(stream) == current_context();
 }
 
 }  // namespace warpwise::inject::handlers

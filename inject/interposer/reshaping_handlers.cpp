@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "inject/interposer/handlers.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 #include "inject/reshape/reshaper.h"
 
 namespace warpwise::inject::handlers {
@@ -17,14 +17,17 @@ using Kind = MemoryMap::Kind;
 template <typename Work>
 CUresult then_with_modules(CUresult result, Work work) {
   reshape::Reshaper* reshaper = reshape::active();
-  if (result == CUDA_SUCCESS && reshaper != nullptr) reshape::as_own_work([&] { work(reshaper->modules); });
+  if (result == CUDA_SUCCESS && reshaper != nullptr) as_own_work([&] { work(reshaper->modules); });
   return result;
 }
 
 template <typename Work>
 void with_memory(Work work) {
   reshape::Trials* trials = reshape::active_trials();
-  if (trials != nullptr && !reshape::as_own_work([&] { work(trials->memory); }))
+  if (trials != nullptr && !as_own_work([&] {
+        trials->meet_context();
+        work(trials->memory);
+      }))
     trials->memory.add_hazard("warpwise lost track of the program's memory");
 }
 

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
+#include "proto/sampling.h"
+
 namespace warpwise::inject {
 namespace {
 
 constexpr uint64_t kGpuNsPerSample = 16'000'000;
 constexpr uint64_t kLongestInterval = 4096;
-// Samples of a shorter kernel give only a bound, and a few are enough for that.
-constexpr uint64_t kShortKernelNs = 20'000;
 constexpr uint64_t kLongKernelNs = 100'000;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // Early on, the interval is this many times the launches so far. A sample costs the host tens of
-// microseconds, and a model has hundreds of configurations.
-uint64_t growth_for(uint64_t typical_ns) {
+// microseconds, so the more configurations a program has, the sooner those of its shorter kernels thin out.
+uint64_t growth_for(uint64_t typical_ns, uint64_t configurations) {
   if (typical_ns <= 1 || typical_ns >= kLongKernelNs) return 1;
-  return typical_ns < kShortKernelNs ? 16 : 4;
+  return 1 + (typical_ns < proto::kShortestSampleNs ? configurations : configurations / 4);
 }
 
 }  // namespace
 
-uint32_t SampleClock::tick() {
+uint32_t SampleClock::tick(uint64_t configurations) {
   const uint32_t weight = since_sample_.load(kRelaxed) + 1;
   const bool due = weight >= interval_.load(kRelaxed);
   since_sample_.store(due ? 0 : weight, kRelaxed);
@@ -29,7 +29,7 @@ uint32_t SampleClock::tick() {
 
   const uint64_t launches = launches_.fetch_add(weight, kRelaxed) + weight;
   const uint64_t typical_ns = std::max<uint64_t>(typical_ns_.load(kRelaxed), 1);
-  const uint64_t growth = growth_for(typical_ns);
+  const uint64_t growth = growth_for(typical_ns, configurations);
   const uint64_t mean =
       std::clamp<uint64_t>(std::min(kGpuNsPerSample / typical_ns, growth * launches), 1, kLongestInterval);
   // A fixed interval could fall in step with the application's loop and always pick the same layer.

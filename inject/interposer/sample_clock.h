@@ -11,7 +11,8 @@ namespace warpwise::inject {
 class SampleClock {
  public:
   // Counts a launch. Returns how many launches a sample of it would stand for, or 0 if none is due.
-  uint32_t tick();
+  // `configurations` is how many the program has.
+  uint32_t tick(uint64_t configurations);
   // How many launches can go by before the next sample, and counting those that did.
   [[nodiscard]] uint32_t launches_before_due() const;
   void pass(uint32_t launches) { since_sample_ += launches; }

@@ -37,7 +37,7 @@ CUevent Sampler::take_event(CUcontext context) {
 
 std::optional<Sampler::Sample> Sampler::begin(CUcontext context, CUstream stream,
                                               std::shared_ptr<SampleClock> clock) {
-  const uint32_t weight = times_all_ ? 1 : clock->tick();
+  const uint32_t weight = times_all_ ? 1 : clock->tick(catalog_.configuration_count());
   if (weight == 0) return std::nullopt;
   Sample sample{.context = context,
                 .start = take_event(context),

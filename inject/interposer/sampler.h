@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "inject/catalog.h"
 #include "inject/event_queue.h"
 
 namespace warpwise::inject {
@@ -24,7 +25,8 @@ class Sampler {
     Event event;
   };
 
-  Sampler(EventQueue& queue, bool times_all) : queue_(queue), times_all_(times_all) {}
+  Sampler(const Catalog& catalog, EventQueue& queue, bool times_all)
+      : catalog_(catalog), queue_(queue), times_all_(times_all) {}
 
   // Counts a launch and, if it is to be timed, records the first event.
   std::optional<Sample> begin(CUcontext context, CUstream stream, std::shared_ptr<SampleClock> clock);
@@ -45,6 +47,7 @@ class Sampler {
   template <typename Must>
   bool finish_all(Must must);
 
+  const Catalog& catalog_;
   EventQueue& queue_;
   bool times_all_;
   std::mutex reading_;  // keeps a context alive while its events are read; launches never take it

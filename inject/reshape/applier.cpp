@@ -1,10 +1,9 @@
 #include "inject/reshape/applier.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
+#include "inject/per_thread.h"
 #include "inject/reshape/reshaping_driver.h"
 #include "proto/input_error.h"
 
@@ -19,22 +18,7 @@ struct Remembered {
   const Applier::Binding* binding = nullptr;
   Decision decision;
 };
-using Memory = std::array<Remembered, 256>;
-
-// On the heap, because a preloaded library's thread-local data comes out of every thread's stack.
-constinit thread_local Memory* memory = nullptr;
-
-void start_memory() {
-  // A launch from a later destructor of the thread gets another.
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    if (pthread_key_create(&made, [](void*) { delete std::exchange(memory, nullptr); }) != 0)
-      throw std::bad_alloc();
-    return made;
-  }();
-  memory = new Memory;
-  pthread_setspecific(key, memory);
-}
+using Memory = PerThread<std::array<Remembered, 256>>;
 
 Decision decision_for(const Applier::Binding& binding, const Shape& shape) {
   const auto [rule, grid] =
@@ -90,8 +74,9 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   const LaunchCall& call = launch.call;
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
   CUcontext current = context == nullptr ? current_context() : context;
-  if (memory == nullptr && !as_own_work(start_memory)) return {Fate::kOtherCode};
-  Remembered& slot = (*memory)[hash_of(call.function, call.stream, {}) % memory->size()];
+  if (Memory::find() == nullptr && !as_own_work(Memory::own)) return {Fate::kOtherCode};
+  auto& memory = *Memory::find();
+  Remembered& slot = memory[hash_of(call.function, call.stream, {}) % memory.size()];
   if (slot.epoch != epoch || slot.call.function != call.function || slot.call.stream != call.stream ||
       slot.context != current) {
     const bool is_known = as_own_work([&] {
@@ -115,7 +100,8 @@ std::string Applier::last_line() const {
                                   "whose code has changed or cannot be read",
                                   "of another block or size",
                                   "with clusters, cooperation or dependent launches",
-                                  "whose new shape the driver refused"};
+                                  "whose new shape the driver refused",
+                                  "in graph nodes that the program has read"};
   uint64_t skipped = 0;
   std::string reasons;
   for (size_t fate = 1; fate < counts_.size(); ++fate) {

@@ -11,8 +11,17 @@
 namespace warpwise::inject::reshape {
 
 // What became of a launch under a plan.
-enum class Fate : uint8_t { kChanged, kNoRule, kOtherGpu, kOtherCode, kOtherShape, kNotPlain, kRefused };
-using FateCounts = std::array<uint64_t, 7>;
+enum class Fate : uint8_t {
+  kChanged,
+  kNoRule,
+  kOtherGpu,
+  kOtherCode,
+  kOtherShape,
+  kNotPlain,
+  kRefused,
+  kHeld
+};
+using FateCounts = std::array<uint64_t, static_cast<size_t>(Fate::kHeld) + 1>;
 
 struct Decision {
   Fate fate = Fate::kNoRule;

@@ -1,7 +1,7 @@
 #include "inject/reshape/graph_applier.h"
 
+#include "inject/own_work.h"
 #include "inject/reshape/graph_nodes.h"
-#include "inject/reshape/own_work.h"
 #include "inject/reshape/reshaping_driver.h"
 
 namespace warpwise::inject::reshape {
@@ -26,7 +26,7 @@ void write_shape(CUgraphNode node, Dim3 grid, Dim3 block) {
 // New shapes in a graph, for the length of one call.
 class GraphApplier::Changes {
  public:
-  explicit Changes(Applier& applier) : applier_(applier) {}
+  explicit Changes(GraphApplier& owner) : owner_(owner) {}
 
   Executable make(CUgraph graph) {
     const bool has_plain_edges = plain_edges_of(graph).has_value();
@@ -38,9 +38,8 @@ class GraphApplier::Changes {
       if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
         node.is_plain = has_plain_edges && is_plain(handle);
         ++at(node.kernels, change_kernel(handle, node.is_plain));
-      } else if (CUgraph child = nullptr; type == CU_GRAPH_NODE_TYPE_GRAPH) {
-        check(driver().graph_child_graph_node_get_graph(handle, &child));
-        for (const Node& inner : make(child).nodes) add(node.kernels, inner.kernels);
+      } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+        for (const Node& inner : make(child_of(handle)).nodes) add(node.kernels, inner.kernels);
       }
     }
     return executable;
@@ -67,9 +66,10 @@ class GraphApplier::Changes {
 
   Fate change_kernel(CUgraphNode node, bool is_plain) {
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(node);
-    const Decision decision = applier_.decide(launch_of(parameters), context_of(parameters));
+    const Decision decision = owner_.applier_.decide(launch_of(parameters), context_of(parameters));
     if (decision.fate != Fate::kChanged) return decision.fate;
     if (!is_plain) return Fate::kNotPlain;
+    if (owner_.is_held(node)) return Fate::kHeld;
     Former& former = formers_.emplace_back(Former{node, shape_of(parameters)});
     if (!as_own_work([&] { write_shape(node, decision.shape.grid, decision.shape.block); }))
       return Fate::kRefused;
@@ -83,13 +83,13 @@ class GraphApplier::Changes {
     return Fate::kChanged;
   }
 
-  Applier& applier_;
+  GraphApplier& owner_;
   std::vector<Former> formers_;
 };
 
 CUresult GraphApplier::call_reshaped(CUgraph graph, const Call& call,
                                      const std::function<void(Executable)>& on_success) {
-  Changes changes(applier_);
+  Changes changes(*this);
   Executable executable;
   if (!as_own_work([&] { executable = changes.make(graph); })) changes.undo();
   CUresult result = call();
@@ -155,6 +155,16 @@ void GraphApplier::change_node(CUgraphExec executable, CUgraphNode node,
   if (known == executables_.end() || !known->second.places.contains(node)) return;
   change(known->second.nodes[known->second.places[node]]);
   known->second.total.reset();
+}
+
+void GraphApplier::node_read(CUgraphNode node) {
+  const std::lock_guard lock(mutex_);
+  held_.insert(node);
+}
+
+bool GraphApplier::is_held(CUgraphNode node) {
+  const std::lock_guard lock(mutex_);
+  return held_.contains(node);
 }
 
 void GraphApplier::set_enabled(CUgraphExec executable, CUgraphNode node, bool is_enabled) {

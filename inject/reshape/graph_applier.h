@@ -21,6 +21,8 @@ class GraphApplier {
   CUresult set_kernel(CUgraphExec executable, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters,
                       const Call& call);
 
+  // The application now has pointers to the node's arguments, which writing a shape to it may free.
+  void node_read(CUgraphNode node);
   void set_enabled(CUgraphExec executable, CUgraphNode node, bool is_enabled);
   void launched(CUgraphExec executable);
   void destroyed(CUgraphExec executable);
@@ -40,11 +42,13 @@ class GraphApplier {
   class Changes;
 
   CUresult call_reshaped(CUgraph graph, const Call& call, const std::function<void(Executable)>& on_success);
+  bool is_held(CUgraphNode node);
   void change_node(CUgraphExec executable, CUgraphNode node, const std::function<void(Node&)>& change);
 
   Applier& applier_;
   std::mutex mutex_;
   std::map<CUgraphExec, Executable> executables_;
+  std::set<CUgraphNode> held_;
 };
 
 }  // namespace warpwise::inject::reshape

@@ -4,20 +4,6 @@
 
 namespace warpwise::inject::reshape {
 
-std::vector<CUgraphNode> nodes_in(CUgraph graph) {
-  size_t count = 0;
-  check(driver().graph_get_nodes(graph, nullptr, &count));
-  std::vector<CUgraphNode> nodes(count);
-  if (count > 0) check(driver().graph_get_nodes(graph, nodes.data(), &count));
-  return nodes;
-}
-
-CUgraphNodeType type_of(CUgraphNode node) {
-  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-  check(driver().graph_node_get_type(node, &type));
-  return type;
-}
-
 std::optional<std::vector<Edge>> plain_edges_of(CUgraph graph) {
   size_t count = 0;
   if (cuda().graph_get_edges(graph, nullptr, nullptr, &count) != CUDA_SUCCESS) return std::nullopt;

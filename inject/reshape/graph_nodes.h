@@ -9,8 +9,6 @@ namespace warpwise::inject::reshape {
 
 using Edge = std::pair<CUgraphNode, CUgraphNode>;
 
-std::vector<CUgraphNode> nodes_in(CUgraph graph);
-CUgraphNodeType type_of(CUgraphNode node);
 // Empty if any edge lets a kernel start before the one that it follows has ended.
 std::optional<std::vector<Edge>> plain_edges_of(CUgraph graph);
 

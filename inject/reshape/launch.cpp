@@ -24,12 +24,6 @@ bool is_harmless(const CUlaunchAttribute& attribute) {
   }
 }
 
-CUdevice current_device() {
-  CUdevice device = 0;
-  check(driver().ctx_get_device(&device));
-  return device;
-}
-
 }  // namespace
 
 bool is_plain(const Launch& launch) {
@@ -63,16 +57,16 @@ bool is_capturing(CUstream stream) {
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  driver().ctx_get_current(&context);
-  return context;
-}
-
 CUcontext context_of(CUstream stream) {
   CUcontext context = nullptr;
   check(driver().stream_get_ctx(stream, &context));
   return context;
+}
+
+CUdevice current_device() {
+  CUdevice device = 0;
+  check(driver().ctx_get_device(&device));
+  return device;
 }
 
 std::string kernel_name(CUfunction handle) {

@@ -39,11 +39,12 @@ void set_shape(Parameters& parameters, Dim3 grid, Dim3 block) {
 }
 
 bool is_capturing(CUstream stream);
-CUcontext current_context();
+
 // The context in which work on this stream runs.
 CUcontext context_of(CUstream stream);
 
 // These are of the current context.
+CUdevice current_device();
 std::string kernel_name(CUfunction handle);
 std::string gpu_name();
 int device_attribute(CUdevice_attribute attribute);

@@ -28,10 +28,17 @@ bool has_other_threads() {
 }
 
 bool is_readable_here(uint64_t address) {
-  CUmemLocation here{.type = CU_MEM_LOCATION_TYPE_DEVICE};
-  check(driver().ctx_get_device(&here.id));
+  const CUmemLocation here{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = current_device()};
   unsigned long long access = 0;
   return cuda().mem_get_access(&access, &here, address) == CUDA_SUCCESS && access != 0;
+}
+
+// A pool gives the memory of its own GPU, whichever context asks.
+bool is_on_this_gpu(uint64_t address) {
+  int ordinal = 0;
+  return cuda().pointer_get_attribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) !=
+             CUDA_SUCCESS ||
+         ordinal == current_device();
 }
 
 template <typename Item>
@@ -72,7 +79,9 @@ void MemoryMap::add(Span span, Kind kind) {
 
 void MemoryMap::remove(Span span) {
   const std::lock_guard lock(mutex_);
-  regions_.erase(regions_.lower_bound(span.address), regions_.lower_bound(span.end()));
+  for (auto region = regions_.lower_bound(span.address);
+       region != regions_.end() && region->first < span.end();)
+    region = region->second.kind == Kind::kOfGraph ? std::next(region) : regions_.erase(region);
 }
 
 void MemoryMap::forget_variables() {
@@ -117,7 +126,8 @@ Territory MemoryMap::territory() {
     } else if (region.kind == Kind::kHost ||
                attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST) {
       foreign = "mapped host memory";
-    } else if (region.kind == Kind::kMapped ? !is_readable_here(address) : region.context != context) {
+    } else if (region.kind == Kind::kMapped ? !is_readable_here(address)
+                                            : region.context != context || !is_on_this_gpu(address)) {
       foreign = "memory of another context or GPU";
     }
     if (foreign == nullptr) territory.own.push_back(span);

@@ -38,7 +38,7 @@ class MemoryMap {
   enum class Kind : uint8_t { kAllocated, kVariable, kMapped, kHost, kOfGraph };
 
   void add(Span span, Kind kind);
-  // Whatever starts in the span.
+  // Whatever starts in the span, but for a graph's memory, which its next launch brings back.
   void remove(Span span);
   // Their module or context is going.
   void forget_variables();

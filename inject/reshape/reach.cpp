@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "inject/handles.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 #include "inject/reshape/reshaping_driver.h"
 
 namespace warpwise::inject::reshape {

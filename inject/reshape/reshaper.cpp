@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "inject/output/warn.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 #include "inject/settings.h"
 #include "proto/plain_text.h"
 #include "proto/variables.h"
@@ -12,6 +12,9 @@ namespace warpwise::inject::reshape {
 namespace {
 
 namespace variables = proto::variables;
+
+// It brought cuCtxRecordEvent and cuKernelGetLibrary.
+constexpr int kOldestDriver = 12050;
 
 const char* setting(const char* variable) {
   const char* value = std::getenv(variable);
@@ -64,7 +67,11 @@ void start() noexcept {
     // Another thread's cuInit must not return, and go on to allocate, before this is done.
     [[maybe_unused]] static Reshaper* const only = [] {
       auto* reshaper = std::make_unique<Reshaper>().release();
-      is_asked_to_tune() ? start_trials(*reshaper) : start_plan(*reshaper);
+      if (driver_version() < kOldestDriver) {
+        warn("tune and apply need a driver for CUDA 12.5 or later, so the program runs untouched");
+      } else {
+        is_asked_to_tune() ? start_trials(*reshaper) : start_plan(*reshaper);
+      }
       if (reshaper->applier || (reshaper->trials && reshaper->trials->is_wanted()))
         process_state.reshaper = reshaper;
       pthread_atfork(nullptr, nullptr, [] { process_state.reshaper = nullptr; });

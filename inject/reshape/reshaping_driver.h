@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdexcept>
-
 #include "inject/driver.h"
 
 namespace warpwise::inject::reshape {
@@ -41,6 +39,9 @@ struct ReshapingDriver {
   Import<decltype(cuGraphDestroyNode)> graph_destroy_node{library, "cuGraphDestroyNode"};
   Import<decltype(cuGraphNodeFindInClone)> graph_node_find_in_clone{library, "cuGraphNodeFindInClone"};
   Import<decltype(cuGraphInstantiateWithFlags)> graph_instantiate{library, "cuGraphInstantiateWithFlags"};
+  Import<decltype(cuGraphExecGetFlags)> graph_exec_get_flags{library, "cuGraphExecGetFlags"};
+  Import<decltype(cuGraphMemAllocNodeGetParams)> graph_mem_alloc_node_get_params{
+      library, "cuGraphMemAllocNodeGetParams"};
   Import<decltype(cuGraphLaunch)> graph_launch{library, "cuGraphLaunch"};
   Import<decltype(cuGraphExecDestroy)> graph_exec_destroy{library, "cuGraphExecDestroy"};
   // The first version, which fails if an edge is more than a plain dependency.
@@ -50,15 +51,6 @@ struct ReshapingDriver {
 inline const ReshapingDriver& cuda() {
   static const ReshapingDriver table;
   return table;
-}
-
-class DriverError : public std::runtime_error {
- public:
-  explicit DriverError(CUresult result) : std::runtime_error(error_name(result)) {}
-};
-
-inline void check(CUresult result) {
-  if (result != CUDA_SUCCESS) throw DriverError(result);
 }
 
 // Owns one of the driver's objects.

@@ -1,9 +1,10 @@
 #include "inject/reshape/trials.h"
 
-#include "inject/clock.h"
+#include <algorithm>
+
 #include "inject/handles.h"
 #include "inject/output/warn.h"
-#include "inject/reshape/own_work.h"
+#include "inject/own_work.h"
 #include "inject/reshape/reach.h"
 #include "inject/reshape/replay.h"
 #include "proto/input_error.h"
@@ -15,19 +16,7 @@ namespace tuning = proto::tuning;
 using Status = tuning::Answer::Status;
 using Kind = tuning::Order::Kind;
 
-// Waiting without a limit would hang on a kernel that waits for this thread.
-bool becomes_idle(CUcontext context, uint64_t patience_ns) {
-  const CurrentContext current(context);
-  Owned<CUevent> event(driver().event_destroy);
-  check(driver().event_create(event.place(), CU_EVENT_DISABLE_TIMING));
-  check(driver().ctx_record_event(context, event.get()));
-  CUresult state = CUDA_SUCCESS;
-  if (!wait_for(patience_ns,
-                [&] { return (state = driver().event_query(event.get())) != CUDA_ERROR_NOT_READY; }))
-    return false;
-  check(state);
-  return true;
-}
+constexpr const char* kBusy = "other work on the GPU did not end, and may be waiting for it";
 
 tuning::Description describe(CUfunction handle, const Provenance& provenance) {
   const auto attribute = [function = function_of(handle)](CUfunction_attribute id) {
@@ -55,6 +44,12 @@ Trials::Trials(std::string socket_path, bool has_other_ranks, Modules& modules)
   tuner.send(tuning::Offer{WARPWISE_VERSION, has_other_ranks});
   const std::vector<std::string> names = tuner.receive<tuning::Order>().value_or(tuning::Order()).kernels;
   wanted_ = {names.begin(), names.end()};
+}
+
+void Trials::meet_context() {
+  CUcontext context = current_context();
+  const std::lock_guard lock(mutex_);
+  if (context != nullptr) contexts_.insert(context);
 }
 
 bool Trials::meet(CUfunction function) {
@@ -97,7 +92,7 @@ std::optional<tuning::Offer> Trials::offer_if_due(const Launch& launch) {
                        .launches = std::exchange(turn.launches, 0)};
 }
 
-bool Trials::offer(const Launch& launch, const std::function<void()>& prepare) {
+bool Trials::offer(const Launch& launch, const Prepare& prepare) {
   std::optional<tuning::Offer> offer = meet(launch.call.function) ? offer_if_due(launch) : std::nullopt;
   if (!offer) return false;
   const std::lock_guard talking(talking_, std::adopt_lock);
@@ -121,8 +116,7 @@ bool Trials::offer(const Launch& launch, const std::function<void()>& prepare) {
   return has_launched;
 }
 
-uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& replay,
-                      const std::function<void()>& prepare) {
+uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& replay, const Prepare& prepare) {
   bool has_faulted = false;
   while (const auto order = tuner.receive<tuning::Order>()) {
     if (order->kind == Kind::kPass) return order->count;
@@ -130,7 +124,7 @@ uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& repl
     try {
       const auto& [grid, block, carve_out_percent] = order->candidate;
       if (order->kind == Kind::kDescribe)
-        answer.description = describe(launch.call.function, modules_.provenance_of(launch.call.function));
+        answer.description = describe(launch.call.function, provenance_of(launch));
       if (order->kind == Kind::kBegin) answer = begin(launch, replay, order->count, prepare);
       if (order->kind == Kind::kTry) answer = replay.run({grid, block, carve_out_percent}, order->count);
     } catch (const InputError& error) {
@@ -149,6 +143,12 @@ uint64_t Trials::obey(tuning::Channel& tuner, const Launch& launch, Replay& repl
   return UINT64_MAX;
 }
 
+Provenance Trials::provenance_of(const Launch& launch) {
+  const Key key{current_context(), launch.call.function};
+  const std::lock_guard lock(mutex_);
+  return kernels_.at(key).provenance;
+}
+
 // One module's kernel can hand another's the address of its variable.
 std::string Trials::map_all_variables(const Launch& launch) {
   std::map<CUmodule, Provenance> others;
@@ -159,11 +159,11 @@ std::string Trials::map_all_variables(const Launch& launch) {
     }
   }
   for (const auto& entry : others) as_own_work([&] { map_variables(entry.second, memory); });
-  return map_variables(modules_.provenance_of(launch.call.function), memory);
+  return map_variables(provenance_of(launch), memory);
 }
 
 Trials::Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t patience_ns,
-                             const std::function<void()>& prepare) {
+                             const Prepare& prepare) {
   if (!gate.close(std::chrono::nanoseconds(patience_ns)))
     return {Status::kNotThisKernel,
             "another thread's call of CUDA did not return, so that thread could not be held off"};
@@ -173,16 +173,23 @@ Trials::Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t pati
     return {Status::kNotThisKernel, "its module's variable " + hidden + " cannot be saved"};
   if (const char* hazard = memory.hazard()) return {Status::kNotThisKernel, hazard};
 
-  if (prepare) prepare();
-  std::unique_lock lock(mutex_);
-  std::set<CUcontext> contexts = contexts_;
-  lock.unlock();
-  contexts.insert(current_context());
-  for (CUcontext context : contexts) {
-    if (!becomes_idle(context, patience_ns))
-      return {Status::kNotThisKernel, "other work on the GPU did not end, and may be waiting for it"};
-  }
+  // A graph's launch follows its earlier ones on any stream, which its parts would not.
+  if (prepare && !becomes_idle(patience_ns)) return {Status::kNotThisKernel, kBusy};
+  if (prepare) prepare(patience_ns);
+  if (!becomes_idle(patience_ns)) return {Status::kNotThisKernel, kBusy};
   return replay.begin(memory.territory());
+}
+
+bool Trials::becomes_idle(uint64_t patience_ns) {
+  meet_context();
+  std::unique_lock lock(mutex_);
+  const std::set<CUcontext> contexts = contexts_;
+  lock.unlock();
+  return std::ranges::all_of(contexts, [&](CUcontext context) {
+    const CUresult state = wait_until_idle(context, patience_ns);
+    if (state != CUDA_ERROR_NOT_READY) check(state);
+    return state == CUDA_SUCCESS;
+  });
 }
 
 }  // namespace warpwise::inject::reshape

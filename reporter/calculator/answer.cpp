@@ -49,7 +49,9 @@ void add_next_steps(Answer& result) {
       occupancy::suggest_threads(question.limits, question.kernel, std::max(result.demand.threads, 1U));
   if (!threads) return;
   const occupancy::Occupancy other = occupancy::calculate(question.limits, question.kernel.demand(*threads));
-  if (other.fraction() > result.occupancy.fraction()) result.other_block = {*threads, other};
+  // A block that was suggested for a problem is small on purpose.
+  const bool is_spread = question.problem && !question.block;
+  if (!is_spread && other.fraction() > result.occupancy.fraction()) result.other_block = {*threads, other};
 }
 
 }  // namespace

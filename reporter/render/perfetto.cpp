@@ -215,7 +215,7 @@ class TimelineRenderer {
     if (clock == Clock::kSample) {
       writer_.add_text(
           arguments, "timing",
-          timing_name(launch.duration_ns < kShortestSampleNs ? Timing::kTooShort : Timing::kSampled));
+          timing_name(launch.duration_ns < proto::kShortestSampleNs ? Timing::kTooShort : Timing::kSampled));
     }
     place(stream.work, clock != Clock::kUntimed, launch.start_ns, launch.duration_ns, kernel.name, arguments);
   }

@@ -35,6 +35,7 @@ TEST_F(Calculator, LaysOutAProblemWithinTheGpusLimits) {
   expect("--gpu c2075 --registers 16 --problem 30000000",
          R"({"block": [512, 1, 1], "needs_grid_stride": false})");
   expect("--gpu c2075 --problem 3000000000", R"({"grid": [65535, 1, 1], "needs_grid_stride": true})");
+  expect("--gpu h100 --problem 4096", R"({"block": [32, 1, 1], "next_steps": []})");
 }
 
 TEST_F(Calculator, GivesTheReasonThatALaunchCannotRun) {

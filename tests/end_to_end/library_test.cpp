@@ -18,6 +18,18 @@ TEST_F(Library, ExportsOnlyItsEntryPointsAndNeedsOnlyGlibc) {
             "");
 }
 
+// That is what glibc keeps for each library that is loaded late and uses the initial-exec model.
+TEST_F(Library, HasAtMost144BytesOfThreadLocalData) {
+  EXPECT_LE(std::stoi(output_of("readelf -lW $LIBRARY | awk '$1 == \"TLS\" { print $6 }'"), nullptr, 16),
+            144);
+}
+
+TEST_F(Library, TheLightModeSaysThatItCannotCountADeprecatedLaunch) {
+  output_of("warpwise run -q --light -o t.wwtrace -- fake_app launch=2 deprecated");
+  expect_members(report(), R"({"complete": false, "launches": 2})");
+  EXPECT_THAT(report()["why_incomplete"].dump(), HasSubstr("cuLaunchGrid"));
+}
+
 TEST_F(Library, ChangesNothingInAProgramThatUsesNoCuda) {
   EXPECT_EQ(output_of("LD_PRELOAD=$LIBRARY CUDA_PROFILE=1 WARPWISE_OUTPUT=t.wwtrace plain_app 2>&1"),
             output_of("plain_app"));
@@ -72,8 +84,6 @@ TEST_F(Library, ALaunchOfAKnownConfigurationAllocatesNothingTakesNoLockAndMakesN
     for (const std::string cost : {"allocations", "locks", "system_calls"}) {
       EXPECT_GT(found["control"][cost], 0) << way << cost;
       EXPECT_LT(found["known"][cost], launches / 100) << way << cost;
-      // The light mode's short cut does not cover the first launch after an NVTX call.
-      if (way == "--light" && cost == "locks") continue;
       EXPECT_LT(found["in_ranges"][cost], launches / 100) << way << cost;
     }
     expect_members(report(), R"({"complete": true, "lost_launches": 0, "launches": 30001})");

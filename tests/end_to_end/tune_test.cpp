@@ -104,6 +104,17 @@ TEST_F(Tune, TunesAndReshapesTheNodesOfGraphs) {
   expect_members(kernel_of(report(), "add"), R"({"block": [32,1,1], "launches": 6})");
 }
 
+TEST_F(Tune, NeverWritesToAGraphNodeWhoseArgumentsTheProgramHolds) {
+  tune("graph");
+  EXPECT_THAT(apply("graph reading"),
+              HasSubstr("3 launches changed, 3 skipped: 3 in graph nodes that the program has read"));
+}
+
+TEST_F(Tune, LeavesWholeAGraphThatTheDeviceCanLaunch) {
+  EXPECT_THAT(tune("graph device"), HasSubstr("Nothing to gain."));
+  EXPECT_THAT(plan().rules, testing::IsEmpty());
+}
+
 TEST_F(Tune, HoldsOtherThreadsOff) {
   tune("thread");
   EXPECT_EQ(plan().rules.size(), 1);
@@ -136,6 +147,7 @@ TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {
     EXPECT_THAT(plan().rules, testing::IsEmpty()) << words;
   }
   EXPECT_THAT(tune("", "", "FAKE_FULL=1"), HasSubstr("MiB more on the GPU"));
+  EXPECT_THAT(tune("", "", "FAKE_POOL_ELSEWHERE=1"), HasSubstr("memory of another context or GPU"));
 }
 
 TEST_F(Tune, AnUnprovedWinnerIsWrittenDisabledAndCoversOnlyWhatWasChecked) {

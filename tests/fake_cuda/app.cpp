@@ -264,6 +264,7 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
        for (unsigned grid = 1; grid <= count; ++grid) launch_kernel(saxpy, grid, 256);
      }},
     {"kinds", launch_each_kind},
+    {"deprecated", [](unsigned) { entry<CUresult(CUfunction, int, int)>("cuLaunchGrid")(&saxpy, 1, 1); }},
     {"graph", launch_graph},
     {"changing-graph", launch_changing_graph},
     {"threads", launch_from_threads},

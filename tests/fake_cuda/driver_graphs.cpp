@@ -9,6 +9,7 @@ struct CUgraphExec_st {
     bool enabled = true;
   };
   std::vector<Node> nodes;
+  unsigned long long flags = 0;
 
   Node& find(CUgraphNode handle) { return *std::ranges::find(nodes, handle, &Node::handle); }
 };
@@ -52,10 +53,15 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* p
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   const cuGraphInstantiateWithFlags_params given{executable, graph, flags};
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, __func__, &given, [&](uint32_t) {
-    *executable = new CUgraphExec_st;
+    *executable = new CUgraphExec_st{.flags = flags};
     for (CUgraphNode node : graph->nodes) (*executable)->nodes.push_back({node, *node});
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t* flags) {
+  *flags = executable->flags;
+  return fake::outcome(__func__);
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo* /*outcome*/) {

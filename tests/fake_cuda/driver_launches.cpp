@@ -133,6 +133,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   });
 }
 
+CUresult cuLaunchGrid(CUfunction /*function*/, int /*width*/, int /*height*/) { return CUDA_SUCCESS; }
+
 CUresult cuMemcpyHtoD(CUdeviceptr /*to*/, const void* /*from*/, size_t bytes) {
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, __func__, nullptr, [&](uint32_t correlation) {
     const uint64_t start_ns = fake::now_ns();

@@ -44,11 +44,13 @@ class Memories(TuningTest):
         self.assertEqual(
             set(tuning.rules("proved")), {f"in_{kind}" for kind in kinds} | {"late_to_start"}, tuning.messages
         )
-        self.assertIn("56 launches changed, 0 skipped", self.applied(tuning, command))
+        self.assertIn("55 launches changed, 1 skipped: 1 in graph nodes", self.applied(tuning, command))
         for options in ((), ("--light",)):
             recording = record("planned", command, "--plan", tuning.path, *options)
             self.assertEqual((recording.output, recording.report["launches"]), (plain_output(command), 56))
-            self.assertNotIn((256, 1, 1), {block for _, _, block in recording.counts()})
+            self.assertEqual(
+                sum(n for (_, _, block), n in recording.counts().items() if block == (256, 1, 1)), 1
+            )
 
     def test_another_thread_is_held_off_and_keeps_managed_memory_from_being_tried(self) -> None:
         tuning = self.tuned("thread", example("memories", "thread"))
@@ -58,6 +60,7 @@ class Memories(TuningTest):
     def test_what_cannot_be_saved_is_skipped_with_the_reason(self) -> None:
         for mode, reason, count in (
             ("host", "mapped host memory", 2),
+            ("of_graph", "memory that belongs to a graph", 1),
             ("shared", "shares GPU memory", 1),
             ("full", "MiB more on the GPU", 1),
         ):

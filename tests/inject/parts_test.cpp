@@ -1,5 +1,7 @@
 // The parts of the library that need no driver.
 
+#include "inject/clock.h"
+#include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/metric_set.h"
 #include "inject/output/batch_encoder.h"
 #include "inject/range_stack.h"
@@ -182,13 +184,51 @@ TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {
   uint64_t samples = 0;
   uint64_t weights = 0;
   for (int launch = 0; launch < 100'000; ++launch) {
-    const uint32_t weight = clock.tick();
+    const uint32_t weight = clock.tick(1);
     if (weight > 0) clock.observed(100 * kMicrosecond);
     samples += weight > 0 ? 1 : 0;
     weights += weight;
   }
   EXPECT_NEAR(static_cast<double>(samples), 625, 60);
   EXPECT_NEAR(static_cast<double>(weights), 100'000, 250);
+}
+
+TEST(SampleClock, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
+  const auto samples_of = [](uint64_t duration_ns, uint64_t configurations) {
+    SampleClock clock;
+    int samples = 0;
+    for (int launch = 0; launch < 100; ++launch) {
+      if (clock.tick(configurations) == 0) continue;
+      clock.observed(duration_ns);
+      ++samples;
+    }
+    return samples;
+  };
+  EXPECT_GE(samples_of(50 * kMicrosecond, 2), 6);
+  EXPECT_LE(samples_of(50 * kMicrosecond, 200), 3);
+  EXPECT_EQ(samples_of(5 * kMicrosecond, 200), 2);
+  EXPECT_EQ(samples_of(200 * kMicrosecond, 200), samples_of(200 * kMicrosecond, 2));
+}
+
+TEST(BufferPool, LendsLargeBuffersOnlyWhileRecordsComeFastAndKeepsToItsLimit) {
+  using cupti::BufferPool;
+  BufferPool pool(4 * BufferPool::kLargeBytes);
+  uint64_t time_ns = kSecond;
+  const auto size_of_next_filled_in = [&](uint64_t fill_ns) {
+    const std::span<uint8_t> buffer = pool.lend();
+    pool.take_back(buffer, buffer.size(), time_ns += fill_ns);
+    return buffer.size();
+  };
+  EXPECT_EQ(size_of_next_filled_in(kSecond), BufferPool::kSmallBytes);
+  EXPECT_EQ(size_of_next_filled_in(kMillisecond), BufferPool::kSmallBytes);
+  EXPECT_EQ(size_of_next_filled_in(kSecond), BufferPool::kLargeBytes);
+  EXPECT_EQ(size_of_next_filled_in(kMillisecond), BufferPool::kSmallBytes);
+
+  std::vector<std::span<uint8_t>> lent;
+  for (auto buffer = pool.lend(); !buffer.empty(); buffer = pool.lend()) lent.push_back(buffer);
+  EXPECT_EQ(lent.size(), 1 + 3 * BufferPool::kLargeBytes / BufferPool::kSmallBytes);
+  for (const auto buffer : lent) pool.take_back(buffer, 0, time_ns);
+  EXPECT_EQ(pool.lent_bytes(), 0);
 }
 
 TEST(Settings, TakeBothSpellingsAndComplainOfBadValues) {

@@ -88,7 +88,10 @@ void launch_all(CUfunction kernel, CUdeviceptr* target) {
   launch();
   launch();
   require(cuStreamEndCapture(stream, &graph));
-  require(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  if (CUDA_KERNEL_NODE_PARAMS read; is("reading"))
+    require(cuGraphKernelNodeGetParams(graph->nodes[1], &read));
+  require(cuGraphInstantiateWithFlags(&executable, graph,
+                                      is("device") ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0));
   if (graph->nodes[0]->parameters.blockDimX != 256) std::puts("the program's own graph has changed");
   require(cuGraphLaunch(executable, stream));
   require(cuGraphLaunch(executable, stream));

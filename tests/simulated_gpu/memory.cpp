@@ -70,6 +70,8 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
     return CUDA_ERROR_INVALID_VALUE;
   if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID) *static_cast<uint64_t*>(value) = found->second.id;
   if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(value) = found->second.type;
+  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+    *static_cast<int*>(value) = fake::is_set("FAKE_POOL_ELSEWHERE") ? 1 : 0;
   if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
     *static_cast<unsigned*>(value) = found->second.is_managed ? 1 : 0;
   return CUDA_SUCCESS;

@@ -77,7 +77,8 @@ float* virtual_memory() {
   return reinterpret_cast<float*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// The kernel has a node before it and one after. The program then reads its node and writes it back.
+// The kernel has a node before it and one after. Nothing but the graph orders its launches on two streams.
+// The program then reads its node and writes it back.
 void run_graph() {
   float* out = device_array(kRows);
   float* copy = device_array(kRows);
@@ -89,7 +90,10 @@ void run_graph() {
   check(cudaStreamEndCapture(cudaStreamPerThread, &graph));
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph));
-  for (int launch = 0; launch < 4; ++launch) check(cudaGraphLaunch(executable, cudaStreamPerThread));
+  cudaStream_t other = nullptr;
+  check(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  for (int launch = 0; launch < 4; ++launch)
+    check(cudaGraphLaunch(executable, launch % 2 == 0 ? cudaStreamPerThread : other));
 
   cudaGraphNode_t nodes[3];
   size_t count = 3;
@@ -152,6 +156,22 @@ void run_on_host() {
   run(behind_pointer, out);
 }
 
+void run_in_graphs_memory() {
+  cudaMemAllocNodeParams allocation{};
+  allocation.poolProps.allocType = cudaMemAllocationTypePinned;
+  allocation.poolProps.location.type = cudaMemLocationTypeDevice;
+  allocation.bytesize = kBytes;
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t node = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphCreate(&graph, 0));
+  check(cudaGraphAddMemAllocNode(&node, graph, nullptr, 0, &allocation));
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphLaunch(executable, cudaStreamPerThread));
+  check(cudaMemcpyToSymbol(hidden, &allocation.dptr, sizeof allocation.dptr));
+  run(behind_pointer, static_cast<float*>(allocation.dptr));
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -160,6 +180,7 @@ int main(int count, char** words) {
   if (mode == "savable") run_savable();
   if (mode == "thread") run_beside_thread();
   if (mode == "host") run_on_host();
+  if (mode == "of_graph") run_in_graphs_memory();
   if (mode != "shared" && mode != "full") return 0;
 
   float* out = device_array(kRows);

@@ -10,6 +10,9 @@ import torch
 from train import Step, as_graph, training_step
 
 
+SPARE_BYTES = 10 << 30  # for the other processes on the GPU
+
+
 def prepare(name: str) -> Step:
     step = (
         training_step("resnet50", False, False, 8) if name == "graph" else training_step(name, False, False)
@@ -35,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
     parser.add_argument("--torch-profiler", action="store_true")
-    parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=3)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
@@ -45,7 +48,8 @@ def main() -> None:
         print(os.getpid(), flush=True)
         for line in sys.stdin:
             step_ns = time_steps(steps[line.strip()], arguments.steps)
-            torch.cuda.empty_cache()  # so that many processes fit on one GPU
+            if torch.cuda.mem_get_info()[0] < SPARE_BYTES:
+                torch.cuda.empty_cache()
             print(*step_ns, flush=True)
         if arguments.torch_profiler:
             os._exit(0)  # nobody reads its trace, which takes long to make
