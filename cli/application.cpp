@@ -8,6 +8,8 @@
 namespace warpwise::cli {
 namespace {
 
+using namespace std::chrono_literals;
+
 std::vector<char*> pointers_to(const Words& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -54,14 +56,19 @@ void Application::start(const Words& command, const Words& environment) {
   throw StartError(error, std::generic_category(), "cannot run " + command.front());
 }
 
-std::optional<Ending> Application::wait(std::optional<std::chrono::system_clock::time_point> deadline) {
-  using namespace std::chrono_literals;
+Ending Application::wait() {
+  while (true) {
+    if (const auto ending = wait_until(std::chrono::system_clock::now() + 1h)) return *ending;
+  }
+}
+
+std::optional<Ending> Application::wait_until(std::chrono::system_clock::time_point deadline) {
   while (true) {
     if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
       return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
                                  : Ending{WEXITSTATUS(status)};
     }
-    const std::chrono::nanoseconds left = deadline ? *deadline - std::chrono::system_clock::now() : 1h;
+    const std::chrono::nanoseconds left = deadline - std::chrono::system_clock::now();
     if (left <= 0ns) return std::nullopt;
     const timespec patience{left / 1s, (left % 1s).count()};
     siginfo_t signal{};

@@ -32,8 +32,9 @@ class Application {
 
   // Throws StartError. No other thread may be running.
   void start(const Words& command, const Words& environment);
+  Ending wait();
   // Empty if it still runs at the deadline.
-  std::optional<Ending> wait(std::optional<std::chrono::system_clock::time_point> deadline);
+  std::optional<Ending> wait_until(std::chrono::system_clock::time_point deadline);
   // Whether someone has asked, by a signal, for all this to stop.
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
 

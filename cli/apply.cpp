@@ -21,6 +21,16 @@ Syntax syntax() {
           true};
 }
 
+Ending run_with_plan(const Words& command, const std::string& path) {
+  Application application;
+  const collector::PrivateFolder scratch;
+  Environment environment;
+  environment.preload_library(scratch.path());
+  environment.set(proto::variables::kPlan, std::filesystem::absolute(path));
+  application.start(command, environment.words());
+  return application.wait();
+}
+
 }  // namespace
 
 int apply_command(const Words& words) {
@@ -35,20 +45,7 @@ int apply_command(const Words& words) {
   if (std::ranges::none_of(proto::read_plan(path).rules, &proto::Rule::enabled))
     tell(path + " has no rule that is enabled, so nothing will change");
 
-  Application application;
-  Ending ending;
-  try {
-    const collector::PrivateFolder scratch;
-    Environment environment;
-    environment.preload_library(scratch.path());
-    environment.set(proto::variables::kPlan, std::filesystem::absolute(path));
-    application.start(command, environment.words());
-    ending = application.wait(std::nullopt).value_or(Ending());
-  } catch (const StartError& error) {
-    tell(error.what());
-    return error.exit_status();
-  }
-  return Application::exit_like(ending);
+  return Application::exit_like(run_with_plan(command, path));
 }
 
 }  // namespace warpwise::cli

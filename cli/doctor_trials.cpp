@@ -48,7 +48,7 @@ class Trials {
     const std::string findings = folder_.path() / name;
     command.insert(command.end(), {self_, "doctor", "--probe", findings});
     application_.start(command, environment_.words());
-    const Ending ending = application_.wait(std::nullopt).value_or(Ending{});
+    const Ending ending = application_.wait();
     if (application_.was_interrupted()) throw std::runtime_error("the checks were interrupted");
     std::ifstream stream(findings);
     return {.probe = doctor::read_probe(stream), .exit_status = ending.status};

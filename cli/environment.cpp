@@ -25,20 +25,18 @@ void Environment::set_unless_set(const std::string& name, const std::string& val
   if (variables_[name].empty()) variables_[name] = value;
 }
 
-void Environment::preload(const std::string& library) {
+void Environment::preload_library(const std::filesystem::path& scratch) {
+  std::filesystem::path library = find_library();
+  if (library.string().find_first_of(" :") != std::string::npos) {
+    std::filesystem::create_symlink(library, scratch / library.filename());
+    library = scratch / library.filename();
+  }
   std::string& libraries = variables_["LD_PRELOAD"];
   // Two copies of the library would record each launch twice.
   if (libraries.find("libwarpwise.so") == std::string::npos)
-    libraries += (libraries.empty() ? "" : ":") + library;
+    libraries += (libraries.empty() ? "" : ":") + library.string();
   std::string& sanitizer = variables_["ASAN_OPTIONS"];
   sanitizer.insert(0, sanitizer.empty() ? "verify_asan_link_order=0" : "verify_asan_link_order=0:");
-}
-
-void Environment::preload_library(const std::filesystem::path& scratch) {
-  const std::filesystem::path library = find_library();
-  if (library.string().find_first_of(" :") == std::string::npos) return preload(library);
-  std::filesystem::create_symlink(library, scratch / library.filename());
-  preload(scratch / library.filename());
 }
 
 Words Environment::words() const {

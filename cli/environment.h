@@ -18,10 +18,9 @@ class Environment {
   void set(const std::string& name, const std::string& value) { variables_[name] = value; }
   // Another tool's setting stays.
   void set_unless_set(const std::string& name, const std::string& value);
-  // Keeps what is preloaded already, and a program built with AddressSanitizer, working.
-  void preload(const std::string& library);
-  // The same for libwarpwise.so. LD_PRELOAD has no way to quote a space or a colon, so on such a path it gets
-  // a link in `scratch`.
+  // Adds libwarpwise.so, and keeps what is preloaded already, and a program built with AddressSanitizer,
+  // working. LD_PRELOAD has no way to quote a space or a colon, so on such a path it gets a link in
+  // `scratch`.
   void preload_library(const std::filesystem::path& scratch);
 
   [[nodiscard]] Words words() const;

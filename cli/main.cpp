@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "cli/application.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "proto/input_error.h"
@@ -12,14 +13,14 @@ struct Command {
   std::string_view name;
   int (*run)(const Words&);
   std::string_view purpose;
-  int failure_status = kBadInput;
+  bool runs_program = false;  // and so fails as env(1) does
 };
 
 constexpr Command kCommands[] = {
-    {"run", run_command, "record a program; print a summary and advice; keep a trace", kOwnFailure},
+    {"run", run_command, "record a program; print a summary and advice; keep a trace", true},
     {"report", report_command, "read traces or CUDA_PROFILE logs, on any machine"},
-    {"tune", tune_command, "try other launch shapes on a program's live kernels; write a plan", kOwnFailure},
-    {"apply", apply_command, "run a program with the faster shapes of a plan", kOwnFailure},
+    {"tune", tune_command, "try other launch shapes on a program's live kernels; write a plan", true},
+    {"apply", apply_command, "run a program with the faster shapes of a plan", true},
     {"compare", compare_command, "the CI gate: fail if a recording has regressed from a baseline"},
     {"occupancy", occupancy_command, "calculate occupancy and launch shapes, with no GPU"},
     {"inspect", inspect_command, "say which kernels of a binary can be reshaped, with no GPU"},
@@ -55,9 +56,12 @@ int dispatch(Words words) {
     } catch (const InputError& error) {
       tell(error.what());
       return kBadInput;
+    } catch (const StartError& error) {
+      tell(error.what());
+      return command.runs_program ? error.exit_status() : kBadInput;
     } catch (const std::exception& error) {
       tell(error.what());
-      return command.failure_status;
+      return command.runs_program ? kOwnFailure : kBadInput;
     }
   }
   tell(fmt::format(

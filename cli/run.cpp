@@ -127,7 +127,7 @@ class Recorder {
     for (uint64_t run = 1; run <= repeats_; ++run) {
       ending = record_once();
       if (run == repeats_) break;
-      if (!ending) ending = application_.wait(std::nullopt);
+      if (!ending) ending = application_.wait();
       if (ending->status == 0 && !application_.was_interrupted()) continue;
       trace_->add_note(wire::Note::INCOMPLETE, fmt::format("only {} of the {} repeats ran", run, repeats_));
       break;
@@ -139,7 +139,7 @@ class Recorder {
     const bool is_sound = report();
     if (!ending) {
       tell("the recording has ended, and the program runs on");
-      ending = application_.wait(std::nullopt);
+      ending = application_.wait();
     }
     return is_sound || ending->status != 0 ? *ending : Ending{kOwnFailure};
   }
@@ -157,11 +157,11 @@ class Recorder {
     trace_->add(first);
     collector_->start();
 
-    std::optional<Clock::time_point> deadline;
-    if (const auto duration_ns = arguments_.duration_ns("duration")) {
-      deadline = start + std::chrono::nanoseconds(arguments_.duration_ns("delay").value_or(0) + *duration_ns);
-    }
-    const auto ending = application_.wait(deadline);
+    const auto duration_ns = arguments_.duration_ns("duration");
+    const std::chrono::nanoseconds window_end(arguments_.duration_ns("delay").value_or(0) +
+                                              duration_ns.value_or(0));
+    const std::optional<Ending> ending =
+        duration_ns ? application_.wait_until(start + window_end) : application_.wait();
     wire::Batch last;
     last.mutable_run_end()->set_end_ns(ns_of(Clock::now()));
     if (ending) last.mutable_run_end()->set_exit_status(ending->status);
@@ -212,13 +212,9 @@ int run_command(const Words& words) {
   if (arguments->operands().empty())
     arguments->misuse("name the program to run, as in: warpwise run -- ./app");
   if (arguments->duration_ns("duration") == 0U) arguments->refuse("duration", "a time above 0");
-  try {
-    const Ending ending = Recorder(*arguments).record();
-    return Application::exit_like(ending);
-  } catch (const StartError& error) {
-    tell(error.what());
-    return error.exit_status();
-  }
+  // The recorder is gone, with its socket, before a signal ends warpwise.
+  const Ending ending = Recorder(*arguments).record();
+  return Application::exit_like(ending);
 }
 
 }  // namespace warpwise::cli

@@ -157,9 +157,6 @@ int tune_command(const Words& words) {
   try {
     tune(*arguments);
     return 0;
-  } catch (const StartError& error) {
-    tell(error.what());
-    return error.exit_status();
   } catch (const Abandoned& abandoned) {
     tell(abandoned.why + ", so no plan is written");
     return Application::exit_like(abandoned.ending);

@@ -59,9 +59,7 @@ TuningRuns::TuningRuns(Words command, std::optional<std::string> verify)
     environment_.set(name, "");
 }
 
-std::string TuningRuns::scratch_file(const char* name) const {
-  return std::filesystem::path(scratch_.path()) / name;
-}
+std::string TuningRuns::scratch_file(const char* name) const { return scratch_.path() / name; }
 
 void TuningRuns::caution(const std::string& text) {
   if (std::ranges::count(cautions_, text) == 0) cautions_.push_back(text);
@@ -79,10 +77,9 @@ void TuningRuns::start(const Environment& environment) {
 }
 
 Ending TuningRuns::finish(const Serve& serve) {
+  if (!serve) return application_.wait();
   while (true) {
-    if (const auto ending =
-            application_.wait(serve ? std::optional(std::chrono::system_clock::now()) : std::nullopt))
-      return *ending;
+    if (const auto ending = application_.wait_until(std::chrono::system_clock::now())) return *ending;
     auto channel = listener_.accept(10ms);
     const auto offer = channel ? channel->receive<tuning::Offer>(10s) : std::nullopt;
     if (channel && offer) serve(*channel, *offer);
@@ -136,7 +133,7 @@ std::string TuningRuns::fault_of(Ending ending) {
   }
   if (!verify_) return "";
   application_.start({"/bin/sh", "-c", *verify_}, Environment().words());
-  const Ending verified = finish(nullptr);
+  const Ending verified = application_.wait();
   check_interruption(verified);
   return verified.status == 0 ? "" : fmt::format("the --verify command exits with {}", verified.status);
 }
