@@ -93,7 +93,11 @@ std::optional<uint64_t> Arguments::duration_ns(const std::string& name) const {
   return value;
 }
 
-size_t Arguments::choice(const std::string& name, const Words& choices) const {
+std::string Arguments::choice(const std::string& name, const Words& choices) const {
+  return choices[choice_index(name, choices)];
+}
+
+size_t Arguments::choice_index(const std::string& name, const Words& choices) const {
   const auto found = std::ranges::find(choices, proto::lower_case(text(name).value_or(choices.front())));
   if (found == choices.end()) refuse(name, "one of " + reporter::joined(choices, ", "));
   return found - choices.begin();

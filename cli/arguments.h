@@ -34,8 +34,9 @@ class Arguments {
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
   [[nodiscard]] std::optional<uint64_t> number(const std::string& name, uint64_t least, uint64_t most) const;
   [[nodiscard]] std::optional<uint64_t> duration_ns(const std::string& name) const;
-  // The position of the value among `choices`, in any letter case; 0 if the option is absent.
-  [[nodiscard]] size_t choice(const std::string& name, const Words& choices) const;
+  // The one of `choices` that the value is, in any letter case; the first if the option is absent.
+  [[nodiscard]] std::string choice(const std::string& name, const Words& choices) const;
+  [[nodiscard]] size_t choice_index(const std::string& name, const Words& choices) const;
 
   void refuse_together(const std::string& one, const std::string& other) const;
   [[noreturn]] void refuse(const std::string& name, const std::string& wanted) const;

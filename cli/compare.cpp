@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+
 #include "cli/destination.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
@@ -45,9 +48,8 @@ compare::Policy policy_with_options(const Arguments& arguments) {
     *target = *fraction;
   }
   for (const std::string& list : arguments.list("gate")) {
-    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-      end = list.find(',', start);
-      const std::string gate = list.substr(start, end - start);
+    Words gates;
+    for (const std::string& gate : boost::split(gates, list, [](char letter) { return letter == ','; })) {
       if (std::ranges::count(compare::kOptionalGates, gate) == 0)
         arguments.misuse("--gate takes registers, shared or shape, not '" + gate + "'");
       policy.gates.insert(gate);
@@ -81,18 +83,18 @@ int compare_command(const Words& words) {
   }
   inputs = base;
   inputs.insert(inputs.end(), changed.begin(), changed.end());
-  const size_t format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
+  const std::string format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
   const compare::Policy policy = policy_with_options(*arguments);
   const Destination destination(*arguments, inputs);
 
   const reporter::Summary before = checked_side(*arguments, base);
   const reporter::Summary after = checked_side(*arguments, changed);
   const compare::Comparison comparison = compare::compare_sides(before, after, policy);
-  if (format == 0) destination.write(reporter::comparison_text(comparison, destination.terminal()));
-  if (format == 1) destination.write(reporter::comparison_json(comparison));
-  if (format == 2) destination.write(reporter::comparison_markdown(comparison));
-  if (format == 3) destination.write(reporter::comparison_junit(comparison, arguments->has("strict")));
-  if (format == 4)
+  if (format == "text") destination.write(reporter::comparison_text(comparison, destination.terminal()));
+  if (format == "json") destination.write(reporter::comparison_json(comparison));
+  if (format == "markdown") destination.write(reporter::comparison_markdown(comparison));
+  if (format == "junit") destination.write(reporter::comparison_junit(comparison, arguments->has("strict")));
+  if (format == "html")
     destination.write(
         reporter::comparison_html(comparison, reporter::joined(base, ", "), reporter::joined(changed, ", ")));
   if (arguments->has("output")) tell(reporter::comparison_heading(comparison));

@@ -73,7 +73,7 @@ int doctor_command(const Words& words) {
   if (!arguments) return 0;
   if (!arguments->operands().empty()) arguments->misuse("doctor takes no operands");
   if (const auto path = arguments->text("probe")) return be_probe(*arguments, *path);
-  const bool wants_json = arguments->choice("format", {"text", "json"}) == 1;
+  const bool wants_json = arguments->choice("format", {"text", "json"}) == "json";
   const Destination destination(*arguments, {});
 
   const std::vector<Check> checks = doctor::diagnose(gather_evidence());

@@ -97,7 +97,7 @@ int inspect_command(const Words& words) {
   const auto arguments = Arguments::parse(syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().size() != 1) arguments->misuse("name one file, as in: warpwise inspect ./app");
-  const bool as_json = arguments->choice("format", {"text", "json"}) == 1;
+  const bool as_json = arguments->choice("format", {"text", "json"}) == "json";
   const Destination destination(*arguments, arguments->operands());
   const Inspection inspection = inspect_file(arguments->operands().front());
   destination.write(as_json ? json_of(inspection) : text_of(inspection, destination.terminal()));

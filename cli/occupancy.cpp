@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+
 #include "cli/destination.h"
 #include "occupancy/gpus.h"
 #include "proto/input_error.h"
@@ -39,7 +42,7 @@ Syntax syntax() {
 }
 
 std::optional<occupancy::Extent> extent_of(const Arguments& arguments, const std::string& option,
-                                           uint64_t least, uint64_t most) {
+                                           uint64_t most) {
   const auto given = arguments.text(option);
   if (!given) return std::nullopt;
   const std::string text = proto::lower_case(*given);
@@ -49,21 +52,21 @@ std::optional<occupancy::Extent> extent_of(const Arguments& arguments, const std
       option != "block") {
     arguments.refuse(option, "a plain number or WxH, as a comma could mean either");
   }
+  Words parts;
+  boost::split(parts, text,
+               [&](char letter) { return by_commas ? letter == ',' : letter == 'x' || letter == '*'; });
   occupancy::Extent extent = {1, 1, 1};
-  size_t axis = 0;
-  for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-    end = text.find_first_of(by_commas ? "," : "x*", start);
-    const auto size = reporter::parse_size(text.substr(start, end - start));
-    if (axis == extent.size() || !size || *size < least || *size > most) {
-      arguments.refuse(option, fmt::format("N, WxH or WxHxD, each from {} to {}", least, most));
-    }
-    extent[axis++] = *size;
+  for (size_t axis = 0; axis < parts.size(); ++axis) {
+    const uint64_t size = reporter::parse_size(parts[axis]).value_or(0);
+    if (axis == extent.size() || size == 0 || size > most)
+      arguments.refuse(option, fmt::format("N, WxH or WxHxD, each from 1 to {}", most));
+    extent[axis] = size;
   }
   return extent;
 }
 
 std::optional<Dim3> dim3_of(const Arguments& arguments, const std::string& option) {
-  const auto extent = extent_of(arguments, option, 1, UINT32_MAX);
+  const auto extent = extent_of(arguments, option, UINT32_MAX);
   if (!extent) return std::nullopt;
   return Dim3{static_cast<uint32_t>((*extent)[0]), static_cast<uint32_t>((*extent)[1]),
               static_cast<uint32_t>((*extent)[2])};
@@ -104,7 +107,7 @@ calculator::Question question_of(const Arguments& arguments) {
   question.assumes_registers = !arguments.has("registers");
   question.block = dim3_of(arguments, "block");
   question.grid = dim3_of(arguments, "grid");
-  question.problem = extent_of(arguments, "problem", 1, uint64_t{1} << 50);
+  question.problem = extent_of(arguments, "problem", uint64_t{1} << 50);
   return question;
 }
 
@@ -126,10 +129,10 @@ int occupancy_command(const Words& words) {
     arguments->misuse("'" + arguments->operands().front() +
                       "' belongs to no option; quote a name that has spaces");
   const Destination destination(*arguments, {});
-  const size_t format = arguments->choice("format", {"text", "json", "csv"});
+  const std::string format = arguments->choice("format", {"text", "json", "csv"});
   const auto write = [&](const auto& result) {
-    if (format == 0) return destination.write(render_text(result, destination.terminal()));
-    destination.write(format == 1 ? render_json(result) : render_csv(result));
+    if (format == "text") return destination.write(render_text(result, destination.terminal()));
+    destination.write(format == "json" ? render_json(result) : render_csv(result));
   };
   if (arguments->has("list")) {
     arguments->refuse_together("list", "format");
@@ -142,10 +145,10 @@ int occupancy_command(const Words& words) {
     return 0;
   }
   const auto axis =
-      static_cast<calculator::Axis>(arguments->choice("sweep", {"block", "registers", "shared"}));
+      static_cast<calculator::Axis>(arguments->choice_index("sweep", {"block", "registers", "shared"}));
   write(calculator::sweep(answer, axis));
   if (answer.question.assumes_registers && axis != calculator::Axis::kRegisters)
-    tell("assuming 32 registers a thread; --registers sets them");
+    tell(fmt::format("assuming {} registers a thread; --registers sets them", calculator::kAssumedRegisters));
   if (!answer.question.block && axis != calculator::Axis::kBlock)
     tell("assuming a block of " + to_string(answer.block) + "; --block sets it");
   return 0;

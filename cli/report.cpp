@@ -73,17 +73,17 @@ template <typename Named>
 const auto& chosen(const Arguments& arguments, const std::string& option, const Named& choices) {
   Words names;
   for (const auto& choice : choices) names.emplace_back(choice.name);
-  return choices[arguments.choice(option, names)];
+  return choices[arguments.choice_index(option, names)];
 }
 
 reporter::ReadOptions read_options(const Arguments& arguments, bool with_charts = false) {
-  const size_t group = arguments.choice("by", {"kernel", "range", "rank"});
-  if (group == 2 && arguments.has("kernel"))
+  const std::string group = arguments.choice("by", {"kernel", "range", "rank"});
+  if (group == "rank" && arguments.has("kernel"))
     arguments.misuse("--by rank adds up all of each rank's kernels, so --kernel does not apply");
   return {.window = window_of(arguments),
           .files_are_runs = arguments.has("runs"),
-          .by_range = group == 1,
-          .by_rank = group == 2,
+          .by_range = group == "range",
+          .by_rank = group == "rank",
           .with_charts = with_charts,
           .jobs = arguments.number("jobs", 1, 256).value_or(0)};
 }
