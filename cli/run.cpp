@@ -7,6 +7,7 @@
 #include "cli/destination.h"
 #include "cli/environment.h"
 #include "collector/collector.h"
+#include "collector/trace_writer.h"
 #include "proto/plan.h"
 #include "proto/trace_file.h"
 #include "proto/variables.h"
@@ -132,9 +133,7 @@ class Recorder {
       trace_->add_note(wire::Note::INCOMPLETE, fmt::format("only {} of the {} repeats ran", run, repeats_));
       break;
     }
-    wire::Batch last;
-    last.set_trace_end(true);
-    trace_->add(last);
+    trace_->end();
     collector_.reset();
     const bool is_sound = report();
     if (!ending) {

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "collector/collector.h"
+#include "collector/trace_writer.h"
 #include "proto/input_error.h"
 #include "proto/trace_file.h"
 #include "proto/variables.h"
@@ -104,9 +105,7 @@ TuningRuns::Recorded TuningRuns::record(Environment environment, const Serve& se
     recorded.ending = finish(serve);
     wall = tuner::Clock::now() - begun;
     collector.finish(3s);
-    wire::Batch last;
-    last.set_trace_end(true);
-    trace.add(last);
+    trace.end();
   }
   // A rule is judged by the very grids that it covers, so none are folded.
   const reporter::Summary summary = reporter::finish(reporter::read_recording({path}, {}), false, SIZE_MAX);

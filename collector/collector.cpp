@@ -17,6 +17,7 @@
 #include "collector/call_sites.h"
 #include "collector/socket_file.h"
 #include "proto/batch_stream.h"
+#include "proto/frame.h"
 #include "proto/input_error.h"
 
 namespace warpwise::collector {

@@ -4,9 +4,11 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "collector/trace_writer.h"
+#include "collector/sink.h"
 
 namespace warpwise::collector {
 

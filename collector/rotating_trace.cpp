@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "collector/own_batches.h"
 #include "proto/input_error.h"
 
 namespace warpwise::collector {
@@ -26,14 +27,6 @@ wire::Batch definitions_in(const wire::Batch& batch) {
     if (note.kind() != wire::Note::INCOMPLETE) *kept.add_notes() = note;
   }
   return kept;
-}
-
-wire::Batch note_batch(wire::Note::Kind kind, const std::string& text) {
-  wire::Batch batch;
-  wire::Note& note = *batch.add_notes();
-  note.set_kind(kind);
-  note.set_text(text);
-  return batch;
 }
 
 wire::Batch continuation_of(uint64_t process_id) {
@@ -175,9 +168,7 @@ void RotatingTrace::end_file() {
     stream.is_introduced = false;
   }
   in_file_.clear();
-  wire::Batch last;
-  last.set_trace_end(true);
-  has_end_record_ = write(records + frame(last));
+  has_end_record_ = write(records + frame(trace_end_batch()));
 }
 
 bool RotatingTrace::finish() {

@@ -1,5 +1,6 @@
 #include "collector/trace_parts.h"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kMark = ".part-";
-constexpr size_t kDigits = 6;
 
 bool holds_something_else(const fs::path& path) {
   std::error_code ignored;
@@ -64,11 +64,9 @@ void TraceParts::claim() {
 }
 
 fs::path TraceParts::part_path(uint64_t number) const {
-  std::string digits = std::to_string(number);
-  digits.insert(0, kDigits - std::min(digits.size(), kDigits), '0');
   const fs::path& path = rotation_.path;
-  return fs::path(path).replace_filename(path.stem().string().append(kMark) + digits +
-                                         path.extension().string());
+  return fs::path(path).replace_filename(
+      fmt::format("{}{}{:06}{}", path.stem().string(), kMark, number, path.extension().string()));
 }
 
 // The folder is read each time, because a job that ships the finished parts may have taken some.

@@ -4,6 +4,7 @@
 
 #include <system_error>
 
+#include "collector/own_batches.h"
 #include "proto/trace_file.h"
 
 namespace warpwise::collector {
@@ -37,18 +38,14 @@ void TraceWriter::add(const wire::Batch& batch) {
   write(frames_.encode(batch.SerializeAsString()));
 }
 
-void TraceWriter::add_framed(std::string_view framed) {
+void TraceWriter::receive(StreamId /*stream*/, const wire::Batch& /*batch*/, std::string_view framed) {
   const std::lock_guard lock(mutex_);
   write(framed);
 }
 
-void TraceWriter::add_note(wire::Note::Kind kind, const std::string& text) {
-  wire::Batch batch;
-  wire::Note& note = *batch.add_notes();
-  note.set_kind(kind);
-  note.set_text(text);
-  add(batch);
-}
+void TraceWriter::add_note(wire::Note::Kind kind, const std::string& text) { add(note_batch(kind, text)); }
+
+void TraceWriter::end() { add(trace_end_batch()); }
 
 std::optional<std::string> TraceWriter::failure() const {
   const std::lock_guard lock(mutex_);

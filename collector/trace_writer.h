@@ -21,11 +21,9 @@ class TraceWriter : public Sink {
 
   void begin();
   void add(const wire::Batch& batch);
-  void add_framed(std::string_view framed);
+  void end();
   void add_note(wire::Note::Kind kind, const std::string& text) override;
-  void receive(StreamId /*stream*/, const wire::Batch& /*batch*/, std::string_view framed) override {
-    add_framed(framed);
-  }
+  void receive(StreamId stream, const wire::Batch& batch, std::string_view framed) override;
   void add_resolved(StreamId /*stream*/, const wire::Batch& batch) override { add(batch); }
 
   [[nodiscard]] const std::string& path() const { return path_; }

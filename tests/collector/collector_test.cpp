@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "collector/trace_writer.h"
 #include "proto/trace_file.h"
 #include "reporter/read/inputs.h"
 #include "tests/support/sandbox.h"
@@ -33,9 +34,7 @@ class Collecting : public Sandbox {
       if (!hangs) close(peer);
     }
     collector.finish(hangs ? 200ms : 10s);
-    wire::Batch last;
-    last.set_trace_end(true);
-    trace.add(last);
+    trace.end();
     return reporter::read_summary({path_of("t.wwtrace")}, {});
   }
 
