@@ -37,14 +37,15 @@ bool is_ptx_name(std::string_view token) {
   return !token.empty() && !is_digit(token[0]) && (is_in_word(token[0]) || token[0] == '%');
 }
 
-bool parse_ptx_integer(std::string_view token, uint64_t& value) {
+std::optional<uint64_t> parse_ptx_integer(std::string_view token) {
   if (token.ends_with('U')) token.remove_suffix(1);
   int base = token.starts_with('0') ? 8 : 10;
   if (token.starts_with("0x") || token.starts_with("0X")) base = 16;
   if (token.starts_with("0b") || token.starts_with("0B")) base = 2;
   if (base == 16 || base == 2) token.remove_prefix(2);
+  uint64_t value = 0;
   const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), value, base);
-  return error == std::errc() && end == token.data() + token.size();
+  return error == std::errc() && end == token.data() + token.size() ? std::optional(value) : std::nullopt;
 }
 
 PtxLexer::PtxLexer(std::string_view text, uint32_t first_line) : rest_(text), line_(first_line) { advance(); }
@@ -98,9 +99,8 @@ bool PtxLexer::take_if(std::string_view token) {
 }
 
 uint64_t PtxLexer::take_number() {
-  uint64_t value = 0;
   if (!is_ptx_number(token_)) fail("a number is missing");
-  return parse_ptx_integer(take(), value) ? value : 0;
+  return parse_ptx_integer(take()).value_or(0);
 }
 
 void PtxLexer::skip_past(char opening, char closing) {

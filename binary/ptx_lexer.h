@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -44,7 +45,7 @@ class PtxLexer {
 
 bool is_ptx_name(std::string_view token);
 bool is_ptx_number(std::string_view token);
-// Of a decimal, octal, binary or hexadecimal literal. False for a floating-point one.
-bool parse_ptx_integer(std::string_view token, uint64_t& value);
+// Of a decimal, octal, binary or hexadecimal literal. Empty for any other token.
+std::optional<uint64_t> parse_ptx_integer(std::string_view token);
 
 }  // namespace warpwise::binary

@@ -98,6 +98,14 @@ std::vector<const PtxFunction*> read_outline(PtxUnit& unit) {
   return exported;
 }
 
+void enter(std::map<std::string_view, const PtxFunction*>& index,
+           const std::vector<const PtxFunction*>& functions) {
+  for (const PtxFunction* function : functions) {
+    const auto [place, is_new] = index.emplace(function->name, function);
+    if (!is_new) place->second = nullptr;
+  }
+}
+
 // The compiler numbers these through the whole file.
 bool is_made_up(std::string_view name) {
   return name.starts_with('$') || name.starts_with("__local_depot") || name.starts_with("__unnamed_");
@@ -109,13 +117,8 @@ void PtxModule::add(std::string text) {
   PtxUnit& unit = units_.emplace_back();
   unit.text = std::move(text);
   unit.text.erase(unit.text.find_last_not_of('\0') + 1);
-  for (const PtxFunction* function : read_outline(unit)) {
-    if (!exported_.emplace(function->name, function).second) exported_[function->name] = nullptr;
-  }
-  for (const PtxFunction* kernel : unit.kernels) {
-    const auto [place, is_new] = kernels_.emplace(kernel->name, kernel);
-    if (!is_new) place->second = nullptr;
-  }
+  enter(exported_, read_outline(unit));
+  enter(kernels_, unit.kernels);
 }
 
 const PtxFunction* PtxModule::kernel(std::string_view name) const {

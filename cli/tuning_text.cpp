@@ -51,8 +51,7 @@ std::string rule_text(const Rule& rule, const Terminal& terminal) {
 }
 
 bool is_of(const Rule& rule, const tuner::Target& target) {
-  return rule.kernel == target.costliest.kernel && rule.gpu == target.costliest.gpu &&
-         rule.block == target.costliest.block && std::ranges::count(target.grids, rule.grids.front()) > 0;
+  return target.covers(rule.kernel, rule.gpu, rule.grids.front(), rule.block);
 }
 
 std::string remarks_text(const TuningResult& result, const Terminal& terminal) {

@@ -5,6 +5,20 @@
 #include "proto/input_error.h"
 
 namespace warpwise::tuner {
+namespace {
+
+Verdict prove(const std::string& kernel, const std::vector<std::string>& units) {
+  try {
+    binary::PtxModule module;
+    for (const std::string& unit : units) module.add(unit);
+    if (const binary::PtxFunction* function = module.kernel(kernel)) return Prover(module).verdict(*function);
+    return {.reason = "its module's PTX does not have it exactly once"};
+  } catch (const InputError& error) {
+    return {.reason = error.what()};
+  }
+}
+
+}  // namespace
 
 using namespace std::chrono_literals;
 using proto::tuning::Answer;
@@ -32,16 +46,8 @@ std::vector<std::string> Campaign::wanted() const {
 
 Verdict Campaign::verdict_on(const std::string& kernel, const proto::tuning::Description& description) {
   if (!description.why_no_ptx.empty()) return {.reason = description.why_no_ptx};
-  const auto [place, is_new] = verdicts_.try_emplace(
-      {kernel, description.code}, Verdict{.reason = "its module's PTX does not have it exactly once"});
-  try {
-    binary::PtxModule module;
-    for (size_t unit = 0; is_new && unit < description.ptx.size(); ++unit) module.add(description.ptx[unit]);
-    if (const binary::PtxFunction* function = module.kernel(kernel))
-      place->second = Prover(module).verdict(*function);
-  } catch (const InputError& error) {
-    place->second.reason = error.what();
-  }
+  const auto [place, is_new] = verdicts_.try_emplace({kernel, description.code});
+  if (is_new) place->second = prove(kernel, description.ptx);
   return place->second;
 }
 
@@ -70,9 +76,8 @@ uint64_t Campaign::consider(const proto::tuning::Offer& offer, const Ask& ask) {
   const auto study = std::ranges::find_if(studies_, [&](const Study& one) {
     const Target& target = one.target();
     const bool has_same_shared = offer.dynamic_shared_bytes == target.costliest.dynamic_shared_bytes;
-    return target.costliest.kernel == offer.kernel && target.costliest.gpu == offer.gpu &&
-           target.costliest.block == offer.original.block && (has_same_shared || !settings_.tries_unproved) &&
-           std::ranges::any_of(target.grids, [&](Dim3 grid) { return grid == offer.original.grid; });
+    return target.covers(offer.kernel, offer.gpu, offer.original.grid, offer.original.block) &&
+           (has_same_shared || !settings_.tries_unproved);
   });
   if (study == studies_.end() || !study->is_open()) return UINT64_MAX;
 

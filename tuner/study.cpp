@@ -27,6 +27,7 @@ constexpr uint64_t kLongKernelNs = 20'000'000;
 constexpr uint64_t kHangFactor = 200;
 constexpr auto kLeastPatience = 5s;
 
+constexpr occupancy::Freedom kUsualPairs{{0, 1, 2}};
 constexpr const char* kUnsteady = "its result differs from one run to the next on the same input";
 
 uint64_t median_of(std::vector<uint64_t> values) {
@@ -37,8 +38,6 @@ uint64_t median_of(std::vector<uint64_t> values) {
 std::string shape_text(const Candidate& shape) {
   return fmt::format("<<<{}, {}>>>", to_string(shape.grid), to_string(shape.block));
 }
-
-occupancy::Freedom usual_pairs() { return {{0, 1, 2}}; }
 
 }  // namespace
 
@@ -67,13 +66,10 @@ void Study::prepare(const proto::tuning::Description& kernel, const Verdict& ver
     has_finding_ = true;
     return close(repetition);
   }
-  const auto add = [&](Line::Kind kind, const occupancy::Freedom& freedom) {
-    lines_.push_back({kind, freedom});
-  };
   const bool is_proved =
       verdict.freedom.any() && occupancy::regrid(verdict.freedom, launch.grid, launch.block, launch.block);
   if (is_proved) {
-    add(Line::Kind::kProvedBlock, verdict.freedom);
+    lines_.push_back({Line::Kind::kProvedBlock, verdict.freedom});
   } else if (verdict.freedom.any()) {
     remark_ = "not proved for so large a launch: " + verdict.reason;
   } else if (!launch.library.empty() && !kernel.why_no_ptx.empty()) {
@@ -83,9 +79,9 @@ void Study::prepare(const proto::tuning::Description& kernel, const Verdict& ver
   }
 
   if (tries_unproved && !verdict.is_irreversible && launch.library.empty() && target_.grids.size() == 1) {
-    if (!is_proved) add(Line::Kind::kCarveOut, {});
-    if (verdict.may_read_grid_size) add(Line::Kind::kGrid, {});
-    if (!is_proved) add(Line::Kind::kBlock, usual_pairs());
+    if (!is_proved) lines_.push_back({Line::Kind::kCarveOut});
+    if (verdict.may_read_grid_size) lines_.push_back({Line::Kind::kGrid});
+    if (!is_proved) lines_.push_back({Line::Kind::kBlock, kUsualPairs});
   }
   is_open_ = !lines_.empty();
 }
@@ -209,8 +205,13 @@ std::optional<uint64_t> Study::measure(Line& line, const Candidate& candidate, c
   if (answer.status == Status::kDone) return median_of(answer.durations_ns);
   if (answer.status == Status::kRefused) {
     note_trial(candidate, std::nullopt, "refused", visit);
-    return std::nullopt;
+  } else {
+    note_failure(line, candidate, answer, visit);
   }
+  return std::nullopt;
+}
+
+void Study::note_failure(Line& line, const Candidate& candidate, const Answer& answer, const Visit& visit) {
   const bool is_proved = line.kind == Line::Kind::kProvedBlock;
   const bool has_hung = answer.status == Status::kHung;
   const bool differs = answer.status == Status::kDiffers;
@@ -221,7 +222,7 @@ std::optional<uint64_t> Study::measure(Line& line, const Candidate& candidate, c
   if (differs && candidate == visit.offer.original) {
     for (Line& other : lines_) other.is_dead = true;
     remark_ = kUnsteady;
-    return std::nullopt;
+    return;
   }
   const std::string what = fmt::format("as {} it {}", shape_text(candidate),
                                        differs    ? "gives another result"
@@ -236,7 +237,6 @@ std::optional<uint64_t> Study::measure(Line& line, const Candidate& candidate, c
   }
   is_open_ = !std::ranges::all_of(lines_, &Line::is_dead);
   if (!differs) throw ProcessLost{what};
-  return std::nullopt;
 }
 
 void Study::note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure,

@@ -69,6 +69,9 @@ class Study {
   void check_finalists(Line& line, const Visit& visit);
   std::optional<uint64_t> measure(Line& line, const Candidate& candidate, const Visit& visit);
   std::optional<uint64_t> time_original(const Visit& visit);
+  // Throws ProcessLost after a fault or a hang.
+  void note_failure(Line& line, const Candidate& candidate, const proto::tuning::Answer& answer,
+                    const Visit& visit);
   void note_trial(const Candidate& candidate, std::optional<uint64_t> duration_ns, const char* failure,
                   const Visit& visit);
   void skip_launch(const std::string& why);

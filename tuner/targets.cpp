@@ -24,6 +24,11 @@ void add(Target& target, const Observed& member) {
 
 }  // namespace
 
+bool Target::covers(const std::string& kernel, const std::string& gpu, Dim3 grid, Dim3 block) const {
+  return kernel == costliest.kernel && gpu == costliest.gpu && block == costliest.block &&
+         std::ranges::count(grids, grid) > 0;
+}
+
 std::vector<Target> choose_targets(const Profile& profile) {
   const auto share = [&](uint64_t part_ns) {
     return static_cast<double>(part_ns) / static_cast<double>(profile.gpu_ns);

@@ -11,6 +11,8 @@ struct Target {
   Dim3 common_grid;  // the largest that divides them all, on each axis
   uint64_t launches = 0;
   uint64_t total_ns = 0;
+
+  [[nodiscard]] bool covers(const std::string& kernel, const std::string& gpu, Dim3 grid, Dim3 block) const;
 };
 
 // Those that are worth a search, costliest first.

@@ -114,8 +114,8 @@ class Parser {
       if (token == "(" || token == "[" || token == "{") ++depth;
       if ((token == ")" || token == "]" || token == "}") && --depth < 0)
         lexer_.fail("a semicolon is missing");
-      if (uint64_t value = 0; binary::is_ptx_number(token) && binary::parse_ptx_integer(token, value)) {
-        operand.leaves.push_back({Leaf::Kind::kInteger, is_negative ? -value : value});
+      if (const auto value = binary::parse_ptx_integer(token)) {
+        operand.leaves.push_back({Leaf::Kind::kInteger, is_negative ? -*value : *value});
       } else if (is_ptx_name(token)) {
         operand.leaves.push_back(leaf_of(token));
       } else {
