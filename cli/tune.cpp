@@ -8,6 +8,7 @@
 #include "cli/tuning_runs.h"
 #include "cli/tuning_text.h"
 #include "proto/input_error.h"
+#include "proto/plain_text.h"
 #include "reporter/units.h"
 
 namespace warpwise::cli {
@@ -102,6 +103,12 @@ tuner::Confirmation confirm(const tuner::Campaign& campaign, proto::Evidence evi
   });
 }
 
+std::string apply_line(const std::string& path, const Words& command) {
+  std::string line = "warpwise apply " + proto::shell_word(path) + " --";
+  for (const std::string& word : command) line += ' ' + proto::shell_word(word);
+  return line;
+}
+
 void tune(const Arguments& arguments) {
   const tuner::Settings settings{
       std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
@@ -142,9 +149,7 @@ void tune(const Arguments& arguments) {
   tell(fmt::format("the trials took {}, on {}. The plan is in {}{}",
                    reporter::duration_text(static_cast<double>(campaign.spent().count())),
                    reporter::counted(plan.searches.size(), "launch shape"), path,
-                   proved.kept.empty() ? ""
-                                       : fmt::format("; to use it: warpwise apply {} -- {}", path,
-                                                     reporter::joined(arguments.operands(), " "))));
+                   proved.kept.empty() ? "" : "; to use it: " + apply_line(path, arguments.operands())));
 }
 
 }  // namespace

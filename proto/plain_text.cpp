@@ -1,6 +1,8 @@
 #include "proto/plain_text.h"
 
+#include <algorithm>
 #include <boost/locale/utf.hpp>
+#include <cctype>
 
 namespace warpwise::proto {
 
@@ -32,6 +34,17 @@ std::string csv_field(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : field) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : printable(word)) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
 }
 
 std::string lower_case(std::string_view text) {

@@ -12,6 +12,9 @@ std::string printable(std::string_view text);
 // A printable CSV field that a spreadsheet does not take for a formula.
 std::string csv_field(std::string_view text);
 
+// A printable word that a shell takes as it is.
+std::string shell_word(const std::string& word);
+
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);

@@ -7,18 +7,6 @@
 namespace warpwise::reporter {
 namespace {
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : proto::printable(word))
-    quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
 Json gain_json(const std::optional<proto::Gain>& gain) {
   return gain ? Json{{"beforeNs", gain->before_ns}, {"afterNs", gain->after_ns}} : Json();
 }
@@ -47,8 +35,8 @@ Json rule_json(const proto::Search& search, const std::vector<proto::Rule>& rule
 }  // namespace
 
 Json plan_json(const proto::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
-  std::string line = "warpwise apply " + shell_word(path) + " --";
-  for (const std::string& word : command) line += ' ' + shell_word(word);
+  std::string line = "warpwise apply " + proto::shell_word(path) + " --";
+  for (const std::string& word : command) line += ' ' + proto::shell_word(word);
   Json searches = Json::array();
   for (const proto::Search& search : plan.searches) {
     if (search.trials.empty()) continue;

@@ -47,6 +47,13 @@ TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
   expect_members(kernel_of(report(), "add"), R"({"grid": [32,1,1], "block": [32,1,1], "launches": 6})");
 }
 
+TEST_F(Tune, PrintsAnApplyLineThatAShellCanRun) {
+  const Outcome applied = simulated(R"(set -e
+      warpwise tune --runs 2 -o "bob's plan" -- sh -c 'true && simulated_app' >outputs 2>messages
+      sed -n 's/.*to use it: //p' messages | sh)");
+  EXPECT_EQ(applied.err, "warpwise: 6 launches changed, 0 skipped\n");
+}
+
 TEST_F(Tune, ARuleCoversOnlyItsCodeItsGpuAndSizesNearThoseTimed) {
   tune("");
   EXPECT_THAT(apply("larger"), HasSubstr("6 launches changed"));
