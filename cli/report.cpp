@@ -91,8 +91,7 @@ reporter::ReadOptions read_options(const Arguments& arguments, bool with_charts 
 // The classic variables work here as they do on the application.
 proto::LogOptions log_options(const Arguments& arguments) {
   const auto variable = [](const std::string& suffix) {
-    const char* value = std::getenv(("COMPUTE_PROFILE" + suffix).c_str());
-    if (value == nullptr) value = std::getenv(("CUDA_PROFILE" + suffix).c_str());
+    const char* value = std::getenv(proto::classic_variable(suffix, std::getenv).c_str());
     return std::string(value == nullptr ? "" : value);
   };
   proto::LogOptions options{.csv = variable("_CSV") == "1"};

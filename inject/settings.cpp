@@ -48,10 +48,8 @@ class Reader {
     return seconds ? std::optional(static_cast<uint64_t>(*seconds * kSecond)) : std::nullopt;
   }
 
-  // COMPUTE_PROFILE... is the later spelling of CUDA_PROFILE..., and wins.
   [[nodiscard]] std::string classic(const std::string& suffix) const {
-    const std::string later = "COMPUTE_PROFILE" + suffix;
-    return text(later).empty() ? "CUDA_PROFILE" + suffix : later;
+    return proto::classic_variable(suffix, environment_);
   }
 
  private:

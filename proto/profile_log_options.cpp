@@ -54,6 +54,13 @@ bool apply_option(std::string_view line, LogOptions& options) {
 
 std::string_view column_key(LogColumn column) { return kKeys[static_cast<size_t>(column)]; }
 
+std::string classic_variable(const std::string& suffix,
+                             const std::function<const char*(const char*)>& environment) {
+  const std::string later = "COMPUTE_PROFILE" + suffix;
+  const char* value = environment(later.c_str());
+  return value == nullptr || *value == '\0' ? "CUDA_PROFILE" + suffix : later;
+}
+
 void apply_log_config(std::string_view text, LogOptions& options) {
   for (text = without_byte_order_mark(text); !text.empty();) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());

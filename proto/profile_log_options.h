@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -42,6 +43,11 @@ struct LogOptions {
   bool enable_on_start = true;
   std::vector<std::string> warnings;  // the log's NV_Warning lines
 };
+
+// The variable in force for a suffix such as "_CSV". COMPUTE_PROFILE... is the later spelling of
+// CUDA_PROFILE..., and wins unless it is empty.
+std::string classic_variable(const std::string& suffix,
+                             const std::function<const char*(const char*)>& environment);
 
 // Applies a CUDA_PROFILE_CONFIG file. Nothing in it is fatal: what is wrong becomes a warning.
 void apply_log_config(std::string_view text, LogOptions& options);

@@ -76,6 +76,12 @@ TEST_F(Report, NeverOverwritesItsInputOrLeavesHalfAFile) {
   EXPECT_EQ(read("out"), "old\n");
 }
 
+TEST_F(Report, AnEmptyComputeProfileVariableDoesNotHideTheOlderSpelling) {
+  EXPECT_THAT(output_of("COMPUTE_PROFILE_CSV= CUDA_PROFILE_CSV=1 "
+                        "warpwise report $RECORDED/stencil.wwtrace --format cuda-profile"),
+              HasSubstr("# CUDA_PROFILE_CSV 1"));
+}
+
 TEST_F(Report, UsesColourOnlyOnATerminalThatWantsIt) {
   if (shell("script -V").status != 0) GTEST_SKIP() << "script(1) is absent";
   const std::string on_terminal =
