@@ -70,6 +70,12 @@ std::optional<Arguments> Arguments::parse(const Syntax& syntax, const Words& wor
 
 Words Arguments::list(const std::string& name) const { return has(name) ? values_.at(name) : Words{}; }
 
+Words Arguments::inputs(const Words& names) const {
+  Words words = operands_;
+  for (const std::string& name : names) std::ranges::copy(list(name), std::back_inserter(words));
+  return words;
+}
+
 std::optional<std::string> Arguments::text(const std::string& name) const {
   const Words values = list(name);
   if (values.size() > 1) misuse("--" + name + " is given twice");

@@ -31,6 +31,8 @@ class Arguments {
   [[nodiscard]] const Words& operands() const { return operands_; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] Words list(const std::string& name) const;
+  // The operands and the values of these options: all that an output must not replace.
+  [[nodiscard]] Words inputs(const Words& names) const;
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
   [[nodiscard]] std::optional<uint64_t> number(const std::string& name, uint64_t least, uint64_t most) const;
   [[nodiscard]] std::optional<uint64_t> duration_ns(const std::string& name) const;

@@ -72,20 +72,18 @@ reporter::Summary checked_side(const Arguments& arguments, const Words& paths) {
 int compare_command(const Words& words) {
   const auto arguments = Arguments::parse(syntax(), words);
   if (!arguments) return 0;
-  Words inputs = arguments->operands();
+  const Words& operands = arguments->operands();
   Words base = arguments->list("base");
   Words changed = arguments->list("new");
-  if (inputs.size() == 2 && base.empty() && changed.empty()) {
-    base = {inputs[0]};
-    changed = {inputs[1]};
-  } else if (!inputs.empty() || base.empty() || changed.empty()) {
+  if (operands.size() == 2 && base.empty() && changed.empty()) {
+    base = {operands[0]};
+    changed = {operands[1]};
+  } else if (!operands.empty() || base.empty() || changed.empty()) {
     arguments->misuse("name two files, BASE and NEW, or use --base FILE... --new FILE...");
   }
-  inputs = base;
-  inputs.insert(inputs.end(), changed.begin(), changed.end());
   const std::string format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
   const compare::Policy policy = policy_with_options(*arguments);
-  const Destination destination(*arguments, inputs);
+  const Destination destination(*arguments, arguments->inputs({"base", "new", "config"}));
 
   const reporter::Summary before = checked_side(*arguments, base);
   const reporter::Summary after = checked_side(*arguments, changed);

@@ -171,14 +171,13 @@ int report_command(const Words& words) {
   std::optional<reporter::Pattern> pattern;
   if (const auto expression = arguments->text("kernel")) pattern.emplace(*expression);
   const std::string_view name = format.name;
-  Words inputs = arguments->operands();
   reporter::HtmlOptions page{.keeps_order = &sort_key != &reporter::sort_keys().front()};
   if (const auto path = arguments->text("plan")) {
     if (name != "html") arguments->misuse("--plan is shown by --format html only");
     page.plan = proto::read_plan(*path);
-    page.plan_path = inputs.emplace_back(*path);
+    page.plan_path = *path;
   }
-  const Destination destination(*arguments, inputs);
+  const Destination destination(*arguments, arguments->inputs({"plan", "config", "log-config"}));
   if (name == "cuda-profile") {
     write_log(*arguments, destination);
     return 0;

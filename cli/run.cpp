@@ -86,9 +86,7 @@ std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) 
   const auto named = arguments.text("output");
   const std::string path = named ? proto::expand_path(*named) : program + ".wwtrace";
   if (path == "-") arguments.misuse("the standard output is the program's, so -o needs a file");
-  Words inputs = arguments.operands();
-  if (const auto plan = arguments.text("plan")) inputs.push_back(*plan);
-  for (const std::string& word : inputs) {
+  for (const std::string& word : arguments.inputs({"plan"})) {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored) && fs::equivalent(word, path, ignored))
       throw InputError("the trace would overwrite " + word);

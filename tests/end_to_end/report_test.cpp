@@ -76,6 +76,15 @@ TEST_F(Report, NeverOverwritesItsInputOrLeavesHalfAFile) {
   EXPECT_EQ(read("out"), "old\n");
 }
 
+TEST_F(Report, NeverOverwritesAFileThatAnOptionReads) {
+  write("c", "# kept\n");
+  output_of("cp $RECORDED/stencil.wwtrace t");
+  expect_refusal("warpwise report t --format cuda-profile --log-config c -o c", "would overwrite an input");
+  expect_refusal("warpwise report t --check --config c -o c", "would overwrite an input");
+  expect_refusal("warpwise compare t t --config c -o c", "would overwrite an input");
+  EXPECT_EQ(read("c"), "# kept\n");
+}
+
 TEST_F(Report, AnEmptyComputeProfileVariableDoesNotHideTheOlderSpelling) {
   EXPECT_THAT(output_of("COMPUTE_PROFILE_CSV= CUDA_PROFILE_CSV=1 "
                         "warpwise report $RECORDED/stencil.wwtrace --format cuda-profile"),
