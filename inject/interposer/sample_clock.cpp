@@ -10,6 +10,7 @@ namespace {
 constexpr uint64_t kGpuNsPerSample = 16'000'000;
 constexpr uint64_t kLongestInterval = 4096;
 constexpr uint64_t kLongKernelNs = 100'000;
+constexpr uint64_t kUsualCallNs = 30'000;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // Early on, the interval is this many times the launches so far. A sample costs the host tens of
@@ -46,6 +47,12 @@ uint32_t SampleClock::launches_before_due() const {
 void SampleClock::observed(uint64_t duration_ns) {
   const uint64_t typical_ns = typical_ns_.load(kRelaxed);
   typical_ns_.store(typical_ns == 0 ? duration_ns : (3 * typical_ns + duration_ns) / 4, kRelaxed);
+}
+
+bool is_sound(uint64_t duration_ns, uint64_t doubt_ns) {
+  if (doubt_ns > kUsualCallNs) return 20 * doubt_ns <= duration_ns;
+  // A bound holds whoever took the time.
+  return duration_ns < proto::kShortestSampleNs || 2 * doubt_ns <= duration_ns;
 }
 
 }  // namespace warpwise::inject

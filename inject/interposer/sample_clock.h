@@ -25,4 +25,7 @@ class SampleClock {
   std::atomic<uint64_t> typical_ns_{0};
 };
 
+// Whether a sample can be used, if `doubt_ns` of it may be the host's time.
+bool is_sound(uint64_t duration_ns, uint64_t doubt_ns);
+
 }  // namespace warpwise::inject

@@ -5,14 +5,12 @@
 
 #include "inject/clock.h"
 #include "inject/driver.h"
+#include "proto/sampling.h"
 
 namespace warpwise::inject {
 namespace {
 
 constexpr size_t kMaxEvents = size_t{1} << 16;
-constexpr uint64_t kUsualCallNs = 30 * kMicrosecond;
-// A sample is dropped if more than a twentieth of it may be the host's time.
-constexpr uint64_t kDoubtDivisor = 20;
 
 }  // namespace
 
@@ -59,9 +57,9 @@ void Sampler::end(Sample sample, CUstream stream, const Event& event) {
     queue_.push(event);
     return;
   }
-  // If the call was slow and the GPU had already passed the first event, the GPU may have sat waiting.
+  // If the GPU has already passed the first event, it may have sat waiting for the call.
   const uint64_t call_ns = ns_since(sample.begun_ns);
-  if (!times_all_ && call_ns > kUsualCallNs) {
+  if (!times_all_ && 2 * call_ns > proto::kShortestSampleNs) {
     const RelaxedCapture relaxed;
     if (driver().event_query(sample.start) == CUDA_SUCCESS) sample.doubt_ns = call_ns;
   }
@@ -90,7 +88,7 @@ bool Sampler::finish(Sample& sample, bool must) {
     const uint64_t duration_ns = std::llround(double{milliseconds} * kMillisecond);
     // A doubtful sample is still a bound, without which a kernel would be sampled as if it were long.
     sample.clock->observed(duration_ns);
-    if (sample.doubt_ns * kDoubtDivisor <= duration_ns) {
+    if (is_sound(duration_ns, sample.doubt_ns)) {
       sample.event.duration_ns = duration_ns;
       sample.event.flags &= static_cast<uint8_t>(~kUntimed);
     }

@@ -46,13 +46,20 @@ std::vector<Mention> mentions_in(std::string_view arguments) {
   return mentions;
 }
 
+// With no functor, the first type of number is what most often tells two instances apart.
+std::string numbers_in(std::string_view arguments) {
+  static const RE2 number(R"(\b((?:unsigned )?(?:float|double|int|long|short|char))\b)");
+  std::string type;
+  return RE2::PartialMatch(without_parentheses(arguments), number, &type) ? type + ", ..." : "...";
+}
+
 std::string functor_in(std::string_view arguments) {
   static const RE2 plumbing(
       R"((?i)^(void|bool|char|short|int|long|signed|unsigned|float|double|const|true|false|operator|lambda|array|tuple|pair|)"
       R"(cuda|view|device|detail|complex|(float|double|int|uint)\d|[ab]?(unary|binary)functor|(__)?half2?|bfloat16|float8_e\w*|reduceop|binaryop\w*functor|)"
       R"(parallel(for|reduce|scan)\w*|combinedfunctorreducer|functoranalysis|rank|layout\w*)$|)"
       R"(iterator|policy|policies|_ptr$|pointer|offsetcalculator|(load|store)with|gpu_kernel|wrapper|metadata|)"
-      R"(traits|space$|integral_constant|transform_f|use_default|null_?type|__nv_|agent|_tag$|always_true|_hub|^functor$)");
+      R"(traits|space$|integral_constant|transform_f|use_default|null_?type|__nv_|agent|_tag$|always_true|identity_decomposer|_hub|^functor$)");
   static const RE2 framework("std|at|c10|thrust|cub|cuda|Kokkos|RAJA|Eigen|cutlass|cute");
   std::optional<Mention> best;
   for (const Mention& mention : mentions_in(arguments)) {
@@ -61,7 +68,7 @@ std::string functor_in(std::string_view arguments) {
     // A framework's lambdas are numbered by the type they were made for, which tells a reader nothing.
     if (!best) best = mention;
   }
-  return best ? best->last : "...";
+  return best ? best->last : numbers_in(arguments);
 }
 
 }  // namespace

@@ -10,8 +10,7 @@ namespace {
 constexpr size_t kMaxUnaskedRangePortions = 100'000;
 
 // A long run's distributions outgrow the processor's cache, and waiting for them is most of what a launch
-// costs.
-// Fetching for many rows in one short loop lets those waits overlap.
+// costs. Fetching for many rows in one short loop lets those waits overlap.
 constexpr int kPrefetchedRows = 16;
 
 void prefetch(Dictionary::Ids& ids, const wire::Launches& columns, int first_row) {

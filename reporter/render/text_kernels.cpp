@@ -135,12 +135,15 @@ std::string legend(const Summary& summary, const Terminal& terminal) {
   std::set<std::string> reasons;
   std::set<Timing> timings;
   uint64_t untimed = 0;
+  bool has_unsampled = false;
   bool has_libraries = false;
   for (const Configuration& entry : summary.configurations) {
     if (!entry.counters && entry.estimated_occupancy) reasons.insert(entry.why_not_measured);
     timings.insert(entry.times.timing);
     if (summary.mode == "full" || summary.mode == "log")
       untimed += entry.times.launches - entry.times.timed_launches;
+    has_unsampled = has_unsampled || (summary.mode == "light" && entry.times.timing == Timing::kNone &&
+                                      entry.graph_launches < entry.times.launches);
     has_libraries = has_libraries || !entry.origin.library.empty();
   }
   std::string text;
@@ -161,6 +164,10 @@ std::string legend(const Summary& summary, const Terminal& terminal) {
   if (untimed > 0)
     explain("- ", counted(untimed, "launch has", "launches have") +
                       " no duration, as when the program exits without waiting for the GPU.");
+  if (has_unsampled)
+    explain("- ",
+            "no usable sample, as when the only launch was slow to start. Without --light every launch is "
+            "timed.");
   if (has_libraries) explain("[] ", "a library's kernel, not yours to change.");
   return text;
 }

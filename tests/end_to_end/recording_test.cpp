@@ -222,6 +222,11 @@ TEST_F(Recording, TheLightModeMarksItsSamples) {
   EXPECT_THAT(found["notes"].dump(), HasSubstr("conditional nodes"));
 }
 
+TEST_F(Recording, TheLightModeSaysWhyAKernelHasNoTime) {
+  output_of("FAKE_FAILS=cuEventCreate warpwise run -q --light -o t.wwtrace -- fake_app launch=1");
+  EXPECT_THAT(output_of("warpwise report t.wwtrace"), HasSubstr("- no usable sample"));
+}
+
 TEST_F(Recording, GoesOnInTheLightModeWithoutCupti) {
   for (const auto& [variables, reason] :
        {std::pair("WARPWISE_CUPTI=/none.so", "cannot be loaded"),

@@ -210,6 +210,14 @@ TEST(SampleClock, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
   EXPECT_EQ(samples_of(200 * kMicrosecond, 200), samples_of(200 * kMicrosecond, 2));
 }
 
+TEST(SampleClock, DropsASampleThatMayBeMostlyTheHostsTime) {
+  EXPECT_FALSE(is_sound(22 * kMicrosecond, 20 * kMicrosecond));
+  EXPECT_FALSE(is_sound(900 * kMicrosecond, 100 * kMicrosecond));
+  EXPECT_TRUE(is_sound(22 * kMicrosecond, 0));
+  EXPECT_TRUE(is_sound(15 * kMicrosecond, 14 * kMicrosecond));
+  EXPECT_TRUE(is_sound(100 * kMicrosecond, 20 * kMicrosecond));
+}
+
 TEST(BufferPool, LendsLargeBuffersOnlyWhileRecordsComeFastAndKeepsToItsLimit) {
   using cupti::BufferPool;
   BufferPool pool(4 * BufferPool::kLargeBytes);

@@ -23,6 +23,9 @@ TEST(ShortName, KeepsWhatTellsKernelsApart) {
        "thrust::device_ptr<float>, thrust::device_ptr<float>, thrust::cuda_cub::__transform::no_stencil_tag, "
        "clamp_pixel> >(long)",
        "static_kernel<clamp_pixel>"},
+      {"void cub::Onesweep<cub::policy_hub<unsigned int, cub::NullType, long>::Policy1000, "
+       "(cub::SortOrder)0, cub::identity_decomposer_t>(int*)",
+       "Onesweep<unsigned int, ...>"},
       {"void "
        "Kokkos::Impl::cuda_parallel_launch_local_memory<Kokkos::Impl::ParallelFor<solve(int)::{lambda(int)#2}"
        ", Kokkos::RangePolicy<Kokkos::Cuda>, "
