@@ -57,8 +57,4 @@ if(fmt_VERSION_MAJOR EQUAL 9)
     $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
   set_target_properties(fmt::fmt-header-only PROPERTIES
     INTERFACE_COMPILE_DEFINITIONS "" INTERFACE_LINK_LIBRARIES fmt_archive)
-  # The header-only form includes <algorithm>, as does the precompiled header, and a file must compile in each case.
-  if(NOT WARPWISE_PRECOMPILE)
-    set_property(TARGET fmt::fmt-header-only PROPERTY INTERFACE_COMPILE_OPTIONS --include=algorithm)
-  endif()
 endif()

@@ -1,5 +1,7 @@
 // `warpwise compare` and `report --check`, on a real baseline with one thing changed.
 
+#include <algorithm>
+
 #include "tests/support/command.h"
 
 namespace warpwise::tests {

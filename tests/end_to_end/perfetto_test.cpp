@@ -1,6 +1,7 @@
 // `warpwise report --format perfetto`, decoded by the field numbers that Perfetto publishes in
 // protos/perfetto/trace, and put together by the rules that those files state.
 
+#include <algorithm>
 #include <map>
 #include <protozero/pbf_reader.hpp>
 

@@ -1,5 +1,6 @@
 // The real library and collector on the fake driver: what is recorded, through each way in.
 
+#include <algorithm>
 #include <fstream>
 
 #include "proto/batch_stream.h"

@@ -1,5 +1,7 @@
 // The parts of the library that need no driver.
 
+#include <algorithm>
+
 #include "inject/clock.h"
 #include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/metric_set.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "occupancy/obstacle.h"
 #include "reporter/advice/advise.h"
 #include "reporter/advice/rules.h"

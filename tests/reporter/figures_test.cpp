@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "proto/events.pb.h"
