@@ -33,8 +33,7 @@ Syntax syntax() {
            {"verify", "COMMAND", "a shell command that must succeed after each run"},
            {"unproved", nullptr,
             "also try changes that cannot be proved safe. The tuning run itself may then crash, hang or "
-            "misbehave. Their "
-            "rules are written with enabled = false"}},
+            "misbehave. Their rules are written with enabled = false"}},
           true};
 }
 

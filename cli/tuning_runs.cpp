@@ -26,8 +26,7 @@ using Status = tuning::Answer::Status;
 
 constexpr const char* kManyRanks =
     "a job of several ranks cannot be tuned, because replaying one rank's kernel would upset the others. "
-    "Tune it "
-    "on one rank, and apply the plan to all";
+    "Tune it on one rank, and apply the plan to all";
 
 tuner::Profile profile_of(const reporter::Summary& summary) {
   tuner::Profile profile;

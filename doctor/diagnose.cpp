@@ -21,8 +21,7 @@ struct Remedy {
 constexpr std::string_view kUpdateDriver = "Install a newer NVIDIA driver.";
 constexpr std::string_view kMatchDriver =
     "The kernel module and libcuda.so.1 are from different drivers. Reboot after an update, and take any "
-    "other "
-    "copy of libcuda out of LD_LIBRARY_PATH.";
+    "other copy of libcuda out of LD_LIBRARY_PATH.";
 constexpr std::string_view kInstallCupti =
     "Install the CUPTI of the driver's CUDA version (the CUDA Toolkit, or conda-forge's cuda-cupti), and set "
     "CUDA_HOME to the toolkit or WARPWISE_CUPTI to libcupti.so.";
@@ -63,8 +62,7 @@ constexpr Remedy kCounterRemedies[] = {
     {"the driver is for", kUpdateDriver},
     {"",
      "Counters are often closed under MIG, vGPU and confidential computing, and to a CUPTI that is older "
-     "than the "
-     "GPU. Everything else works without them."}};
+     "than the GPU. Everything else works without them."}};
 
 // Each list ends with a remedy that fits anything.
 std::string fix_for(std::string_view problem, std::span<const Remedy> remedies) {

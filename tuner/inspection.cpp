@@ -70,8 +70,7 @@ class Inspector {
     if (with_ptx > 0 && !cubin_targets_.empty()) {
       inspection_.notes.push_back(
           fmt::format("The verdicts are for the PTX for {}. The machine code for {} has no PTX of its own "
-                      "beside it, and `tune` "
-                      "proves nothing of code that was compiled from other PTX.",
+                      "beside it, and `tune` proves nothing of code that was compiled from other PTX.",
                       fmt::join(ptx_targets_, ", "), fmt::join(cubin_targets_, ", ")));
     }
     return std::move(inspection_);

@@ -18,23 +18,18 @@ bool is_in(std::string_view list, std::string_view word) {
 
 constexpr std::string_view kComputing =
     " add mov mul mad fma setp cvt shl shr and or xor not sub selp cvta neg abs min max div rem mul24 mad24 "
-    "sad popc clz"
-    " bfind fns brev bfe bfi szext bmsk dp4a dp2a testp copysign rcp sqrt rsqrt sin cos lg2 ex2 tanh set "
-    "slct cnot lop3"
-    " shf prmt isspacep createpolicy ";
+    "sad popc clz bfind fns brev bfe bfi szext bmsk dp4a dp2a testp copysign rcp sqrt rsqrt sin cos lg2 ex2 "
+    "tanh set slct cnot lop3 shf prmt isspacep createpolicy ";
 constexpr std::string_view kLoading = " ld tex tld4 txq suld suq addc subc madc alloca stacksave ";
 constexpr std::string_view kActing = " st bra brx ret exit trap call prefetch prefetchu stackrestore ";
 
 constexpr std::string_view kAccessModifiers =
     " .global .const .local .param .param::entry .param::func .weak .nc .ca .cg .cs .lu .wb .v2 .v4 .v8 .b8 "
-    ".b16 .b32"
-    " .b64 .b128 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f16 .f32 .f64 ";
+    ".b16 .b32 .b64 .b128 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f16 .f32 .f64 ";
 constexpr std::string_view kDirectives =
     " .entry .func .param .local .global .const .align .ptr .pragma .maxntid .minnctapersm .maxnctapersm "
-    ".maxnreg"
-    " .maxclusterrank .noreturn .branchtargets .callprototype .calltargets .b8 .b16 .b32 .b64 .b128 .u8 .u16 "
-    ".u32 .u64"
-    " .s8 .s16 .s32 .s64 .f16 .f32 .f64 ";
+    ".maxnreg .maxclusterrank .noreturn .branchtargets .callprototype .calltargets .b8 .b16 .b32 .b64 .b128 "
+    ".u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f16 .f32 .f64 ";
 
 // Only the wording and the reach depend on this table. Whatever is not allowed above is an obstacle.
 struct Kind {
