@@ -170,9 +170,7 @@ std::string hash_text(std::string_view bytes) {
   // CRC-64/XZ: it stays the same in every release, and what it guards against is an accident.
   boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
-  char digits[16];
-  const std::string text(digits, std::to_chars(digits, std::end(digits), crc.checksum(), 16).ptr);
-  return std::string(sizeof digits - text.size(), '0') + text;
+  return proto::hexadecimal(crc.checksum());
 }
 
 }  // namespace warpwise::binary

@@ -1,7 +1,6 @@
 #include <grp.h>
 #include <sys/resource.h>
 
-#include <charconv>
 #include <csignal>
 
 #include "cli/destination.h"
@@ -9,6 +8,7 @@
 #include "collector/metrics.h"
 #include "collector/metrics_server.h"
 #include "collector/rotating_trace.h"
+#include "proto/parse.h"
 #include "proto/trace_file.h"
 #include "proto/variables.h"
 #include "reporter/names/short_name.h"
@@ -41,24 +41,19 @@ Syntax syntax() {
 }
 
 std::optional<uint64_t> bytes_of(const Arguments& arguments, const std::string& name) {
-  auto text = arguments.text(name);
+  const auto text = arguments.text(name);
   if (!text) return std::nullopt;
-  const size_t giga = text->find_first_of("Gg");
-  if (giga != std::string::npos) (*text)[giga] = 'M';
-  const uint64_t factor = giga == std::string::npos ? 1 : 1024;
   const uint64_t size = reporter::parse_size(*text).value_or(0);
-  if (size > (uint64_t{1} << 50) || size * factor < kSmallestFileBytes)
-    arguments.refuse(name, "a size from 4K, such as 500M or 20G");
-  return size * factor;
+  if (size < kSmallestFileBytes) arguments.refuse(name, "a size from 4K, such as 500M or 20G");
+  return size;
 }
 
 std::optional<gid_t> group_of(const Arguments& arguments) {
   const auto name = arguments.text("group");
   if (!name) return std::nullopt;
   if (const group* found = getgrnam(name->c_str())) return found->gr_gid;
-  gid_t number = 0;
-  const auto [end, error] = std::from_chars(name->data(), name->data() + name->size(), number);
-  if (error != std::errc() || *end != '\0') arguments.refuse("group", "a group's name or number");
+  const auto number = proto::parse_number<gid_t>(*name);
+  if (!number) arguments.refuse("group", "a group's name or number");
   return number;
 }
 

@@ -23,7 +23,7 @@ Syntax syntax() {
           "FILE",
           "Says which kernels `tune` can prove safe to launch in another shape, and why not the others. FILE "
           "is an\n"
-          "executable, a shared library, an object file, a fatbin or PTX. It needs no GPU.",
+          "executable, a shared library, an object file, a fatbin, a cubin or PTX. It needs no GPU.",
           "  warpwise inspect ./app\n",
           {{"format", "FORMAT", "text (default) or json"}, kOutputOption}};
 }

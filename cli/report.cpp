@@ -6,6 +6,7 @@
 #include "cli/destination.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
+#include "proto/parse.h"
 #include "reporter/compare/budgets.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/benchmark_json.h"
@@ -94,7 +95,7 @@ proto::LogOptions log_options(const Arguments& arguments) {
     const char* value = std::getenv(proto::classic_variable(suffix, std::getenv).c_str());
     return std::string(value == nullptr ? "" : value);
   };
-  proto::LogOptions options{.csv = variable("_CSV") == "1"};
+  proto::LogOptions options{.csv = proto::parse_switch(variable("_CSV")).value_or(false)};
   const std::string config = arguments.text("log-config").value_or(variable("_CONFIG"));
   if (!config.empty() && !proto::apply_log_config_file(config, options))
     throw InputError(options.warnings.back());

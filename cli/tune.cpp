@@ -9,7 +9,7 @@
 #include "cli/tuning_runs.h"
 #include "cli/tuning_text.h"
 #include "proto/input_error.h"
-#include "proto/plain_text.h"
+
 #include "reporter/units.h"
 
 namespace warpwise::cli {
@@ -103,12 +103,6 @@ tuner::Confirmation confirm(const tuner::Campaign& campaign, proto::Evidence evi
   });
 }
 
-std::string apply_line(const std::string& path, const Words& command) {
-  std::string line = "warpwise apply " + proto::shell_word(path) + " --";
-  for (const std::string& word : command) line += ' ' + proto::shell_word(word);
-  return line;
-}
-
 void tune(const Arguments& arguments) {
   const tuner::Settings settings{
       std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
@@ -146,10 +140,13 @@ void tune(const Arguments& arguments) {
   for (const std::string& caution : runs.cautions())
     std::cerr << terminal.paragraph("", caution, reporter::Style::kYellow);
   destination.write(proto::plan_text(plan));
-  tell(fmt::format("the trials took {}, on {}. The plan is in {}{}",
-                   reporter::duration_text(static_cast<double>(campaign.spent().count())),
-                   reporter::counted(plan.searches.size(), "launch shape"), path,
-                   proved.kept.empty() ? "" : "; to use it: " + apply_line(path, arguments.operands())));
+  if (!plan.searches.empty()) {
+    tell(fmt::format("the trials took {}, on {}",
+                     reporter::duration_text(static_cast<double>(campaign.spent().count())),
+                     reporter::counted(plan.searches.size(), "launch shape")));
+  }
+  tell("the plan is in " + path +
+       (proved.kept.empty() ? "" : "; to use it: " + proto::apply_line(path, arguments.operands())));
 }
 
 }  // namespace

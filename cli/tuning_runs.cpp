@@ -112,7 +112,7 @@ TuningRuns::Recorded TuningRuns::record(Environment environment, const Serve& se
   recorded.profile = profile_of(summary);
   recorded.profile.wall_ns = wall.count();
   for (const std::string& gap : summary.gaps) caution("A run's times leave something out: " + gap + ".");
-  if (summary.mode == "light" || summary.mode == "mixed")
+  if (summary.is_sampled())
     caution(
         "CUPTI was not available, so the times of whole runs are from samples, and kernels too short to "
         "sample were left out.");
@@ -146,7 +146,7 @@ tuner::Profile TuningRuns::survey() {
     if (greeting.version != WARPWISE_VERSION)
       refusal = "the preloaded libwarpwise.so is of another version, " + greeting.version;
     if (refusal.empty()) return channel.send(tuning::Order());
-    kill(channel.peer_pid(), SIGKILL);
+    channel.kill_peer();
     kill(getpid(), SIGTERM);  // which is passed on to its launcher
   });
   if (!refusal.empty()) throw InputError(refusal);
@@ -182,7 +182,7 @@ std::optional<std::string> TuningRuns::search(tuner::Campaign& campaign) {
     try {
       channel.send(tuning::Order{.count = campaign.consider(offer, ask)});
     } catch (const tuner::ProcessLost& lost) {
-      kill(channel.peer_pid(), SIGKILL);
+      channel.kill_peer();
       loss = lost.why;
     }
   });

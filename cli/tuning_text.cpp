@@ -17,15 +17,10 @@ using reporter::Terminal;
 
 constexpr size_t kMaxLeftAlone = 12;
 
-std::string as_source(Dim3 extent) {
-  if (extent.dimensions() == 1) return std::to_string(extent.x);
-  return extent.dimensions() == 2 ? fmt::format("dim3({}, {})", extent.x, extent.y)
-                                  : fmt::format("dim3({}, {}, {})", extent.x, extent.y, extent.z);
-}
-
-std::string gain_text(proto::Gain gain) {
-  return fmt::format("{} to {} ({:.2f}x)", reporter::duration_text(static_cast<double>(gain.before_ns)),
-                     reporter::duration_text(static_cast<double>(gain.after_ns)), gain.speedup());
+std::string gain_text(proto::Gain gain, bool is_noise = false) {
+  return fmt::format("{} to {} ({})", reporter::duration_text(static_cast<double>(gain.before_ns)),
+                     reporter::duration_text(static_cast<double>(gain.after_ns)),
+                     is_noise ? "mostly noise" : fmt::format("{:.2f}x", gain.speedup()));
 }
 
 std::string rule_text(const Rule& rule, const Terminal& terminal) {
@@ -34,7 +29,7 @@ std::string rule_text(const Rule& rule, const Terminal& terminal) {
   const bool is_proved = rule.evidence == proto::Evidence::kProved;
   std::string change = rule.source.empty() ? "In the source," : "In " + rule.source + ",";
   if (rule.new_block != rule.block || new_grid != grid)
-    change += fmt::format(" launch it as <<<{}, {}>>>", as_source(new_grid), as_source(rule.new_block));
+    change += fmt::format(" launch it as <<<{}, {}>>>", to_source(new_grid), to_source(rule.new_block));
   if (rule.carve_out_percent) {
     change += fmt::format("{} set its cudaFuncAttributePreferredSharedMemoryCarveout to {}",
                           change.ends_with(',') ? "" : " and", *rule.carve_out_percent);
@@ -98,9 +93,10 @@ std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
   const proto::Plan& plan = result.plan;
   std::string text;
   if (plan.gpu_gain && plan.wall_gain) {
-    text += terminal.paragraph(
-        "", fmt::format("GPU time {}; wall time {}", gain_text(*plan.gpu_gain), gain_text(*plan.wall_gain)),
-        Style::kBold);
+    text += terminal.paragraph("",
+                               fmt::format("GPU time {}; wall time {}", gain_text(*plan.gpu_gain),
+                                           gain_text(*plan.wall_gain, !plan.explains_wall_gain())),
+                               Style::kBold);
     text += terminal.paragraph("",
                                fmt::format("Medians of {} each way, all recorded. {}",
                                            reporter::counted(result.pairs, "run"), tuner::kRaceAssumption),

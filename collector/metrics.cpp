@@ -22,13 +22,6 @@ std::string label_of(std::string_view name) {
   return label.empty() ? "(unnamed)" : label;
 }
 
-template <typename Definitions>
-auto& defined(Definitions& definitions, uint32_t id) {
-  const auto found = definitions.find(id);
-  if (found == definitions.end()) throw InputError("it refers to something that it never defines");
-  return found->second;
-}
-
 std::string heading(std::string_view name, std::string_view help) {
   return fmt::format("# HELP warpwise_{0} {1}\n# TYPE warpwise_{0} {2}\n", name, help,
                      name.ends_with("_total") ? "counter" : "gauge");
@@ -75,15 +68,15 @@ void Metrics::define(Stream& stream, const wire::Batch& batch) {
       stream.kernels[kernel.id()] = {kernel, series_for(kernel.mangled_name())};
   }
   for (const wire::Configuration& given : batch.configurations()) {
-    const Kernel& kernel = defined(stream.kernels, given.kernel());
+    const Kernel& kernel = proto::defined(stream.kernels, given.kernel());
     const auto theoretical =
-        rules_.theoretical_occupancy_of(defined(stream.devices, given.device()), kernel.facts, given);
+        rules_.theoretical_occupancy_of(proto::defined(stream.devices, given.device()), kernel.facts, given);
     stream.configurations.try_emplace(given.id(), Configuration{kernel.series.get(), theoretical});
   }
   for (const wire::CallStack& stack : batch.call_stacks())
-    defined(stream.configurations, stack.configuration());
+    proto::defined(stream.configurations, stack.configuration());
   for (const wire::Measurement& measurement : batch.measurements()) {
-    Configuration& configuration = defined(stream.configurations, measurement.configuration());
+    Configuration& configuration = proto::defined(stream.configurations, measurement.configuration());
     const double achieved = measurement.achieved_occupancy();
     if (achieved >= 0 && achieved <= 1) configuration.measured = achieved;
   }
@@ -110,10 +103,10 @@ void Metrics::receive(StreamId id, const wire::Batch& batch, std::string_view /*
   if (is_new) stream.accounted = batch.earlier().launches();
   define(stream, batch);
   proto::for_each_launch(batch.launches(), [&](const proto::Launch& launch) {
-    add_launch(defined(stream.configurations, launch.configuration), launch);
+    add_launch(proto::defined(stream.configurations, launch.configuration), launch);
   });
   for (const wire::Rejection& rejection : batch.rejections())
-    defined(stream.configurations, rejection.configuration()).series->rejected += rejection.count();
+    proto::defined(stream.configurations, rejection.configuration()).series->rejected += rejection.count();
 
   stream.accounted += batch.launches().configuration_size();
   const uint64_t lost = std::max(batch.launch_count(), stream.accounted) - stream.accounted;

@@ -10,12 +10,12 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
-#include <charconv>
 #include <list>
 #include <sstream>
 #include <thread>
 
 #include "proto/input_error.h"
+#include "proto/parse.h"
 
 namespace warpwise::collector {
 namespace {
@@ -36,13 +36,12 @@ Tcp::endpoint endpoint_of(const std::string& text) {
   ErrorCode bad_address;
   const asio::ip::address address =
       asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, bad_address);
-  uint16_t port = 0;
-  const auto [end, bad_port] = std::from_chars(text.data() + (colon + 1), text.data() + text.size(), port);
-  if (colon == std::string::npos || bad_address || bad_port != std::errc() || *end != '\0') {
+  const auto port = proto::parse_number<uint16_t>(text.substr(colon + 1));
+  if (colon == std::string::npos || bad_address || !port) {
     throw InputError("'" + text +
                      "' is not ADDRESS:PORT, such as 127.0.0.1:9464, or 0.0.0.0:9464 for every interface");
   }
-  return {address, port};
+  return {address, *port};
 }
 
 struct Client {

@@ -10,8 +10,8 @@ namespace {
 
 using enum Status;
 
-// The light mode names kernels with cuFuncGetName.
-constexpr int kOldestDriver = 12030;
+// Counters and trials wait for the GPU with cuCtxRecordEvent.
+constexpr int kOldestDriver = 12050;
 
 struct Remedy {
   std::string_view sign;  // in the driver's error or the library's note
@@ -92,7 +92,7 @@ Check check_driver(const Trial& plain) {
   const std::string detail =
       fmt::format("for CUDA {}.{}", probe.driver_version / 1000, probe.driver_version % 1000 / 10);
   if (probe.driver_version >= kOldestDriver) return {"driver", kOk, detail};
-  return {"driver", kWarning, detail + ", and the light mode, tune and apply need 12.3",
+  return {"driver", kWarning, detail + ", but counters, tune and apply need 12.5, and the light mode 12.3",
           std::string(kUpdateDriver)};
 }
 

@@ -2,9 +2,9 @@
 
 #include <sys/un.h>
 
-#include <charconv>
 #include <filesystem>
 
+#include "proto/parse.h"
 #include "proto/plain_text.h"
 #include "proto/trace_file.h"
 #include "proto/variables.h"
@@ -25,19 +25,16 @@ class Reader {
   }
 
   std::optional<bool> flag(const std::string& name) {
-    const std::string value = proto::lower_case(proto::trimmed(text(name)));
-    if (value == "1" || value == "on" || value == "true" || value == "yes") return true;
-    if (value == "0" || value == "off" || value == "false" || value == "no") return false;
-    if (!value.empty()) complain(name, "1 or 0");
-    return std::nullopt;
+    const auto value = proto::parse_switch(text(name));
+    if (!value && !proto::trimmed(text(name)).empty()) complain(name, "1 or 0");
+    return value;
   }
 
   std::optional<double> number(const std::string& name, double least, double most) {
     const std::string value(proto::trimmed(text(name)));
     if (value.empty()) return std::nullopt;
-    double parsed = 0;
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), parsed);
-    if (error == std::errc() && *end == '\0' && parsed >= least && parsed <= most) return parsed;
+    const auto parsed = proto::parse_number<double>(value);
+    if (parsed && *parsed >= least && *parsed <= most) return parsed;
     complain(name, "a number from " + std::to_string(static_cast<uint64_t>(least)) + " to " +
                        std::to_string(static_cast<uint64_t>(most)));
     return std::nullopt;

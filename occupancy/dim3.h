@@ -32,6 +32,13 @@ inline std::string to_string(Dim3 extent) {
   return text;
 }
 
+// As it is written between <<< and >>>: "256" or "dim3(16, 16)".
+inline std::string to_source(Dim3 extent) {
+  if (extent.dimensions() == 1) return std::to_string(extent.x);
+  return "dim3(" + std::to_string(extent.x) + ", " + std::to_string(extent.y) +
+         (extent.dimensions() == 3 ? ", " + std::to_string(extent.z) : "") + ")";
+}
+
 constexpr uint64_t divide_up(uint64_t value, uint64_t unit) {
   return value / unit + (value % unit != 0 ? 1 : 0);
 }

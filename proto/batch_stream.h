@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "proto/input_error.h"
 #include "proto/rows.h"
 
 namespace warpwise::proto {
@@ -21,6 +22,14 @@ void parse_batch(std::string_view bytes, wire::Batch& batch);
 // Hands over every whole batch of a trace, and returns why the trace is cut, if it is. Throws InputError
 // if the stream is no trace that this version reads.
 std::optional<std::string> read_trace(std::istream& stream, const BatchHandler& handle);
+
+// What a stream has defined under an id. Throws InputError.
+template <typename Definitions>
+auto& defined(Definitions& definitions, uint32_t id) {
+  const auto found = definitions.find(id);
+  if (found == definitions.end()) throw InputError("it refers to something that it never defines");
+  return found->second;
+}
 
 template <typename Column>
 auto cell(const Column& column, int row) {

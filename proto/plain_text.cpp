@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cctype>
+#include <charconv>
 
 namespace warpwise::proto {
 
@@ -64,6 +65,12 @@ std::string_view trimmed(std::string_view text) {
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+std::string hexadecimal(uint64_t value) {
+  char digits[16];
+  const std::string text(digits, std::to_chars(digits, std::end(digits), value, 16).ptr);
+  return std::string(sizeof digits - text.size(), '0') + text;
 }
 
 }  // namespace warpwise::proto

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ std::string csv_field(std::string_view text);
 
 // A printable word that a shell takes as it is.
 std::string shell_word(const std::string& word);
+
+// Always 16 digits.
+std::string hexadecimal(uint64_t value);
 
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);

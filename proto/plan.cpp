@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "proto/plain_text.h"
+
 namespace warpwise::proto {
 namespace {
 
@@ -37,6 +39,20 @@ Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, ui
       choice = {rule, *new_grid};
   }
   return choice;
+}
+
+std::string apply_line(const std::string& path, const std::vector<std::string>& command) {
+  std::string line = "warpwise apply " + shell_word(path) + " --";
+  for (const std::string& word : command) line += ' ' + shell_word(word);
+  return line;
+}
+
+bool Plan::explains_wall_gain() const {
+  if (!gpu_gain || !wall_gain) return false;
+  const auto saved_ns = [](Gain gain) {
+    return static_cast<double>(gain.before_ns) - static_cast<double>(gain.after_ns);
+  };
+  return saved_ns(*wall_gain) >= 0 && saved_ns(*wall_gain) <= 2 * saved_ns(*gpu_gain);
 }
 
 }  // namespace warpwise::proto

@@ -88,10 +88,16 @@ struct Plan {
   std::vector<Search> searches;
 
   bool operator==(const Plan&) const = default;
+
+  // Whether the GPU time that is saved can account for the change in wall time. If not, that is noise.
+  [[nodiscard]] bool explains_wall_gain() const;
 };
 
 // Throws an InputError that has the file and the line.
 Plan read_plan(const std::string& path);
 std::string plan_text(const Plan& plan);
+
+// The shell command that runs a program with the plan at `path`.
+std::string apply_line(const std::string& path, const std::vector<std::string>& command);
 
 }  // namespace warpwise::proto

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "proto/input_error.h"
+#include "proto/parse.h"
 #include "proto/plain_text.h"
 
 namespace warpwise::proto {
@@ -61,11 +61,8 @@ struct Value {
 
   [[nodiscard]] double number(double most, std::string_view wanted) const {
     if (text.size() > kMaxNumberBytes) refuse(wanted);
-    const std::string digits = plain_number(text, decimal_comma);
-    double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error != std::errc() || end != digits.data() + digits.size() || !(value >= 0 && value <= most))
-      refuse(wanted);
+    const double value = parse_number<double>(plain_number(text, decimal_comma)).value_or(-1);
+    if (!(value >= 0 && value <= most)) refuse(wanted);
     return value;
   }
   [[nodiscard]] uint64_t microseconds_as_ns() const {
@@ -79,10 +76,9 @@ struct Value {
   }
   [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(whole(UINT32_MAX)); }
   [[nodiscard]] uint64_t hexadecimal() const {
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, 16);
-    if (error != std::errc() || end != text.end()) refuse("a hexadecimal number");
-    return value;
+    const auto value = parse_number<uint64_t>(text, 16);
+    if (!value) refuse("a hexadecimal number");
+    return *value;
   }
 };
 

@@ -1,6 +1,5 @@
 #include "proto/profile_log_writer.h"
 
-#include <charconv>
 #include <cmath>
 
 #include "proto/plain_text.h"
@@ -30,12 +29,6 @@ size_t width_of(LogColumn column) {
 // Not printf, which would follow the application's locale.
 std::string thousandths(uint64_t value) {
   return std::to_string(value / 1000) + "." + std::to_string(1000 + value % 1000).substr(1);
-}
-
-std::string hexadecimal(uint64_t value) {
-  char digits[16];
-  const std::string text(digits, std::to_chars(digits, std::end(digits), value, 16).ptr);
-  return std::string(sizeof digits - text.size(), '0') + text;
 }
 
 template <typename Row>

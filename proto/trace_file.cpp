@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstring>
+
+#include "proto/parse.h"
 
 namespace warpwise::proto {
 namespace {
@@ -56,9 +57,7 @@ std::optional<uint32_t> job_rank(const std::function<const char*(const char*)>& 
   for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
     const char* text = environment(name);
     if (text == nullptr) continue;
-    uint32_t rank = 0;
-    const auto [end, error] = std::from_chars(text, text + std::strlen(text), rank);
-    if (error == std::errc() && *end == '\0') return rank;
+    if (const auto rank = parse_number<uint32_t>(text)) return rank;
   }
   return std::nullopt;
 }

@@ -4,13 +4,16 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <system_error>
 #include <utility>
+
+#include "proto/socket_address.h"
 
 namespace warpwise::proto::tuning {
 namespace {
@@ -81,14 +84,11 @@ void decode(protozero::data_view bytes, Value& message) {
   }
 }
 
-// `attach` is connect or bind.
+// `attach` connects or listens.
 int socket_at(const std::string& path, int (*attach)(int, const sockaddr*, socklen_t)) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path)
-    throw std::system_error(ENAMETOOLONG, std::generic_category(), path);
-  path.copy(address.sun_path, path.size());
+  const sockaddr_un address = socket_address(path);
   const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (attach(descriptor, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) return descriptor;
+  if (attach(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return descriptor;
   const int error = errno;
   close(descriptor);
   throw std::system_error(error, std::generic_category(), path);
@@ -147,11 +147,12 @@ std::optional<Message> Channel::receive(std::optional<std::chrono::milliseconds>
   return message;
 }
 
-int Channel::peer_pid() const {
+void Channel::kill_peer() const {
   ucred peer{};
   socklen_t size = sizeof peer;
   getsockopt(descriptor_, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.pid;
+  // A process in another namespace has no number here, and 0 would mean our own group.
+  if (peer.pid > 0) kill(peer.pid, SIGKILL);
 }
 
 template void Channel::send(Offer);
@@ -161,9 +162,10 @@ template std::optional<Offer> Channel::receive(std::optional<std::chrono::millis
 template std::optional<Order> Channel::receive(std::optional<std::chrono::milliseconds>);
 template std::optional<Answer> Channel::receive(std::optional<std::chrono::milliseconds>);
 
-Listener::Listener(const std::string& socket_path) : descriptor_(socket_at(socket_path, bind)) {
-  listen(descriptor_, SOMAXCONN);
-}
+Listener::Listener(const std::string& socket_path)
+    : descriptor_(socket_at(socket_path, [](int descriptor, const sockaddr* address, socklen_t size) {
+        return bind(descriptor, address, size) == 0 ? listen(descriptor, SOMAXCONN) : -1;
+      })) {}
 
 Listener::~Listener() { close(descriptor_); }
 

@@ -23,7 +23,7 @@ class Channel {
   template <typename Message>
   std::optional<Message> receive(std::optional<std::chrono::milliseconds> patience = std::nullopt);
   [[nodiscard]] bool has_timed_out() const { return has_timed_out_; }
-  [[nodiscard]] int peer_pid() const;
+  void kill_peer() const;
 
  private:
   bool read(char* bytes, size_t size, std::optional<std::chrono::milliseconds> patience);

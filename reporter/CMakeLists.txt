@@ -23,18 +23,14 @@ add_library(reporter STATIC
   compare/policy.cpp compare/side.cpp compare/timing.cpp
   names/call_site.cpp names/demangle.cpp names/origin.cpp names/short_name.cpp
   read/definitions.cpp read/dictionary.cpp read/finish.cpp read/folder.cpp read/inputs.cpp read/interned.cpp
-  read/ranks.cpp read/recording.cpp
+  read/activity.cpp read/ranges.cpp read/ranks.cpp read/recording.cpp
   render/benchmark_json.cpp render/comparison_json.cpp render/comparison_junit.cpp render/comparison_text.cpp
   render/comparison_html.cpp render/html.cpp render/html_page.cpp ${page} render/html_plan.cpp
   render/perfetto.cpp render/perfetto_writer.cpp
-  render/markup.cpp render/csv.cpp render/json.cpp render/profile_log.cpp render/table.cpp render/text.cpp
+  render/markup.cpp render/csv.cpp render/json.cpp render/json_value.cpp
+  render/profile_log.cpp render/table.cpp render/text.cpp
   render/text_advice.cpp render/text_kernels.cpp render/text_ranks.cpp)
 target_link_libraries(reporter
   PUBLIC proto occupancy fmt::fmt-header-only nlohmann_json::nlohmann_json
   PRIVATE Boost::headers static::re2 ${iberty_ARCHIVE})
 target_include_directories(reporter SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
-
-# Built on demand by bench/reading.py.
-add_executable(reading_trace EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/reading_trace.cpp)
-set_target_properties(reading_trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-target_link_libraries(reading_trace PRIVATE proto)

@@ -246,6 +246,7 @@ struct Summary {
   std::optional<uint64_t> gpu_ns;
   double weight_ns = 0;
 
+  [[nodiscard]] bool is_sampled() const { return mode == "light" || mode == "mixed"; }
   [[nodiscard]] double share(double part_ns) const { return weight_ns > 0 ? part_ns / weight_ns : 0; }
 };
 

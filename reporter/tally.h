@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proto/events.pb.h"
 #include "proto/sampling.h"
 #include "reporter/distribution.h"
 #include "reporter/summary.h"
@@ -44,5 +45,43 @@ struct Portion {
   [[nodiscard]] std::optional<double> sample_ns() const;
   [[nodiscard]] std::optional<uint64_t> total_ns(std::optional<double> light_launch_ns) const;
 };
+
+// These two run for every launch of a trace.
+
+inline void Tally::add(uint32_t flags, uint64_t duration_ns, uint64_t weight, uint64_t call_ns) {
+  const auto is = [&](wire::LaunchFlag flag) { return (flags & flag) != 0; };
+  ++launches;
+  if (is(wire::LAUNCH_SERIALISED)) ++serialised_launches;
+  if (is(wire::LAUNCH_IN_GRAPH)) {
+    ++graph_launches;
+  } else {
+    if (is(wire::LAUNCH_LIGHT)) ++light_launches;
+    if (!is(wire::LAUNCH_SERIALISED) && call_ns > 0) {
+      host_ns += call_ns;
+      ++host_calls;
+    }
+  }
+  if (is(wire::LAUNCH_UNTIMED)) return;
+  ++timed_launches;
+  if (is(wire::LAUNCH_LIGHT)) {
+    samples.add(duration_ns, std::max<uint64_t>(weight, 1));
+  } else {
+    exact_ns += duration_ns;
+    (is(wire::LAUNCH_SERIALISED) ? serialised : typical).add(duration_ns);
+  }
+}
+
+inline void Portion::add(uint32_t flags, uint64_t duration_ns, uint64_t weight) {
+  ++launches;
+  if ((flags & (wire::LAUNCH_LIGHT | wire::LAUNCH_IN_GRAPH)) == wire::LAUNCH_LIGHT) ++light_launches;
+  if ((flags & wire::LAUNCH_UNTIMED) != 0) return;
+  if ((flags & wire::LAUNCH_LIGHT) == 0) {
+    exact_ns = exact_ns.value_or(0) + duration_ns;
+    return;
+  }
+  const auto stands_for = static_cast<double>(std::max<uint64_t>(weight, 1));
+  samples_ns += static_cast<double>(duration_ns) * stands_for;
+  samples_weight += stands_for;
+}
 
 }  // namespace warpwise::reporter

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/join.hpp>
 #include <charconv>
 #include <cmath>
 #include <span>
@@ -65,9 +66,7 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
 }
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator) += part;
-  return text;
+  return boost::algorithm::join(parts, separator);
 }
 
 std::optional<uint64_t> parse_duration_ns(std::string_view text) {
@@ -83,8 +82,9 @@ std::optional<double> parse_percent(std::string_view text) {
 }
 
 std::optional<uint64_t> parse_size(std::string_view text) {
-  constexpr Unit kUnits[] = {{"", 1},         {"b", 1},      {"k", 0x1p10},  {"kb", 0x1p10},
-                             {"kib", 0x1p10}, {"m", 0x1p20}, {"mb", 0x1p20}, {"mib", 0x1p20}};
+  constexpr Unit kUnits[] = {{"", 1},         {"b", 1},       {"k", 0x1p10},  {"kb", 0x1p10},
+                             {"kib", 0x1p10}, {"m", 0x1p20},  {"mb", 0x1p20}, {"mib", 0x1p20},
+                             {"g", 0x1p30},   {"gb", 0x1p30}, {"gib", 0x1p30}};
   std::string digits(text);
   for (size_t comma = 0; (comma = digits.find(',')) != std::string::npos; digits.erase(comma, 1)) {
     if (std::min(digits.find_first_not_of("0123456789", comma + 1), digits.size()) != comma + 4)

@@ -20,7 +20,8 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
 std::optional<uint64_t> parse_duration_ns(std::string_view text);
 // Reads "5" or "5%" as 0.05.
 std::optional<double> parse_percent(std::string_view text);
-// Reads a whole number, with or without thousands separators, or a number with K, KiB, M or MiB.
+// Reads a whole number, with or without thousands separators, or a number with K, M or G, each also as KB or
+// KiB.
 std::optional<uint64_t> parse_size(std::string_view text);
 
 }  // namespace warpwise::reporter

@@ -62,7 +62,10 @@ class Inspector {
              {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
     }
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
-      throw InputError(fmt::format("it holds no kernels and no PTX. {}", binary::kHowToEmbedPtx));
+      throw InputError(
+          fmt::format("it holds no kernels and no PTX. They may come from a shared library, a file or NVRTC, "
+                      "which `tune` sees as they are loaded. {}",
+                      binary::kHowToEmbedPtx));
     if (inspection_.kernels.size() > with_ptx)
       inspection_.notes.push_back(
           fmt::format("A kernel with no PTX cannot be proved. {}", binary::kHowToEmbedPtx));

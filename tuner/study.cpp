@@ -291,7 +291,8 @@ std::vector<proto::Rule> Study::rules() const {
 
 std::string Study::remark() const {
   if (!remark_.empty() || !rules().empty()) return remark_;
-  if (checks_ == 0) return "the search did not meet a launch of it that could be tried";
+  if (checks_ == 0)
+    return "the search did not meet a launch of it that could be tried, as in a graph that is updated";
   return fmt::format("none of {} shapes is clearly faster", shapes_tried());
 }
 

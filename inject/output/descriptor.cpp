@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "inject/clock.h"
+#include "proto/socket_address.h"
 #include "proto/trace_file.h"
 
 namespace warpwise::inject {
@@ -45,15 +45,13 @@ bool Descriptor::is_still_ours(int number) const {
 }
 
 void Descriptor::connect(const std::string& socket_path, Patience patience) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  if (socket_path.size() >= sizeof address.sun_path) fail(ENAMETOOLONG);
-  socket_path.copy(address.sun_path, socket_path.size());
+  const sockaddr_un address = proto::socket_address(socket_path);
   adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   path_.clear();
   patience_ = std::move(patience);
   const timeval turn{.tv_usec = 100'000};
   if (patience_) setsockopt(number_, SOL_SOCKET, SO_SNDTIMEO, &turn, sizeof turn);
-  if (::connect(number_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) fail();
+  if (::connect(number_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) fail();
 }
 
 std::string Descriptor::create(const std::string& path) {

@@ -20,12 +20,6 @@ const occupancy::Limits& limits_or_oldest(const Configuration& configuration) {
   return configuration.gpu->limits ? *configuration.gpu->limits : occupancy::all_limits().front();
 }
 
-std::string launch_syntax(Dim3 extent) {
-  if (extent.dimensions() == 1) return std::to_string(extent.x);
-  return fmt::format("dim3({}, {}{})", extent.x, extent.y,
-                     extent.dimensions() == 3 ? fmt::format(", {}", extent.z) : "");
-}
-
 // A finding's change and its snippet.
 Finding change_to(const Configuration& configuration, const occupancy::Shape& shape) {
   const Origin& origin = configuration.origin;
@@ -38,7 +32,7 @@ Finding change_to(const Configuration& configuration, const occupancy::Shape& sh
     return {.change = fmt::format("Ask {} for {} threads a block through {}", origin.framework, threads,
                                   origin.setting)};
   if (!configuration.grid) return {.change = fmt::format("Use a block of {}", to_string(shape.block))};
-  const std::string grid_and_block = launch_syntax(shape.grid) + ", " + launch_syntax(shape.block);
+  const std::string grid_and_block = to_source(shape.grid) + ", " + to_source(shape.block);
   Finding finding{.change = "Launch it as <<<" + grid_and_block + ">>>"};
   // The size of dynamic shared memory may follow the block's in a way that only the source shows.
   if (configuration.dynamic_shared_bytes.value_or(0) == 0) finding.snippet = "<<<" + grid_and_block + ">>>";

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "proto/input_error.h"
+#include "proto/parse.h"
 #include "proto/plain_text.h"
 #include "proto/toml_file.h"
 #include "reporter/units.h"
@@ -30,7 +31,7 @@ double fraction_of(Node node) {
 uint64_t time_of(Node node) {
   const std::string text = node.value_or(std::string());
   const auto nanoseconds = parse_duration_ns(text);
-  if (!nanoseconds || std::isdigit(static_cast<unsigned char>(text.back())) != 0)
+  if (!nanoseconds || proto::parse_number<double>(proto::trimmed(text)))
     refuse(node.source(), R"(this must be a time with its unit, such as "250us")");
   return *nanoseconds;
 }

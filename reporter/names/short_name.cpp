@@ -48,7 +48,8 @@ std::vector<Mention> mentions_in(std::string_view arguments) {
 
 // With no functor, the first type of number is what most often tells two instances apart.
 std::string numbers_in(std::string_view arguments) {
-  static const RE2 number(R"(\b((?:unsigned )?(?:float|double|int|long|short|char))\b)");
+  static const RE2 number(
+      R"(\b((?:unsigned )?(?:float|double|int|long|short|char)|__half|Half|__nv_bfloat16|BFloat16|__nv_fp8_\w+)\b)");
   std::string type;
   return RE2::PartialMatch(without_parentheses(arguments), number, &type) ? type + ", ..." : "...";
 }

@@ -19,11 +19,4 @@ struct Residency {
 Residency residency_of(const Launch& launch, const wire::Kernel& kernel,
                        const wire::Configuration& configuration);
 
-template <typename Definitions>
-auto& defined(Definitions& definitions, uint32_t id) {
-  const auto found = definitions.find(id);
-  if (found == definitions.end()) throw InputError("it refers to something that it never defines");
-  return found->second;
-}
-
 }  // namespace warpwise::reporter

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "reporter/read/definitions.h"
+
 namespace warpwise::reporter {
 namespace {
 

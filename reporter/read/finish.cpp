@@ -21,12 +21,6 @@ using Group = std::vector<const Entry*>;
 
 constexpr size_t kHistogramBins = 24;
 
-Tally merged(const Tallies& tallies) {
-  Tally all;
-  for (const auto& [run, tally] : tallies) all.merge(tally);
-  return all;
-}
-
 std::vector<Group> fold_grids(const std::deque<Entry>& entries, size_t max_grids) {
   std::map<std::tuple<Recording::StackKey, const Gpu*, std::optional<Dim3>, std::optional<uint32_t>>, size_t>
       family_at;
@@ -290,62 +284,6 @@ std::string_view transfer_kind_name(wire::TransferKind kind) {
   constexpr std::string_view kNames[] = {"other copy",       "host to device", "device to host",
                                          "device to device", "peer to peer",   "memset"};
   return kNames[kind];
-}
-
-std::vector<Activity> finish_activity(const Recording& recording) {
-  std::map<size_t, std::vector<const Recording::Process*>> by_run;
-  for (const auto& [key, process] : recording.processes) by_run[process.run].push_back(&process);
-  std::vector<Activity> activities;
-  for (auto& [run, processes] : by_run) {
-    std::ranges::stable_sort(processes, {},
-                             [](const Recording::Process* process) { return process_order(process->facts); });
-    Timeline whole;
-    for (const Recording::Process* process : processes) {
-      for (const auto& [ordinal, lane] : process->lanes) whole.cover(lane.timeline);
-    }
-    if (whole.bins().empty()) continue;
-    const uint64_t first_ns = recording.runs[run].first_launch_ns;
-    Activity& activity = activities.emplace_back(Activity{
-        run, first_ns == UINT64_MAX ? 0 : static_cast<int64_t>(whole.start_ns() - first_ns), whole.bin_ns()});
-    for (const Recording::Process* process : processes) {
-      for (const auto& [ordinal, lane] : process->lanes) {
-        if (lane.timeline.bins().empty()) continue;
-        Timeline aligned = lane.timeline;
-        aligned.cover(whole);
-        activity.lanes.push_back({process_label(*process), lane.device, lane.is_timed, aligned.bins()});
-      }
-    }
-  }
-  return activities;
-}
-
-std::vector<Range> finish_ranges(const Recording& recording) {
-  std::map<const Entry*, std::optional<double>> light_launch_ns;
-  for (const Entry& entry : recording.entries)
-    light_launch_ns[&entry] = merged(entry.tallies).light_launch_ns();
-
-  std::map<std::string, std::pair<Range, std::map<std::string_view, Range::Kernel>>> by_path;
-  for (const auto& [key, tally] : recording.range_portions) {
-    const auto& [path, entry] = key;
-    auto& [range, kernels] = by_path[path == nullptr ? "" : *path];
-    const std::optional<uint64_t> total_ns = tally.total_ns(light_launch_ns[entry]);
-    if (light_launch_ns[entry] && tally.light_launches > 0) range.is_sampled = true;
-    range.launches += tally.launches;
-    add_known(range.total_ns, total_ns);
-    Range::Kernel& kernel = kernels[entry->launch.name->mangled];
-    kernel = {entry->launch.name, kernel.launches + tally.launches,
-              kernel.weight_ns + static_cast<double>(total_ns.value_or(0))};
-  }
-
-  std::vector<Range> ranges;
-  for (auto& [path, parts] : by_path) {
-    Range& range = ranges.emplace_back(std::move(parts.first));
-    range.path = path;
-    for (const auto& [name, kernel] : parts.second) range.kernels.push_back(kernel);
-    std::ranges::stable_sort(range.kernels, std::greater(), &Range::Kernel::weight_ns);
-  }
-  std::ranges::stable_sort(ranges, std::greater(), &Range::total_ns);
-  return ranges;
 }
 
 }  // namespace warpwise::reporter

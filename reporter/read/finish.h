@@ -6,10 +6,6 @@ namespace warpwise::reporter {
 
 // The summary of all that was read, costliest configuration first, with no advice yet.
 Summary finish(const Recording& recording, bool with_histograms, size_t max_grids = kMaxDistinctGrids);
-// Costliest first.
-std::vector<Range> finish_ranges(const Recording& recording);
-// One for each run in which the GPU did anything.
-std::vector<Activity> finish_activity(const Recording& recording);
 
 // The figures of one entry, without its call site, origin and reasons.
 Configuration figures_of(const Recording::Entry& entry);

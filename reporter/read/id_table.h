@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "reporter/read/definitions.h"
+#include "proto/batch_stream.h"
 
 namespace warpwise::reporter {
 
@@ -30,7 +30,7 @@ class IdTable {
   // Throws InputError.
   Item& at(uint32_t id) {
     Item* item = find_quickly(id);
-    return item != nullptr ? *item : defined(items_, id);
+    return item != nullptr ? *item : proto::defined(items_, id);
   }
 
  private:

@@ -12,8 +12,10 @@
 #include "proto/plain_text.h"
 #include "proto/profile_log_reader.h"
 #include "reporter/advice/advise.h"
+#include "reporter/read/activity.h"
 #include "reporter/read/finish.h"
 #include "reporter/read/folder.h"
+#include "reporter/read/ranges.h"
 #include "reporter/read/ranks.h"
 
 namespace warpwise::reporter {

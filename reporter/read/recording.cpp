@@ -4,6 +4,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "proto/framework_module.h"
+
 namespace warpwise::reporter {
 namespace {
 
@@ -158,9 +160,15 @@ void Recording::merge(Recording file, size_t first_run) {
 std::string process_label(const Recording::Process& process) {
   const wire::Process& facts = process.facts;
   if (facts.pid() == 0) return process.file;
-  const std::string name = facts.program().substr(facts.program().rfind('/') + 1);
+  const std::string_view name = proto::file_name(facts.program());
   return fmt::format("{} ({}pid {}{})", name, facts.has_rank() ? fmt::format("rank {}, ", facts.rank()) : "",
                      facts.pid(), facts.host().empty() ? "" : " on " + facts.host());
+}
+
+Tally merged(const Recording::Tallies& tallies) {
+  Tally all;
+  for (const auto& [run, tally] : tallies) all.merge(tally);
+  return all;
 }
 
 }  // namespace warpwise::reporter

@@ -143,6 +143,9 @@ class Recording {
   std::unordered_map<Key, Entry*, KeyHash> entries_by_key_;
 };
 
+// Of all the runs together.
+Tally merged(const Recording::Tallies& tallies);
+
 // "train (rank 3, pid 4711 on node7)", or the name of a log.
 std::string process_label(const Recording::Process& process);
 // Ranks in their order, and then the rest. Process ids are random, so they give no order that means anything.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "proto/plain_text.h"
 #include "reporter/names/short_name.h"
 #include "reporter/render/html_json.h"
 
@@ -35,8 +34,6 @@ Json rule_json(const proto::Search& search, const std::vector<proto::Rule>& rule
 }  // namespace
 
 Json plan_json(const proto::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
-  std::string line = "warpwise apply " + proto::shell_word(path) + " --";
-  for (const std::string& word : command) line += ' ' + proto::shell_word(word);
   Json searches = Json::array();
   for (const proto::Search& search : plan.searches) {
     if (search.trials.empty()) continue;
@@ -46,10 +43,10 @@ Json plan_json(const proto::Plan& plan, const std::string& path, const std::vect
                               {"rule", rule_json(search, plan.rules)},
                               {"trials", list_of(search.trials, trial_json)}}));
   }
-  return known({{"command", line},
+  return known({{"command", proto::apply_line(path, command)},
                 {"enabledRules", std::ranges::count_if(plan.rules, &proto::Rule::enabled)},
                 {"gpuGain", gain_json(plan.gpu_gain)},
-                {"wallGain", gain_json(plan.wall_gain)},
+                {"wallGain", plan.explains_wall_gain() ? gain_json(plan.wall_gain) : Json()},
                 {"searches", searches}});
 }
 

@@ -156,23 +156,6 @@ Json rank_json(const Rank& rank) {
 
 }  // namespace
 
-std::string compact(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
-
-std::string json_text(const Json& document) {
-  const auto lines = [](const Json& value, const std::string& indent) {
-    if (!value.is_array() || value.empty() || !value.front().is_object()) return compact(value);
-    std::string text = "[";
-    for (const Json& item : value) text += (text.size() > 1 ? ",\n  " : "\n  ") + indent + compact(item);
-    return text + "\n" + indent + "]";
-  };
-  if (!document.is_object()) return lines(document, "") + '\n';
-  std::string text = "{";
-  for (const auto& member : document.items()) {
-    text += (text.size() > 1 ? ",\n  " : "\n  ") + compact(member.key()) + ": " + lines(member.value(), "  ");
-  }
-  return text + "\n}\n";
-}
-
 std::string timing_name(Timing timing) {
   constexpr const char* kNames[] = {"", "exact", "sampled", "too-short"};
   return kNames[static_cast<size_t>(timing)];

@@ -23,13 +23,13 @@ class LogRenderer {
     std::vector<Row> rows;
     const auto add_row = [&](uint32_t device, const auto& row, const auto&... kernel) {
       if (!origin_ns_) origin_ns_ = earliest_ns(batch);
-      rows.push_back({row.start_ns, &defined(process.devices, device),
+      rows.push_back({row.start_ns, &proto::defined(process.devices, device),
                       proto::LogWriter(options_, *origin_ns_).row(row, kernel...)});
     };
     proto::for_each_transfer(batch.transfers(),
                              [&](const proto::Transfer& transfer) { add_row(transfer.device, transfer); });
     proto::for_each_launch(batch.launches(), [&](const proto::Launch& launch) {
-      const Configuration& configuration = defined(process.configurations, launch.configuration);
+      const Configuration& configuration = proto::defined(process.configurations, launch.configuration);
       add_row(configuration.device, launch, configuration.kernel);
     });
     std::ranges::stable_sort(rows, {}, &Row::start_ns);
@@ -74,16 +74,16 @@ class LogRenderer {
     }
     for (const wire::Kernel& kernel : batch.kernels()) process.kernels.try_emplace(kernel.id(), kernel);
     for (const wire::Configuration& given : batch.configurations()) {
-      const wire::Kernel& kernel = defined(process.kernels, given.kernel());
+      const wire::Kernel& kernel = proto::defined(process.kernels, given.kernel());
       Launch launch = launch_of(kernel, given);
-      launch.gpu = std::make_shared<Gpu>(gpu_of(defined(process.devices, given.device())));
+      launch.gpu = std::make_shared<Gpu>(gpu_of(proto::defined(process.devices, given.device())));
       process.configurations[given.id()] = {
           given.device(),
           {kernel.mangled_name(), axes_of(launch.grid), axes_of(launch.block), launch.dynamic_shared_bytes,
            launch.static_shared_bytes, launch.registers, residency_of(launch, kernel, given).fraction}};
     }
     for (const wire::Measurement& measurement : batch.measurements()) {
-      defined(process.configurations, measurement.configuration()).kernel.achieved_occupancy =
+      proto::defined(process.configurations, measurement.configuration()).kernel.achieved_occupancy =
           measurement.achieved_occupancy();
     }
   }
@@ -110,7 +110,7 @@ void render_profile_log(const std::vector<std::string>& paths, const Summary& su
   if (const uint64_t lost = summary.lost_launches + summary.lost_transfers; lost > 0) {
     options.warnings.push_back(std::to_string(lost) + " rows were lost");
   }
-  if (summary.mode == "light" || summary.mode == "mixed")
+  if (summary.is_sampled())
     options.warnings.emplace_back("the light mode timed only a sample of the launches");
   LogRenderer renderer(std::move(options), out);
   for (size_t number = 0; number < paths.size(); ++number) {

@@ -21,7 +21,7 @@ std::string heading(const Summary& summary, const Terminal& terminal) {
   if (const std::string devices = devices_text(summary); !devices.empty()) title.push_back(devices);
 
   std::string facts = counted(summary.launches, "launch", "launches");
-  const bool is_sampled = summary.mode == "light" || summary.mode == "mixed";
+  const bool is_sampled = summary.is_sampled();
   if (summary.gpu_ns)
     facts += fmt::format(", {}{} of GPU time", duration_text(static_cast<double>(*summary.gpu_ns)),
                          is_sampled ? "*" : "");
@@ -118,7 +118,7 @@ std::vector<std::string> loss_texts(const Summary& summary) {
 
 std::vector<std::string> note_texts(const Summary& summary) {
   std::vector<std::string> texts = summary.notes;
-  if (summary.launches > 0 && (summary.mode == "light" || summary.mode == "mixed"))
+  if (summary.launches > 0 && summary.is_sampled())
     texts.emplace_back("the light mode does not see copies, or kernels launched from the device");
   return texts;
 }

@@ -151,6 +151,7 @@ TEST_F(Compare, BudgetsNeedNoBaseline) {
     EXPECT_EQ(check(std::string("pattern = 'filter'\n") + breach), 1) << breach;
   }
   expect(1, "breaks max_total_time");
+  EXPECT_EQ(check("pattern = '.'\nmax_time = '5 '"), 2);
   EXPECT_EQ(check("pattern = 'renamed'\nmax_registers = 1"), 2);
 }
 

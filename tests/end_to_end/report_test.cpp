@@ -86,7 +86,7 @@ TEST_F(Report, NeverOverwritesAFileThatAnOptionReads) {
 }
 
 TEST_F(Report, AnEmptyComputeProfileVariableDoesNotHideTheOlderSpelling) {
-  EXPECT_THAT(output_of("COMPUTE_PROFILE_CSV= CUDA_PROFILE_CSV=1 "
+  EXPECT_THAT(output_of("COMPUTE_PROFILE_CSV= CUDA_PROFILE_CSV=True  "
                         "warpwise report $RECORDED/stencil.wwtrace --format cuda-profile"),
               HasSubstr("# CUDA_PROFILE_CSV 1"));
 }

@@ -86,6 +86,15 @@ TEST_F(PlanFile, RefusesAMistakeWithItsLine) {
   }
 }
 
+TEST(Plan, AChangeInWallTimeThatTheGpuCannotExplainIsNoise) {
+  using proto::Gain;
+  using proto::Plan;
+  const Gain gpu{500, 400};
+  EXPECT_TRUE((Plan{gpu, Gain{9000, 8890}}.explains_wall_gain()));
+  EXPECT_FALSE((Plan{gpu, Gain{9000, 6000}}.explains_wall_gain()));
+  EXPECT_FALSE((Plan{gpu, Gain{9000, 9100}}.explains_wall_gain()));
+}
+
 TEST_F(PlanFile, AProvedRuleCoversExactLegalLaunchesNearThoseTimed) {
   Rule rule = plan_of(kPlan).rules.at(0);
   EXPECT_EQ(rule.grid_for({8, 8}, {16, 16}, 0), (Dim3{2, 32}));

@@ -123,6 +123,7 @@ TEST(Units, AreWrittenAndRead) {
   EXPECT_EQ(parse_duration_ns(" 1.5 MS"), 1'500'000);
   EXPECT_EQ(parse_size("48KiB"), 49152);
   EXPECT_EQ(parse_size("49,152"), 49152);
+  EXPECT_EQ(parse_size("1.5G"), 3 << 29);
   for (const char* text : {"", "-1", "1.5", "16,16", "nan", "1e30"}) EXPECT_FALSE(parse_size(text)) << text;
 }
 

@@ -46,8 +46,8 @@ test("the first screen says where the time went, what to change and how far to t
 test("the kernel table sorts, filters and grows", async (t) => {
   const page = await opened(t, ["report", RESNET]);
   assert.deepEqual((await kernelNames(page)).slice(0, 2), [
-    "bn_bw_1C11_kernel_new<...>",
-    "nchwToNhwcKernel<...>",
+    "bn_bw_1C11_kernel_new<float, ...>",
+    "nchwToNhwcKernel<__half, ...>",
   ]);
   const launches = async () => (await page.locator("#kernels td:nth-child(4)").allTextContents()).map(Number);
   const heading = page.locator("#kernels").getByRole("button", { name: "Launches" });
@@ -65,7 +65,7 @@ test("the kernel table sorts, filters and grows", async (t) => {
   assert.equal(await textOf(page, "#kernels [aria-sort=ascending]"), "Launches");
 
   await page.locator("#filter").fill("CUDNN nhwcToNchw");
-  assert.deepEqual(new Set(await kernelNames(page)), new Set(["nhwcToNchwKernel<...>"]));
+  assert.deepEqual(new Set(await kernelNames(page)), new Set(["nhwcToNchwKernel<__half, ...>"]));
   await page.locator("#filter").fill("no such kernel");
   assert.equal(await textOf(page, "#kernels output"), "0 found");
 });
