@@ -46,7 +46,7 @@ test("the first screen says where the time went, what to change and how far to t
 test("the kernel table sorts, filters and grows", async (t) => {
   const page = await opened(t, ["report", RESNET]);
   assert.deepEqual((await kernelNames(page)).slice(0, 2), [
-    "bn_bw_1C11_kernel_new<float, ...>",
+    "bn_bw_1C11_kernel_new<__half, ...>",
     "nchwToNhwcKernel<__half, ...>",
   ]);
   const launches = async () => (await page.locator("#kernels td:nth-child(4)").allTextContents()).map(Number);
