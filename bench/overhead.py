@@ -1,6 +1,6 @@
 """What warpwise adds to a program, beside its peers.
 
-Usage: python3 -m bench.overhead [steps] [light] [launches] [start] [counters] [size]
+Usage: python3 -m bench.overhead [steps] [light] [hooks] [launches] [start] [counters] [size]
 
 A shared host's speed drifts by more than some of these add. So processes come in sets, one of each way, that
 take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.
@@ -36,6 +36,7 @@ from tests.gpu.harness import (
 
 Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
+WARM_UP_STEPS = 3  # of in_turns.py
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -152,10 +153,30 @@ def steps() -> None:
 
 
 def light() -> None:
-    """The light mode adds so little that it takes more turns to see."""
-    rounds = {"resnet50": 60, "transformer": 50}
-    for name, times in race(["plain", "run --light"], 8, workload("in_turns", *rounds), rounds, 4).items():
+    """The light mode adds so little that it takes more processes to see."""
+    rounds = {"resnet50": 35, "transformer": 30}
+    for name, times in race(["plain", "run --light"], 14, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
+
+
+def hooks() -> None:
+    """The light mode against itself with its hooks taken out, which is free of how processes differ."""
+    models, turns, pairs = ("resnet50", "transformer"), 10, 25
+    program = workload("in_turns", *models, "--pairs", "--steps", str(pairs))
+    contestants = [Contestant(wrapper_of("run --light", number), program) for number in range(4)]
+    for contestant in contestants:
+        contestant.wait_until_ready(set(CORES[-4:]))
+    print("\nWhat the light mode's hooks and samples add to a step")
+    for model in models:
+        taken = [contestant.take_turn(model) for _ in range(turns) for contestant in contestants]
+        added = [trimmed_mean([math.log(on / off) for off, on in zip(ns[::2], ns[1::2])]) for ns in taken]
+        error = statistics.stdev(added) / math.sqrt(len(added))
+        print(f"  {model:18}{math.expm1(statistics.mean(added)):+.2%} ± {error:.2%}", flush=True)
+    dismiss(contestants)
+    kernels = report_of(trace_of("run --light", 0))["kernels"]
+    seen = sum(kernel["launches"] for kernel in kernels if "nll_loss_forward" in kernel["name"])
+    if seen != len(models) * (WARM_UP_STEPS + turns * (1 + pairs)):
+        raise SystemExit(f"the switch does not work: {seen} steps were recorded")
 
 
 def write_loop_plan() -> None:
@@ -230,7 +251,7 @@ def size() -> None:
 
 def main() -> None:
     os.environ["PYTHONHASHSEED"] = "0"
-    parts = {part.__name__: part for part in (steps, light, launches, start, counters, size)}
+    parts = {part.__name__: part for part in (steps, light, hooks, launches, start, counters, size)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -30,7 +30,7 @@ class PerThread {
     return *value_;
   }
 
-  static inline constinit thread_local Value* value_ = nullptr;
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Value* value_ = nullptr;
 };
 
 }  // namespace warpwise::inject

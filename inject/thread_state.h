@@ -23,7 +23,9 @@ struct ThreadState {
   uint64_t range_changes = 0;  // the process's, when `range` was looked up
   Lane* lane = nullptr;
 };
-inline constinit thread_local ThreadState thread_state;
+// Any other model costs a call at each use. If the library is not preloaded, all its thread-local data must
+// then fit in the little room that the C library keeps for this.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState thread_state;
 
 struct alignas(64) ProcessState {
   // Rises whenever something that a thread remembers of a launch may have stopped being true.

@@ -86,4 +86,8 @@ template <>
 inline constexpr size_t kSlotsOf<&handlers::graph_set_other> = 48;
 template <>
 inline constexpr size_t kSlotsOf<&handlers::free_memory> = 24;
+
+// These are made beside their handlers, so that a launch passes through a single function.
+extern template class Wrapper<&handlers::launch>;
+extern template class Wrapper<&handlers::launch_ex>;
 }  // namespace warpwise::inject

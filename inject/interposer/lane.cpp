@@ -13,23 +13,7 @@ constexpr size_t kMaxLanes = 16;
 }  // namespace
 
 Lane::Lane(EventQueue& queue, const Window& window, WriterThread& writer)
-    : get_context_(driver().ctx_get_current.function()), writer_(writer), queue_(queue), window_(window) {
-  last_ = known_.data();
-}
-
-uint32_t Lane::take_passed(const LaunchCall& call) {
-  Known* known = slot_of(current_context(), call);
-  return known == nullptr ? 0 : std::exchange(known->granted, 0) - std::exchange(known->left, 0);
-}
-
-void Lane::remember(const LaunchCall& call, Configuration* configuration, uint64_t stream_id,
-                    uint64_t epoch) {
-  CUcontext context = current_context();
-  Known* known = slot_of(context, call);
-  if (known == nullptr) known = &*std::ranges::min_element(slots_for(call), {}, &Known::epoch);
-  const uint32_t granted = configuration->sampling.launches_before_due();
-  *known = {epoch, context, call, configuration, stream_id, granted, granted, known->next};
-}
+    : get_context_(driver().ctx_get_current.function()), writer_(writer), queue_(queue), window_(window) {}
 
 // The launching thread drains only if the writer has fallen behind.
 void Lane::make_room() {
@@ -89,7 +73,7 @@ Lane* Lanes::own() {
   if (!is_reused && lanes_.size() == kMaxLanes) return nullptr;
   Lane& lane = is_reused ? *spare : lanes_.emplace_back(queue_, window_, writer_);
   // The per-thread stream of the last owner was another stream.
-  if (is_reused) lane.known_.fill({});
+  if (is_reused) lane.known_.clear();
   pthread_setspecific(key_, &lane);
   return thread_state.lane = &lane;
 }

@@ -6,11 +6,9 @@
 #include <array>
 #include <deque>
 #include <mutex>
-#include <span>
-#include <utility>
 
 #include "inject/event_queue.h"
-#include "inject/launch_call.h"
+#include "inject/interposer/known_launches.h"
 #include "inject/output/writer_thread.h"
 #include "inject/thread_state.h"
 #include "inject/window.h"
@@ -21,16 +19,7 @@ namespace warpwise::inject {
 // sampled, is recorded with no lock, no clock and one cheap call of the driver.
 class Lane {
  public:
-  struct alignas(128) Known {
-    uint64_t epoch = 0;
-    CUcontext context = nullptr;
-    LaunchCall call;
-    Configuration* configuration = nullptr;
-    uint64_t stream_id = 0;
-    uint32_t granted = 0;  // launches that may pass before the sampler is asked again
-    uint32_t left = 0;
-    const Known* next = nullptr;  // what followed it last time
-  };
+  using Known = KnownLaunches::Entry;
 
   Lane(EventQueue& queue, const Window& window, WriterThread& writer);
 
@@ -38,16 +27,8 @@ class Lane {
   [[gnu::always_inline]] Known* find(const LaunchCall& call) {
     CUcontext context = nullptr;
     get_context_(&context);
-    Known* known = slot_of(context, call);
-    if (known == nullptr || known->left == 0 ||
-        known->epoch != process_state.epoch.load(std::memory_order_acquire)) [[unlikely]]
-      return nullptr;
-    // A framework's step pushes the slots out of the caches. The next one is fetched during the driver's
-    // work.
-    std::exchange(last_, known)->next = known;
-    __builtin_prefetch(known->next);
-    __builtin_prefetch(reinterpret_cast<const char*>(known->next) + 64);
-    return known;
+    return known_.find(KnownLaunches::key_of(call, context),
+                       process_state.epoch.load(std::memory_order_acquire));
   }
 
   [[gnu::always_inline]] void record(Known& known, uint64_t ticks, uint32_t range) {
@@ -60,17 +41,12 @@ class Lane {
     head_.store(head + 1, std::memory_order_release);
   }
 
-  // How many launches like this one took the short cut since it last went the long way.
-  uint32_t take_passed(const LaunchCall& call);
-  // `epoch` is from before anything was asked of the driver.
-  void remember(const LaunchCall& call, Configuration* configuration, uint64_t stream_id, uint64_t epoch);
+  KnownLaunches& known() { return known_; }
   // Moves what is recorded into the queue. Any thread may call it.
   void drain() noexcept;
 
  private:
   friend class Lanes;
-  static constexpr size_t kSlots = 1024;
-  static constexpr size_t kProbes = 4;
   static constexpr size_t kRingSize = 16384;
   static constexpr size_t kStretch = kRingSize / 8;
 
@@ -81,28 +57,14 @@ class Lane {
     uint32_t range;
   };
 
-  [[gnu::always_inline]] std::span<Known, kProbes> slots_for(const LaunchCall& call) {
-    return std::span<Known, kProbes>(&known_[hash_of(call.function, call.stream, call.shape) % kSlots],
-                                     kProbes);
-  }
-
-  [[gnu::always_inline]] Known* slot_of(CUcontext context, const LaunchCall& call) {
-    for (Known& known : slots_for(call)) {
-      if (known.call.function == call.function && known.call.shape == call.shape &&
-          known.call.stream == call.stream && known.context == context) [[likely]]
-        return &known;
-    }
-    return nullptr;
-  }
-
   // For the next stretch of the ring.
-  void make_room();
+  [[gnu::cold]] void make_room();
 
   CUresult (*get_context_)(CUcontext*);
-  Known* last_ = nullptr;
+
   std::atomic<uint64_t> head_{0};
   std::atomic<uint64_t> tail_{0};
-  std::array<Known, kSlots + kProbes> known_{};
+  KnownLaunches known_;
   std::array<Passed, kRingSize> ring_{};
 
   WriterThread& writer_;

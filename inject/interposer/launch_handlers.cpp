@@ -8,32 +8,41 @@ namespace {
 
 using reshape::Fate;
 
-[[gnu::cold, gnu::noinline]] void reject_off_lane(const LaunchCall& launch, CUresult result) {
+bool is_reshaping() { return process_state.reshaper.load(std::memory_order_relaxed) != nullptr; }
+
+[[gnu::cold, gnu::noinline]] CUresult reject_off_lane(LaunchCall launch, CUresult result) {
   Passage().with_session([&](Session& session) { LightCall(session, launch, false).finish(result); });
+  return result;
 }
 
-[[gnu::noinline]] void enter_new_range() {
+[[gnu::cold, gnu::noinline]] void enter_new_range() {
   Passage().with_session([](Session& session) { learn_range(session.catalog); });
 }
 
-template <typename Call>
-[[gnu::always_inline]] inline CUresult submit_kernel(Call call, const LaunchCall& launch) {
+// Makes the call on the thread's lane, or leaves it to `otherwise`.
+template <typename Call, typename Otherwise>
+[[gnu::always_inline]] inline CUresult try_lane(Call call, const LaunchCall& launch, Otherwise otherwise) {
   Lane* lane = thread_state.lane;
-  Lane::Known* known =
-      lane == nullptr || thread_state.in_hook || thread_state.in_library ? nullptr : lane->find(launch);
-  if (known == nullptr) return submit(call, launch);
+  if (lane == nullptr || thread_state.in_hook || thread_state.in_library) [[unlikely]]
+    return otherwise();
+  Lane::Known* known = lane->find(launch);
+  if (known == nullptr) [[unlikely]]
+    return otherwise();
   if (!knows_range()) [[unlikely]]
     enter_new_range();
   const uint64_t ticks = __rdtsc();
   thread_state.in_hook = true;
   const CUresult result = call();
   thread_state.in_hook = false;
-  if (result == CUDA_SUCCESS) [[likely]] {
-    lane->record(*known, ticks, thread_state.range);
-  } else {
-    reject_off_lane(launch, result);
-  }
-  return result;
+  if (result != CUDA_SUCCESS) [[unlikely]]
+    return reject_off_lane(launch, result);
+  lane->record(*known, ticks, thread_state.range);
+  return CUDA_SUCCESS;
+}
+
+template <typename Call>
+CUresult submit_kernel(Call call, const LaunchCall& launch) {
+  return try_lane(call, launch, [&] { return submit(call, launch); });
 }
 
 template <typename Call>
@@ -73,25 +82,31 @@ template <typename Call>
   return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
 }
 
+template <typename Call>
+[[gnu::noinline]] CUresult submit_off_lane(Call call, reshape::Launch launch) {
+  if (is_reshaping()) return submit_reshaped(call, launch);
+  return submit([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
+}
+
 // `call` takes a grid and a block.
 template <typename Call>
 [[gnu::always_inline]] inline CUresult pass_on(Call call, const LaunchCall& launch, void** parameters,
                                                void** extra,
                                                std::span<const CUlaunchAttribute> attributes = {}) {
-  if (process_state.reshaper.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-    return submit_reshaped(call, {launch, parameters, extra, attributes});
-  }
-  return submit_kernel([&] { return call(launch.shape.grid, launch.shape.block); }, launch);
+  const auto otherwise = [&] { return submit_off_lane(call, {launch, parameters, extra, attributes}); };
+  if (is_reshaping()) [[unlikely]]
+    return otherwise();
+  return try_lane([&] { return call(launch.shape.grid, launch.shape.block); }, launch, otherwise);
 }
 
 }  // namespace
 
-[[gnu::hot]] CUresult launch(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                  unsigned, CUstream, void**, void**>
-                                 next,
-                             CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                             unsigned x, unsigned y, unsigned z, unsigned shared_bytes, CUstream stream,
-                             void** parameters, void** extra) {
+CUresult launch(Real<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                     CUstream, void**, void**>
+                    next,
+                CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void** parameters,
+                void** extra) {
   return pass_on(
       [=](Dim3 grid, Dim3 block) {
         return next(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream,
@@ -119,9 +134,8 @@ CUresult launch_cooperative(
       parameters, nullptr);
 }
 
-[[gnu::hot]] CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next,
-                                const CUlaunchConfig* config, CUfunction function, void** parameters,
-                                void** extra) {
+CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next, const CUlaunchConfig* config,
+                   CUfunction function, void** parameters, void** extra) {
   if (config == nullptr) return next(config, function, parameters, extra);
   const auto call = [=](Dim3 grid, Dim3 block) {
     CUlaunchConfig shaped = *config;
@@ -144,3 +158,8 @@ CUresult launch_unread(Real<Word, Word, Word, Word> next, Word first, Word secon
 }
 
 }  // namespace warpwise::inject::handlers
+
+namespace warpwise::inject {
+template class Wrapper<&handlers::launch>;
+template class Wrapper<&handlers::launch_ex>;
+}  // namespace warpwise::inject

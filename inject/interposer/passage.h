@@ -32,7 +32,7 @@ class Passage {
 };
 
 template <typename Call, typename... What>
-[[gnu::noinline]] CUresult submit(Call call, const What&... what) {
+CUresult submit(Call call, const What&... what) {
   const Passage passage;
   if (!passage.is_light()) {
     const CUresult result = call();

@@ -75,7 +75,7 @@ class Wrapper<kHandler> {
   static constexpr size_t kSlots = kSlotsOf<kHandler>;
 
   template <size_t kSlot>
-  [[gnu::hot]] static Result looked_up(Arguments... arguments) {
+  [[gnu::flatten]] static Result looked_up(Arguments... arguments) {
     return kHandler(
         {reinterpret_cast<Function>(reals_[kSlot].load(std::memory_order_relaxed)), kSlot % 2 == 1},
         arguments...);

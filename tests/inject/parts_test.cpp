@@ -5,6 +5,7 @@
 #include "inject/clock.h"
 #include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/metric_set.h"
+#include "inject/interposer/known_launches.h"
 #include "inject/output/batch_encoder.h"
 #include "inject/range_stack.h"
 #include "inject/settings.h"
@@ -218,6 +219,54 @@ TEST(SampleClock, DropsASampleThatMayBeMostlyTheHostsTime) {
   EXPECT_TRUE(is_sound(22 * kMicrosecond, 0));
   EXPECT_TRUE(is_sound(15 * kMicrosecond, 14 * kMicrosecond));
   EXPECT_TRUE(is_sound(100 * kMicrosecond, 20 * kMicrosecond));
+}
+
+LaunchCall any_legal_launch() {
+  const auto extent = [](uint32_t most) { return any(0, 1) == 0 ? any(1, 2) : most; };
+  return {.shape = {{extent(INT32_MAX), extent(65535), extent(65535)},
+                    {extent(1024), extent(1024), extent(64)},
+                    any(0, 1) == 0 ? kNoExtent : Dim3{extent(16), extent(16), extent(16)},
+                    extent(232448),
+                    any(0, 1) == 1}};
+}
+
+TEST(KnownLaunches, GivesEqualKeysOnlyToEqualLaunches) {
+  tests::expect_always([] {
+    const LaunchCall one = any_legal_launch();
+    const Shape fresh = any_legal_launch().shape;
+    LaunchCall other = one;
+    for (Dim3 Shape::*part : {&Shape::grid, &Shape::block, &Shape::cluster}) {
+      if (any(0, 2) == 0) other.shape.*part = fresh.*part;
+    }
+    if (any(0, 2) == 0) other.shape.dynamic_shared_bytes = fresh.dynamic_shared_bytes;
+    if (any(0, 2) == 0) other.shape.cooperative = fresh.cooperative;
+    RC_ASSERT((KnownLaunches::key_of(one, nullptr) == KnownLaunches::key_of(other, nullptr)) ==
+              (one.shape == other.shape));
+  });
+}
+
+TEST(KnownLaunches, KnowsALaunchUntilItsEpochEndsOrTheTableIsFull) {
+  Configuration configuration;
+  configuration.sampling.observed(kMicrosecond);
+  configuration.sampling.tick(100);
+  const auto known = std::make_unique<KnownLaunches>();
+  const auto launch = [](uint32_t blocks) { return LaunchCall{.shape = {.grid = {blocks}}}; };
+  const auto find = [&](uint32_t blocks, uint64_t epoch) {
+    return known->find(KnownLaunches::key_of(launch(blocks), nullptr), epoch);
+  };
+  constexpr uint32_t kMost = KnownLaunches::kMaxEntries;
+  for (uint32_t blocks = 1; blocks <= kMost; ++blocks)
+    known->remember(launch(blocks), nullptr, &configuration, blocks, 7);
+  for (uint32_t blocks = 1; blocks <= kMost; ++blocks) ASSERT_EQ(find(blocks, 7)->stream_id, blocks);
+  EXPECT_EQ(find(1, 8), nullptr);
+  EXPECT_EQ(find(kMost + 1, 7), nullptr);
+
+  const uint32_t before_due = configuration.sampling.launches_before_due();
+  find(1, 7)->left -= 3;
+  known->remember(launch(kMost + 1), nullptr, &configuration, 0, 7);
+  EXPECT_EQ(find(1, 7), nullptr);
+  EXPECT_NE(find(kMost + 1, 7), nullptr);
+  EXPECT_EQ(configuration.sampling.launches_before_due(), before_due - 3);
 }
 
 TEST(BufferPool, LendsLargeBuffersOnlyWhileRecordsComeFastAndKeepsToItsLimit) {

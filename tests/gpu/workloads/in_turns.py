@@ -2,11 +2,14 @@
 
 import argparse
 import contextlib
+import functools
 import os
+import random
 import sys
 import time
 
 import torch
+from hook_switch import HookSwitch
 from train import Step, as_graph, training_step
 
 
@@ -34,10 +37,25 @@ def time_steps(step: Step, count: int) -> list[int]:
     return step_ns
 
 
+def time_pairs(step: Step, count: int, hooks: HookSwitch) -> list[int]:
+    """For each pair of steps, the time without the interposer and then the time with it."""
+    step().item()
+    step_ns = []
+    for _ in range(count):
+        pair = {}
+        for on in random.sample((False, True), 2):
+            hooks.turn(on)
+            pair[on] = time_steps(step, 1)[0]
+        step_ns += [pair[False], pair[True]]
+    hooks.turn(True)
+    return step_ns
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
     parser.add_argument("--torch-profiler", action="store_true")
+    parser.add_argument("--pairs", action="store_true", help="time pairs of steps, under run --light")
     parser.add_argument("--steps", type=int, default=3)
     arguments = parser.parse_args()
     torch.manual_seed(0)
@@ -45,9 +63,10 @@ def main() -> None:
     profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
     with profile if arguments.torch_profiler else contextlib.nullcontext():
         steps = {name: prepare(name) for name in arguments.workloads}
+        time_turn = functools.partial(time_pairs, hooks=HookSwitch()) if arguments.pairs else time_steps
         print(os.getpid(), flush=True)
         for line in sys.stdin:
-            step_ns = time_steps(steps[line.strip()], arguments.steps)
+            step_ns = time_turn(steps[line.strip()], arguments.steps)
             if torch.cuda.mem_get_info()[0] < SPARE_BYTES:
                 torch.cuda.empty_cache()
             print(*step_ns, flush=True)
