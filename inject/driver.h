@@ -16,6 +16,7 @@ struct Driver {
 
   Import<decltype(cuDriverGetVersion)> driver_get_version{library, "cuDriverGetVersion"};
   Import<decltype(cuGetErrorName)> get_error_name{library, "cuGetErrorName"};
+  Import<decltype(cuDeviceGetCount)> device_get_count{library, "cuDeviceGetCount"};
   Import<decltype(cuDeviceGetName)> device_get_name{library, "cuDeviceGetName"};
   Import<decltype(cuDeviceGetUuid)> device_get_uuid{library, "cuDeviceGetUuid_v2"};
   Import<decltype(cuDeviceGetAttribute)> device_get_attribute{library, "cuDeviceGetAttribute"};

@@ -33,6 +33,11 @@ inline bool ends_capture(CUresult result) {
          result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 }
 
+// Such a stream stands for another in each context.
+inline bool is_default_stream(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 // In the _ptsz entry points the null stream is the thread's own.
 inline CUstream explicit_stream(CUstream stream, bool per_thread) {
   return stream == nullptr && per_thread ? CU_STREAM_PER_THREAD : stream;

@@ -33,7 +33,8 @@ struct alignas(64) ProcessState {
   std::atomic<uint64_t> range_changes{0};
   std::atomic<Session*> recording{nullptr};
   std::atomic<reshape::Reshaper*> reshaper{nullptr};
-  std::atomic<int> captures{0};  // that the interposer has seen begin and not end
+  std::atomic<bool> has_many_contexts{false};  // or may have: there are several GPUs, or it has made one
+  std::atomic<int> captures{0};                // that the interposer has seen begin and not end
 };
 inline constinit ProcessState process_state;
 

@@ -88,6 +88,12 @@ CUresult unload(Real<Word> next, Word module) {
   return before([](Session& session) { session.handles.forget_functions(); }, [&] { return next(module); });
 }
 
+CUresult context_create(Real<Word, Word, Word, Word, Word> next, Word context, Word second, Word third,
+                        Word fourth, Word fifth) {
+  process_state.has_many_contexts = true;
+  return next(context, second, third, fourth, fifth);
+}
+
 CUresult context_destroy(Real<CUcontext> next, CUcontext context) {
   const auto held = reshape::pass_gate();
   forget_reshaped_contexts();

@@ -46,6 +46,7 @@ Handler<Word> stream_destroy;
 Handler<> profiler_start;
 Handler<> profiler_stop;
 Handler<Word> unload;
+Handler<Word, Word, Word, Word, Word> context_create;
 Handler<CUcontext> context_destroy;
 Handler<CUgreenCtx> green_context_destroy;
 Handler<CUdevice> primary_context_end;
@@ -86,6 +87,8 @@ template <>
 inline constexpr size_t kSlotsOf<&handlers::graph_set_other> = 48;
 template <>
 inline constexpr size_t kSlotsOf<&handlers::free_memory> = 24;
+template <>
+inline constexpr size_t kSlotsOf<&handlers::context_create> = 24;
 
 // These are made beside their handlers, so that a launch passes through a single function.
 extern template class Wrapper<&handlers::launch>;

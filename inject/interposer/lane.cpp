@@ -13,7 +13,11 @@ constexpr size_t kMaxLanes = 16;
 }  // namespace
 
 Lane::Lane(EventQueue& queue, const Window& window, WriterThread& writer)
-    : get_context_(driver().ctx_get_current.function()), writer_(writer), queue_(queue), window_(window) {}
+    : get_context_(driver().ctx_get_current.function()), writer_(writer), queue_(queue), window_(window) {
+  int devices = 0;
+  driver().device_get_count(&devices);
+  if (devices != 1) process_state.has_many_contexts = true;
+}
 
 // The launching thread drains only if the writer has fallen behind.
 void Lane::make_room() {

@@ -16,18 +16,24 @@
 namespace warpwise::inject {
 
 // One thread's short cut through the light mode. A launch that it has made before, and that is not due to be
-// sampled, is recorded with no lock, no clock and one cheap call of the driver.
+// sampled, is recorded with no lock, no system call and at most one cheap call of the driver.
 class Lane {
  public:
   using Known = KnownLaunches::Entry;
 
   Lane(EventQueue& queue, const Window& window, WriterThread& writer);
 
+  // The current context if that is needed to tell where the launch runs, and otherwise null.
+  [[gnu::always_inline]] CUcontext context_for(const LaunchCall& call) const {
+    CUcontext context = nullptr;
+    if (process_state.has_many_contexts.load(std::memory_order_relaxed) && is_default_stream(call.stream))
+      get_context_(&context);
+    return context;
+  }
+
   // Null if this launch must go the long way.
   [[gnu::always_inline]] Known* find(const LaunchCall& call) {
-    CUcontext context = nullptr;
-    get_context_(&context);
-    return known_.find(KnownLaunches::key_of(call, context),
+    return known_.find(KnownLaunches::key_of(call, context_for(call)),
                        process_state.epoch.load(std::memory_order_acquire));
   }
 

@@ -9,7 +9,7 @@ LightCall::LightCall(Session& session, const LaunchCall& call, bool may_sample)
   if (may_sample && submission_.is_recorded() && submission_.configuration != nullptr) {
     // Lanes rely on the hooks to learn what has changed, and CUDA_PROFILE times every launch.
     if (thread_state.in_hook && !session.settings.log) lane_ = session.lanes.own();
-    if (lane_ != nullptr) lane_->known().settle(KnownLaunches::key_of(call, current_context()));
+    if (lane_ != nullptr) lane_->known().settle(KnownLaunches::key_of(call, lane_->context_for(*call_)));
     // A configuration lives for ever, so nothing needs to own its clock.
     sample_ = session.sampler.begin(submission_.context, submission_.stream,
                                     {std::shared_ptr<void>(), &submission_.configuration->sampling});
@@ -45,7 +45,7 @@ void LightCall::finish(CUresult result) {
   if (call_) {
     record(event);
     if (lane_ != nullptr && may_remember_)
-      lane_->known().remember(*call_, current_context(), submission_.configuration, stream, epoch_);
+      lane_->known().remember(*call_, lane_->context_for(*call_), submission_.configuration, stream, epoch_);
   } else {
     record_graph(event);
   }

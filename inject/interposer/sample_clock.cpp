@@ -7,7 +7,7 @@
 namespace warpwise::inject {
 namespace {
 
-constexpr uint64_t kGpuNsPerSample = 16'000'000;
+constexpr uint64_t kGpuNsPerSample = 64'000'000;
 constexpr uint64_t kLongestInterval = 4096;
 constexpr uint64_t kLongKernelNs = 100'000;
 constexpr uint64_t kUsualCallNs = 30'000;

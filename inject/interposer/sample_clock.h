@@ -6,7 +6,7 @@
 namespace warpwise::inject {
 
 // Chooses which launches of one configuration or graph are timed: the first few, and then about one for each
-// 16 milliseconds of GPU time, so that the cost stays a small share of the work however short that is.
+// 64 milliseconds of GPU time, so that the cost stays a small share of the work however short that is.
 // Threads may race here. That can shift a sample, and changes no count.
 class SampleClock {
  public:

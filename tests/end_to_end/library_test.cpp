@@ -30,6 +30,16 @@ TEST_F(Library, TheLightModeSaysThatItCannotCountADeprecatedLaunch) {
   EXPECT_THAT(report()["why_incomplete"].dump(), HasSubstr("cuLaunchGrid"));
 }
 
+TEST_F(Library, TheLightModeAsksForEachLaunchsContextOnlyIfThereCanBeSeveral) {
+  const auto queries = [&](const std::string& variables, const std::string& steps) {
+    return std::stoi(output_of(variables + " warpwise run -q --light -o t.wwtrace -- fake_app " + steps +
+                               " launch=1000 queries"));
+  };
+  EXPECT_LT(queries("FAKE_ONE_GPU=1", ""), 200);
+  EXPECT_GE(queries("FAKE_ONE_GPU=1", "launch=100 context"), 1000);
+  EXPECT_GE(queries("", ""), 1000);
+}
+
 TEST_F(Library, ChangesNothingInAProgramThatUsesNoCuda) {
   EXPECT_EQ(output_of("LD_PRELOAD=$LIBRARY CUDA_PROFILE=1 WARPWISE_OUTPUT=t.wwtrace plain_app 2>&1"),
             output_of("plain_app"));

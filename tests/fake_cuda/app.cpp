@@ -275,6 +275,9 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
        (0, nullptr, bytes);
      }},
     {"device", use_device},
+    {"context",
+     [](unsigned) { entry<CUresult(CUcontext*, unsigned, CUdevice)>("cuCtxCreate")(&context, 0, 0); }},
+    {"queries", [](unsigned) { std::printf("%u\n", context->queries.load()); }},
     {"reset",
      [](unsigned device) {
        DRIVER(cuDevicePrimaryCtxReset)

@@ -141,7 +141,17 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* a
   return give(__func__, active, fake::primary.at(device) != nullptr);
 }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(__func__, &fake::current, context); }
-CUresult cuCtxGetCurrent(CUcontext* context) { return give(__func__, context, fake::current); }
+// The toolkits differ in which version the plain name means.
+CUresult create_context(CUcontext* context, unsigned flags, CUdevice device) asm("cuCtxCreate_v2");
+CUresult create_context(CUcontext* context, unsigned /*flags*/, CUdevice device) {
+  return give("cuCtxCreate", context, fake::current = new CUctx_st{device, ++fake::contexts});
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  if (fake::current != nullptr) ++fake::current->queries;
+  return give(__func__, context, fake::current);
+}
+
 CUresult cuCtxGetDevice(CUdevice* device) { return give(__func__, device, fake::current->device); }
 
 CUresult cuCtxPushCurrent(CUcontext context) {

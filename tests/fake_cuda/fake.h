@@ -39,6 +39,7 @@ struct CUctx_st {
   CUdevice device = 0;
   uint32_t uid = 0;
   std::atomic<CUresult> sticky_error{CUDA_SUCCESS};
+  std::atomic<unsigned> queries{0};  // by cuCtxGetCurrent
 };
 
 struct CUgraphNode_st {

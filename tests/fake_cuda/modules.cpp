@@ -5,7 +5,7 @@
 extern "C" {
 
 CUresult cuDeviceGetCount(int* count) {
-  *count = 2;
+  *count = fake::is_set("FAKE_ONE_GPU") ? 1 : 2;
   return fake::outcome(__func__);
 }
 

@@ -192,8 +192,8 @@ TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {
     samples += weight > 0 ? 1 : 0;
     weights += weight;
   }
-  EXPECT_NEAR(static_cast<double>(samples), 625, 60);
-  EXPECT_NEAR(static_cast<double>(weights), 100'000, 250);
+  EXPECT_NEAR(static_cast<double>(samples), 165, 20);
+  EXPECT_NEAR(static_cast<double>(weights), 100'000, 1000);
 }
 
 TEST(SampleClock, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
