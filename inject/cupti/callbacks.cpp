@@ -22,7 +22,6 @@ Role role_of(std::string_view name) {
   constexpr std::pair<std::string_view, Role> kExact[] = {
       {"cuLaunchKernel", Role::kLaunch},         {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
       {"cuLaunchKernelEx", Role::kLaunchEx},     {"cuGraphLaunch", Role::kGraphLaunch},
-
       {"cuProfilerStart", Role::kProfilerStart}, {"cuProfilerStop", Role::kProfilerStop},
       {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
       {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},

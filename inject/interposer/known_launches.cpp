@@ -14,7 +14,12 @@ void KnownLaunches::remember(const LaunchCall& call, CUcontext context, Configur
   const Dim3 cluster = call.shape.cluster;
   if (std::max({cluster.x, cluster.y, cluster.z}) >= kWidestCluster) return;
   const Key key = key_of(call, context);
-  if (std::exchange(epoch_, epoch) != epoch || (count_ == kMaxEntries && place_of(key) == 0)) clear();
+  if (std::exchange(epoch_, epoch) != epoch) clear();
+  if (count_ == kMaxEntries && place_of(key) == 0) {
+    // Starting again at once would forget all of a loop that is a little too long.
+    if (++refusals_ < kMaxRefusals) return;
+    clear();
+  }
   uint16_t& number = place_of(key);
   if (number == 0) number = ++count_;
   const auto granted =
@@ -25,6 +30,7 @@ void KnownLaunches::remember(const LaunchCall& call, CUcontext context, Configur
 void KnownLaunches::clear() {
   for (; count_ > 0; --count_) settle(entries_[count_]);
   index_.fill(0);
+  refusals_ = 0;
 }
 
 }  // namespace warpwise::inject

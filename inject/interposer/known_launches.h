@@ -32,7 +32,7 @@ class KnownLaunches {
   };
   static_assert(sizeof(Entry) == 64);
   static constexpr size_t kMaxEntries = 1023;
-  static constexpr uint32_t kWidestCluster = 31;
+  static constexpr size_t kMaxRefusals = 16 * kMaxEntries;
 
   [[gnu::always_inline]] static Key key_of(const LaunchCall& call, CUcontext context) {
     const auto& [grid, block, cluster, shared_bytes, cooperative] = call.shape;
@@ -67,6 +67,7 @@ class KnownLaunches {
 
  private:
   static constexpr int kIndexBits = 11;
+  static constexpr uint32_t kWidestCluster = 31;
 
   static void settle(Entry& entry);
 
@@ -84,6 +85,7 @@ class KnownLaunches {
   uint64_t epoch_ = 0;
   uint16_t last_ = 0;
   uint16_t count_ = 0;
+  uint16_t refusals_ = 0;  // of new launches, since it was full
   // Open addressing, at most half full. Entry 0 stands for none.
   std::array<uint16_t, size_t{1} << kIndexBits> index_{};
   std::array<Entry, kMaxEntries + 1> entries_{};

@@ -61,11 +61,12 @@ void Lane::drain() noexcept {
 }
 
 Lanes::Lanes(EventQueue& queue, const Window& window, WriterThread& writer)
-    : queue_(queue), window_(window), writer_(writer), has_key_(pthread_key_create(&key_, [](void* lane) {
-                                                                  thread_state.lane = nullptr;
-                                                                  static_cast<Lane*>(lane)->has_thread_ =
-                                                                      false;
-                                                                }) == 0) {}
+    : queue_(queue), window_(window), writer_(writer), has_key_(pthread_key_create(&key_, give_back) == 0) {}
+
+void Lanes::give_back(void* lane) {
+  thread_state.lane = nullptr;
+  static_cast<Lane*>(lane)->has_thread_ = false;
+}
 
 Lane* Lanes::own() {
   if (thread_state.lane != nullptr || !has_key_ || driver().ctx_get_current.function() == nullptr)

@@ -92,6 +92,8 @@ class Lanes {
   void drain();
 
  private:
+  static void give_back(void* lane);
+
   EventQueue& queue_;
   const Window& window_;
   WriterThread& writer_;

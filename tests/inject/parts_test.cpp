@@ -245,7 +245,7 @@ TEST(KnownLaunches, GivesEqualKeysOnlyToEqualLaunches) {
   });
 }
 
-TEST(KnownLaunches, KnowsALaunchUntilItsEpochEndsOrTheTableIsFull) {
+TEST(KnownLaunches, KnowsALaunchUntilItsEpochEndsOrTheTableHasLongBeenFull) {
   Configuration configuration;
   configuration.sampling.observed(kMicrosecond);
   configuration.sampling.tick(100);
@@ -263,7 +263,10 @@ TEST(KnownLaunches, KnowsALaunchUntilItsEpochEndsOrTheTableIsFull) {
 
   const uint32_t before_due = configuration.sampling.launches_before_due();
   find(1, 7)->left -= 3;
-  known->remember(launch(kMost + 1), nullptr, &configuration, 0, 7);
+  for (size_t refusals = 0; refusals < KnownLaunches::kMaxRefusals; ++refusals) {
+    ASSERT_NE(find(1, 7), nullptr);
+    known->remember(launch(kMost + 1), nullptr, &configuration, 0, 7);
+  }
   EXPECT_EQ(find(1, 7), nullptr);
   EXPECT_NE(find(kMost + 1, 7), nullptr);
   EXPECT_EQ(configuration.sampling.launches_before_due(), before_due - 3);
