@@ -75,7 +75,7 @@ def error_of_median(values: list[float]) -> float:
 def trimmed_mean(values: list[float]) -> float:
     """Unlike a median it counts what happens in only some steps, and it still drops the host's stalls."""
     cut = len(values) // 10
-    return statistics.mean(sorted(values)[cut : len(values) - cut])
+    return statistics.mean(itertools.islice(sorted(values), cut, len(values) - cut))
 
 
 def show(title: str, times: Times, unit: str) -> None:

@@ -61,7 +61,7 @@ void Sampler::end(Sample sample, CUstream stream, const Event& event) {
   const uint64_t call_ns = ns_since(sample.begun_ns);
   if (!times_all_ && 2 * call_ns > proto::kShortestSampleNs) {
     const RelaxedCapture relaxed;
-    if (driver().event_query(sample.start) == CUDA_SUCCESS) sample.doubt_ns = call_ns;
+    if (!relaxed.holds() || driver().event_query(sample.start) == CUDA_SUCCESS) sample.doubt_ns = call_ns;
   }
   const uint64_t weight = sample.event.amount;
   sample.event = event;
@@ -79,7 +79,7 @@ void Sampler::cancel(const Sample& sample) {
 
 bool Sampler::finish(Sample& sample, bool must) {
   const RelaxedCapture relaxed;
-  const CUresult state = driver().event_query(sample.end);
+  const CUresult state = relaxed.holds() ? driver().event_query(sample.end) : CUDA_ERROR_NOT_PERMITTED;
   if (state == CUDA_ERROR_NOT_READY && !must) return false;
   float milliseconds = 0;
   if (state == CUDA_SUCCESS &&

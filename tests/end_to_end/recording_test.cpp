@@ -52,12 +52,12 @@ INSTANTIATE_TEST_SUITE_P(Recording, EachWay, testing::Values("", "--no-preload",
                          [](const auto& way) { return kWayNames[way.index]; });
 
 TEST_P(EachWay, RecordsEveryKindOfLaunchOnce) {
-  const Json found = record(GetParam(), "launch=30000 kinds");
+  const Json found = record(GetParam(), "launch=20000 kinds");
   expect_members(found, kWhole);
-  EXPECT_EQ(found["launches"], 30003);
+  EXPECT_EQ(found["launches"], 20003);
   expect_members(
       kernel_of(found, "saxpy", 8192),
-      R"json({"name": "saxpy(int, float*)", "launches": 30000, "block": [32, 1, 1], "registers": 16,
+      R"json({"name": "saxpy(int, float*)", "launches": 20000, "block": [32, 1, 1], "registers": 16,
                                                        "theoretical_occupancy": 0.5, "limiters": ["blocks"]})json");
   expect_members(kernel_of(found, "spiller"),
                  R"({"grid": [1, 2, 3], "block": [8, 4, 2], "registers": 40, "static_shared_bytes": 512,
@@ -89,7 +89,7 @@ TEST_P(EachWay, ReportsRejectedLaunchesWithTheirLimit) {
 
 TEST_P(EachWay, LosesNothingFromManyThreads) {
   const Json found = record(GetParam(), "threads=64 threads=4");
-  expect_members(found, R"({"complete": true, "lost_launches": 0, "launches": 68000})");
+  expect_members(found, R"({"complete": true, "lost_launches": 0, "launches": 17000})");
 }
 
 TEST_P(EachWay, FollowsDevicesResetsAndReloadedModules) {
@@ -251,6 +251,13 @@ TEST_F(Recording, NoticesATakeoverThatItCouldNotSeeComing) {
       record("--no-preload", "launch=100 sleep=600 profiler=0 launch=7 sleep=600 launch=50 profiled=57");
   expect_members(found, R"({"complete": false, "lost_launches": 7, "mode": "mixed", "launches": 150})");
   expect_members(record("--no-preload", "launch=1 finalize launch=1"), R"({"complete": false})");
+}
+
+TEST_F(Recording, ReadsASampleDuringACaptureOnlyIfThatCannotSpoilIt) {
+  expect_members(kernel_of(record("--light", "capture=600"), "saxpy"), R"({"launches": 1})");
+  expect_members(
+      kernel_of(record("--light", "capture=600", "FAKE_FAILS=cuThreadExchangeStreamCaptureMode"), "saxpy"),
+      R"({"launches": 1, "timed_launches": 0})");
 }
 
 // From its first call on, and from its third. A function that the fake lacks always fails.

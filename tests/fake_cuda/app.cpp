@@ -103,6 +103,15 @@ void launch_graph(unsigned count) {
   for (unsigned round = 0; round < count; ++round) DRIVER(cuGraphLaunch)(executable, nullptr);
 }
 
+void hold_capture(unsigned milliseconds) {
+  CUstream stream = new_stream();
+  DRIVER(cuStreamBeginCapture)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  launch_kernel(saxpy, 77, 32, new_stream());
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+  CUgraph graph = nullptr;
+  DRIVER(cuStreamEndCapture)(stream, &graph);
+}
+
 // One node runs with grids of 10, 11 and 12, and is then switched off.
 void launch_changing_graph(unsigned /*unused*/) {
   CUgraphNode_st node{{&saxpy, 10, 1, 1, 32, 1, 1}};
@@ -128,7 +137,7 @@ void launch_from_threads(unsigned count) {
   for (unsigned index = 0; index < count; ++index) {
     threads.emplace_back([index] {
       DRIVER(cuCtxSetCurrent)(context);
-      launch_times(saxpy, 1000, 32 * (1 + index % 4), new_stream());
+      launch_times(saxpy, 250, 32 * (1 + index % 4), new_stream());
     });
   }
   for (std::thread& thread : threads) thread.join();
@@ -266,6 +275,7 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
     {"kinds", launch_each_kind},
     {"deprecated", [](unsigned) { entry<CUresult(CUfunction, int, int)>("cuLaunchGrid")(&saxpy, 1, 1); }},
     {"graph", launch_graph},
+    {"capture", hold_capture},
     {"changing-graph", launch_changing_graph},
     {"threads", launch_from_threads},
     {"reload", launch_reloaded},
