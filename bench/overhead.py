@@ -137,19 +137,27 @@ def scaled(times: Times, unit_ns: float) -> Times:
     return {way: [value / unit_ns for value in values] for way, values in times.items()}
 
 
+def sampling_error(number: int) -> tuple[int, float]:
+    """In one set: how many shapes run for over 100 µs, and how far their sampled total is from CUPTI's."""
+    full, light = (
+        report_of(trace_of(way, number))["kernels"] for way in ("run --no-counters", "run --light")
+    )
+    direct = {shape_of(kernel) for kernel in light} - {shape_of(k) for k in light if k["graph_launches"]}
+    long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
+    exact, sampled = (
+        sum(k["total_ns"] or 0 for k in side if shape_of(k) in long) for side in (full, light)
+    )
+    return len(long), sampled / exact - 1
+
+
 def steps() -> None:
     ways = installed("plain", "run --light", "run --no-counters", "bare CUPTI", "torch.profiler", "nsys")
-    rounds = {"resnet50": 20, "transformer": 20, "graph": 10}
-    for name, times in race(ways, 4, workload("in_turns", *rounds), rounds, 4).items():
+    sets, rounds = 4, {"resnet50": 20, "transformer": 20, "graph": 10}
+    for name, times in race(ways, sets, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
-
-    full, light = (report_of(trace_of(way, 0))["kernels"] for way in ("run --no-counters", "run --light"))
-    direct = {
-        shape_of(kernel) for kernel in light if kernel["timed_launches"] and not kernel["graph_launches"]
-    }
-    long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
-    exact, sampled = (sum(k["total_ns"] for k in side if shape_of(k) in long) for side in (full, light))
-    print(f"\n{len(long)} sampled shapes over 100 µs: {sampled / exact - 1:+.1%} from CUPTI's")
+    print("\nThe light mode's total for shapes over 100 µs, against CUPTI's")
+    for count, error in map(sampling_error, range(sets)):
+        print(f"  {count} shapes{error:+16.1%}", flush=True)
 
 
 def light() -> None:

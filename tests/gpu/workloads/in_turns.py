@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import functools
 import os
 import random
 import sys
@@ -63,10 +62,11 @@ def main() -> None:
     profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
     with profile if arguments.torch_profiler else contextlib.nullcontext():
         steps = {name: prepare(name) for name in arguments.workloads}
-        time_turn = functools.partial(time_pairs, hooks=HookSwitch()) if arguments.pairs else time_steps
+        hooks = HookSwitch() if arguments.pairs else None
         print(os.getpid(), flush=True)
         for line in sys.stdin:
-            step_ns = time_turn(steps[line.strip()], arguments.steps)
+            step, count = steps[line.strip()], arguments.steps
+            step_ns = time_pairs(step, count, hooks) if hooks else time_steps(step, count)
             if torch.cuda.mem_get_info()[0] < SPARE_BYTES:
                 torch.cuda.empty_cache()
             print(*step_ns, flush=True)
