@@ -44,7 +44,9 @@ void keep_first(Summary& summary, size_t count) {
 }
 
 void sort_configurations(Summary& summary, const SortKey& key) {
-  std::ranges::stable_sort(summary.configurations, key.before);
+  // Sorting moves these large entries about even when they are in order, as they are by default.
+  if (!std::ranges::is_sorted(summary.configurations, key.before))
+    std::ranges::stable_sort(summary.configurations, key.before);
 }
 
 }  // namespace warpwise::reporter
