@@ -163,7 +163,7 @@ def steps() -> None:
 def light() -> None:
     """The light mode adds so little that it takes more processes to see."""
     rounds = {"resnet50": 35, "transformer": 30}
-    for name, times in race(["plain", "run --light"], 14, workload("in_turns", *rounds), rounds, 4).items():
+    for name, times in race(["plain", "run --light"], 12, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
 
 
