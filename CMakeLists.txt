@@ -7,6 +7,7 @@ set(WARPWISE_SANITIZE "" CACHE STRING "The value of -fsanitize; see scripts/buil
 # A compiler cache cannot keep what is compiled with a precompiled header.
 string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_LAUNCHER}" "" has_no_cache)
 option(WARPWISE_PRECOMPILE "Precompile the common headers" ${has_no_cache})
+option(WARPWISE_UNITY "Compile the files of each folder as one" ${has_no_cache})
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   message(FATAL_ERROR "warpwise builds on x86-64 Linux only.")
@@ -48,7 +49,8 @@ target_compile_options(warpwise_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 
-set(parts occupancy proto binary inject collector reporter tuner doctor cli)
+include(cmake/part.cmake)
+set(parts text os occupancy proto formats binary ptx inject collector reporter tuner doctor cli)
 foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()
@@ -62,6 +64,9 @@ add_subdirectory(bench)
 if(WARPWISE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(WARPWISE_UNITY)
+  include(cmake/unity.cmake)
 endif()
 if(WARPWISE_PRECOMPILE)
   include(cmake/precompiled_headers.cmake)

@@ -40,21 +40,21 @@ int main(int count, char** words) {
   inject::Catalog::Cursor cursor;
   encoder.add(inject::ProcessFacts{static_cast<uint32_t>(getpid())});
   encoder.add(catalog.definitions_since(cursor));
-  inject::Happenings happenings;
+  inject::PendingEvents pending;
   uint64_t clock_ns = 1'700'000'000'000'000'000;
   for (uint64_t launch = 1; launch <= launches; ++launch) {
     const inject::Configuration* configuration = step[launch % step.size()];
     const uint64_t duration_ns = 32 * (60 + 10 * configuration->id + random() % 32);
-    happenings.events.push_back({.configuration = configuration,
-                                 .stream = 7,
-                                 .start_ns = clock_ns += 32 * (random() % 600),
-                                 .duration_ns = duration_ns,
-                                 .host_ns = 3000 + random() % 3000});
+    pending.events.push_back({.configuration = configuration,
+                              .stream = 7,
+                              .start_ns = clock_ns += 32 * (random() % 600),
+                              .duration_ns = duration_ns,
+                              .host_ns = 3000 + random() % 3000});
     clock_ns += duration_ns;
     if (launch % batch_launches != 0 && launch != launches) continue;
-    encoder.add(happenings);
+    encoder.add(pending);
     encoder.flush();
-    happenings.events.clear();
+    pending.events.clear();
   }
   encoder.add_process_end();
   encoder.flush();

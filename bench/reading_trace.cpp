@@ -12,7 +12,7 @@
 
 #include "proto/batch_stream.h"
 #include "proto/frame.h"
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise {
 namespace {

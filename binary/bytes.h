@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 // Reading a file that may be damaged: every access is checked, and none needs alignment.
 namespace warpwise::binary {

@@ -42,4 +42,8 @@ std::vector<Fatbin> fatbins_in(std::string_view bytes);
 // For an image that the driver was given by its address alone, and has accepted.
 size_t fatbin_size_at(const char* fatbin);
 
+inline constexpr const char* kHowToEmbedPtx =
+    "To embed PTX for a GPU such as sm_90, build with nvcc -arch=sm_90, add -gencode "
+    "arch=compute_90,code=compute_90, or drop -real from CMAKE_CUDA_ARCHITECTURES.";
+
 }  // namespace warpwise::binary

@@ -1,16 +1,16 @@
 #include <algorithm>
 
-#include "cli/application.h"
 #include "cli/destination.h"
-#include "cli/environment.h"
-#include "collector/private_folder.h"
-#include "proto/plan.h"
-#include "proto/variables.h"
+#include "formats/plan.h"
+#include "os/application.h"
+#include "os/environment.h"
+#include "os/private_folder.h"
+#include "os/variables.h"
 
 namespace warpwise::cli {
 namespace {
 
-Syntax syntax() {
+Syntax apply_syntax() {
   return {"apply",
           "PLAN -- PROGRAM [ARGUMENTS...]",
           "Runs a program with the launch shapes of a plan that `warpwise tune` wrote. A launch that no rule "
@@ -21,12 +21,12 @@ Syntax syntax() {
           true};
 }
 
-Ending run_with_plan(const Words& command, const std::string& path) {
-  Application application;
-  const collector::PrivateFolder scratch;
-  Environment environment;
+os::Ending run_with_plan(const Words& command, const std::string& path) {
+  os::Application application;
+  const os::PrivateFolder scratch;
+  os::Environment environment;
   environment.preload_library(scratch.path());
-  environment.set(proto::variables::kPlan, std::filesystem::absolute(path));
+  environment.set(os::variables::kPlan, std::filesystem::absolute(path));
   application.start(command, environment.words());
   return application.wait();
 }
@@ -34,7 +34,7 @@ Ending run_with_plan(const Words& command, const std::string& path) {
 }  // namespace
 
 int apply_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(apply_syntax(), words);
   if (!arguments) return 0;
   Words command = arguments->operands();
   if (command.size() > 1 && command[1] == "--") command.erase(command.begin() + 1);
@@ -42,10 +42,10 @@ int apply_command(const Words& words) {
     arguments->misuse("name a plan and a program, as in: warpwise apply app.plan.toml -- ./app");
   const std::string path = command.front();
   command.erase(command.begin());
-  if (std::ranges::none_of(proto::read_plan(path).rules, &proto::Rule::enabled))
+  if (std::ranges::none_of(formats::read_plan(path).rules, &formats::Rule::enabled))
     tell(path + " has no rule that is enabled, so nothing will change");
 
-  return Application::exit_like(run_with_plan(command, path));
+  return os::Application::exit_like(run_with_plan(command, path));
 }
 
 }  // namespace warpwise::cli

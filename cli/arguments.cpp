@@ -7,9 +7,9 @@
 #include <boost/program_options/parsers.hpp>
 #include <iostream>
 
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 
 namespace warpwise::cli {
 namespace {
@@ -105,7 +105,7 @@ std::string Arguments::choice(const std::string& name, const Words& choices) con
 }
 
 size_t Arguments::choice_index(const std::string& name, const Words& choices) const {
-  const auto found = std::ranges::find(choices, proto::lower_case(text(name).value_or(choices.front())));
+  const auto found = std::ranges::find(choices, lower_case(text(name).value_or(choices.front())));
   if (found == choices.end()) refuse(name, "one of " + reporter::joined(choices, ", "));
   return found - choices.begin();
 }

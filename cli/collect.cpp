@@ -8,13 +8,13 @@
 #include "collector/metrics.h"
 #include "collector/metrics_server.h"
 #include "collector/rotating_trace.h"
-#include "proto/parse.h"
-#include "proto/trace_file.h"
-#include "proto/variables.h"
+#include "os/output_file.h"
+#include "os/variables.h"
+#include "reporter/analysis/definitions.h"
+#include "reporter/analysis/launch_totals.h"
+#include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
-#include "reporter/read/definitions.h"
-#include "reporter/tally.h"
-#include "reporter/units.h"
+#include "text/parse.h"
 
 namespace warpwise::cli {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 constexpr uint64_t kSmallestFileBytes = 4096;
 
-Syntax syntax() {
+Syntax collect_syntax() {
   return {
       "collect",
       "--socket PATH",
@@ -52,7 +52,7 @@ std::optional<gid_t> group_of(const Arguments& arguments) {
   const auto name = arguments.text("group");
   if (!name) return std::nullopt;
   if (const group* found = getgrnam(name->c_str())) return found->gr_gid;
-  const auto number = proto::parse_number<gid_t>(*name);
+  const auto number = parse_number<gid_t>(*name);
   if (!number) arguments.refuse("group", "a group's name or number");
   return number;
 }
@@ -61,7 +61,7 @@ collector::Rotation rotation_of(const Arguments& arguments) {
   const auto file_bytes = bytes_of(arguments, "file-size");
   const uint64_t total_bytes =
       bytes_of(arguments, "total-size").value_or(std::max(4096 * kMebibyte, 2 * file_bytes.value_or(0)));
-  collector::Rotation rotation{proto::expand_path(arguments.text("output").value_or("warpwise.%h.wwtrace")),
+  collector::Rotation rotation{os::expand_path(arguments.text("output").value_or("warpwise.%h.wwtrace")),
                                file_bytes.value_or(std::min(256 * kMebibyte, total_bytes / 4)), total_bytes,
                                group_of(arguments)};
   if (rotation.path == "-") arguments.misuse("-o needs a file");
@@ -105,7 +105,7 @@ void allow_many_connections() {
 }  // namespace
 
 int collect_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(collect_syntax(), words);
   if (!arguments) return 0;
   const auto socket = arguments->text("socket");
   if (!socket || !arguments->operands().empty())
@@ -124,7 +124,7 @@ int collect_command(const Words& words) {
   trace.begin();
   collector.start();
   if (server) tell("metrics are at " + server->url());
-  tell("collecting into " + rotation.path.string() + " from programs with " + proto::variables::kCollector +
+  tell("collecting into " + rotation.path.string() + " from programs with " + os::variables::kCollector +
        "=" + std::filesystem::absolute(*socket).string());
 
   int signal = 0;

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "os/application.h"
 
 // One file each. A command returns the exit status, and throws InputError for bad usage or input.
 namespace warpwise::cli {
 
-using Words = std::vector<std::string>;
+using os::kOwnFailure;
+using os::Words;
 
 inline constexpr int kRegression = 1;
 inline constexpr int kBadInput = 2;
 inline constexpr int kUnsure = 3;
-inline constexpr int kOwnFailure = 125;
 
 int run_command(const Words& words);
 int report_command(const Words& words);

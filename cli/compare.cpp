@@ -5,15 +5,15 @@
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
 #include "reporter/compare/side.h"
+#include "reporter/model/units.h"
 #include "reporter/render/comparison.h"
-#include "reporter/units.h"
 
 namespace warpwise::cli {
 namespace {
 
 namespace compare = reporter::compare;
 
-Syntax syntax() {
+Syntax compare_syntax() {
   return {"compare",
           "BASE NEW",
           "Exits 1 if NEW has regressed from BASE. Each is a trace, a CUDA_PROFILE log, or the JSON of "
@@ -70,7 +70,7 @@ reporter::Summary checked_side(const Arguments& arguments, const Words& paths) {
 }  // namespace
 
 int compare_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(compare_syntax(), words);
   if (!arguments) return 0;
   const Words& operands = arguments->operands();
   Words base = arguments->list("base");

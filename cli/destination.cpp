@@ -9,8 +9,8 @@
 #include <iostream>
 
 #include "proto/frame.h"
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 
 namespace warpwise::cli {
 namespace {
@@ -32,7 +32,7 @@ void produce_into(std::ostream& out, const std::string& name,
 
 }  // namespace
 
-void tell(std::string_view message) { std::cerr << "warpwise: " + proto::printable(message) + '\n'; }
+void tell(std::string_view message) { std::cerr << "warpwise: " + printable(message) + '\n'; }
 
 reporter::Terminal terminal_at(int descriptor) {
   reporter::Terminal terminal;

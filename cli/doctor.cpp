@@ -6,8 +6,8 @@
 
 #include "cli/destination.h"
 #include "cli/doctor_trials.h"
-#include "proto/plain_text.h"
 #include "reporter/render/json_value.h"
+#include "text/plain_text.h"
 
 namespace warpwise::cli {
 namespace {
@@ -17,7 +17,7 @@ using doctor::Status;
 
 constexpr unsigned kProbeLimitSeconds = 120;
 
-Syntax syntax() {
+Syntax doctor_syntax() {
   return {"doctor",
           "",
           "Checks the driver, the GPUs, CUPTI, the counters and other profilers, by recording one small "
@@ -39,7 +39,7 @@ const char* name_of(Status status) {
 std::string as_text(const std::vector<Check>& checks) {
   std::string text;
   for (const Check& check : checks) {
-    text += fmt::format("{:<9}{:<17}{}\n", name_of(check.status), check.name, proto::printable(check.detail));
+    text += fmt::format("{:<9}{:<17}{}\n", name_of(check.status), check.name, printable(check.detail));
     if (!check.fix.empty()) text += fmt::format("{:<26}Fix: {}\n", "", check.fix);
   }
   return text;
@@ -50,7 +50,7 @@ std::string as_json(const std::vector<Check>& checks, bool all_pass) {
   for (const Check& check : checks) {
     entries.push_back({{"name", check.name},
                        {"status", name_of(check.status)},
-                       {"detail", proto::printable(check.detail)},
+                       {"detail", printable(check.detail)},
                        {"fix", reporter::json_of(check.fix)}});
   }
   return reporter::json_text(
@@ -70,7 +70,7 @@ int be_probe(const Arguments& arguments, const std::string& path) {
 }  // namespace
 
 int doctor_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(doctor_syntax(), words);
   if (!arguments) return 0;
   if (!arguments->operands().empty()) arguments->misuse("doctor takes no operands");
   if (const auto path = arguments->text("probe")) return be_probe(*arguments, *path);

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cli/application.h"
-#include "cli/environment.h"
-#include "collector/private_folder.h"
-#include "proto/trace_file.h"
-#include "proto/variables.h"
+#include "os/application.h"
+#include "os/environment.h"
+#include "os/output_file.h"
+#include "os/private_folder.h"
+#include "os/variables.h"
 #include "reporter/read/inputs.h"
 
 namespace warpwise::cli {
 namespace {
 
 namespace fs = std::filesystem;
-namespace variables = proto::variables;
+namespace variables = os::variables;
 
-class Trials {
+class ProbeRuns {
  public:
-  Trials() {
+  ProbeRuns() {
     // These would choose what is recorded, or have it written somewhere else.
     for (const char* name :
          {variables::kLight, variables::kCounterBudget, variables::kCaptureRange, variables::kDelay,
@@ -34,7 +34,7 @@ class Trials {
   doctor::Trial recorded(const std::string& option) {
     const std::string trace = folder_.path() / (option + ".wwtrace");
     doctor::Trial trial =
-        run({self_, "run", "--quiet", option, "-o", proto::literal_pattern(trace), "--"}, option);
+        run({self_, "run", "--quiet", option, "-o", os::literal_pattern(trace), "--"}, option);
     try {
       add_summary(trial, reporter::read_summary({trace}, {}));
     } catch (const InputError& error) {
@@ -48,7 +48,7 @@ class Trials {
     const std::string findings = folder_.path() / name;
     command.insert(command.end(), {self_, "doctor", "--probe", findings});
     application_.start(command, environment_.words());
-    const Ending ending = application_.wait();
+    const os::Ending ending = application_.wait();
     if (application_.was_interrupted()) throw std::runtime_error("the checks were interrupted");
     std::ifstream stream(findings);
     return {.probe = doctor::read_probe(stream), .exit_status = ending.status};
@@ -71,9 +71,9 @@ class Trials {
   }
 
   std::string self_ = fs::read_symlink("/proc/self/exe");
-  Application application_;
-  Environment environment_;
-  collector::PrivateFolder folder_;
+  os::Application application_;
+  os::Environment environment_;
+  os::PrivateFolder folder_;
 };
 
 std::vector<std::string> running_profilers() {
@@ -93,10 +93,10 @@ std::vector<std::string> running_profilers() {
 }  // namespace
 
 doctor::Evidence gather_evidence() {
-  Trials trials;
+  ProbeRuns trials;
   doctor::Evidence evidence{.plain = trials.plain(), .other_profilers = running_profilers()};
   try {
-    evidence.library = find_library();
+    evidence.library = os::find_library();
   } catch (const std::runtime_error& error) {
     evidence.library_error = error.what();
   }

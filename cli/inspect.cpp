@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "cli/destination.h"
-#include "proto/input_error.h"
+#include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
 #include "reporter/render/json_value.h"
-#include "reporter/units.h"
+#include "text/input_error.h"
 #include "tuner/inspection.h"
 
 namespace warpwise::cli {
@@ -18,7 +18,7 @@ using reporter::Json;
 using reporter::Style;
 using tuner::Inspection;
 
-Syntax syntax() {
+Syntax inspect_syntax() {
   return {"inspect",
           "FILE",
           "Says which kernels `tune` can prove safe to launch in another shape, and why not the others. FILE "
@@ -47,7 +47,7 @@ std::string text_of(const Inspection& inspection, const reporter::Terminal& term
   size_t reshapable = 0;
   for (const bool is_proved : {true, false}) {
     for (const auto& [name, verdict, code] : inspection.kernels) {
-      if (verdict.freedom.any() != is_proved) continue;
+      if (verdict.free_axes.any() != is_proved) continue;
       reshapable += is_proved ? 1 : 0;
       text += terminal.styled(is_proved ? Style::kGreen : Style::kYellow,
                               is_proved ? "reshapable  " : "fixed       ") +
@@ -65,21 +65,21 @@ std::string text_of(const Inspection& inspection, const reporter::Terminal& term
 }
 
 Json json_of(const Inspection::Kernel& kernel) {
-  const occupancy::Freedom& freedom = kernel.verdict.freedom;
+  const occupancy::FreeAxes& free_axes = kernel.verdict.free_axes;
   Json pairs = Json::object();
-  for (size_t axis = 0; axis < freedom.grid_axis.size(); ++axis) {
-    if (const auto grid_axis = freedom.grid_axis[axis])
+  for (size_t axis = 0; axis < free_axes.grid_axis.size(); ++axis) {
+    if (const auto grid_axis = free_axes.grid_axis[axis])
       pairs[std::string(1, occupancy::kAxisNames[axis])] = std::string(1, occupancy::kAxisNames[*grid_axis]);
   }
   const auto limit = [](uint64_t most) { return most == UINT64_MAX ? Json() : Json(most); };
   return {{"name", reporter::name_kernel(kernel.mangled_name)->full},
           {"mangled_name", kernel.mangled_name},
-          {"reshapable", freedom.any()},
+          {"reshapable", free_axes.any()},
           {"reason", kernel.verdict.reason},
           {"code", reporter::json_of(kernel.code)},
           {"pairs", pairs},
-          {"max_threads", limit(freedom.max_threads)},
-          {"max_blocks", limit(freedom.max_blocks)}};
+          {"max_threads", limit(free_axes.max_threads)},
+          {"max_blocks", limit(free_axes.max_blocks)}};
 }
 
 std::string json_of(const Inspection& inspection) {
@@ -94,7 +94,7 @@ std::string json_of(const Inspection& inspection) {
 }  // namespace
 
 int inspect_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(inspect_syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().size() != 1) arguments->misuse("name one file, as in: warpwise inspect ./app");
   const bool as_json = arguments->choice("format", {"text", "json"}) == "json";

@@ -1,10 +1,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "cli/application.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "proto/input_error.h"
+#include "os/application.h"
+#include "text/input_error.h"
 
 namespace warpwise::cli {
 namespace {
@@ -56,7 +56,7 @@ int dispatch(Words words) {
     } catch (const InputError& error) {
       tell(error.what());
       return kBadInput;
-    } catch (const StartError& error) {
+    } catch (const os::StartError& error) {
       tell(error.what());
       return command.runs_program ? error.exit_status() : kBadInput;
     } catch (const std::exception& error) {

@@ -5,18 +5,18 @@
 
 #include "cli/destination.h"
 #include "occupancy/gpus.h"
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
-#include "reporter/calculator/render.h"
 #include "reporter/calculator/sweep.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
+#include "reporter/render/calculator.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 
 namespace warpwise::cli {
 namespace {
 
 namespace calculator = reporter::calculator;
 
-Syntax syntax() {
+Syntax occupancy_syntax() {
   return {"occupancy",
           "",
           "Calculates how many blocks of a kernel run at once, what limits them, and what would lift that. "
@@ -45,7 +45,7 @@ std::optional<occupancy::Extent> extent_of(const Arguments& arguments, const std
                                            uint64_t most) {
   const auto given = arguments.text(option);
   if (!given) return std::nullopt;
-  const std::string text = proto::lower_case(*given);
+  const std::string text = lower_case(*given);
   // "1,024" is a number and "16,16" is two, but "128,128" could be either.
   const bool by_commas = text.find_first_of("x*") == std::string::npos && !reporter::parse_size(text);
   if (std::ranges::count(text, ',') == 1 && reporter::parse_size(text) && text.find(',') > 1 &&
@@ -123,7 +123,7 @@ std::string gpu_list() {
 }  // namespace
 
 int occupancy_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(occupancy_syntax(), words);
   if (!arguments) return 0;
   if (!arguments->operands().empty())
     arguments->misuse("'" + arguments->operands().front() +

@@ -6,8 +6,11 @@
 #include "cli/destination.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
-#include "proto/parse.h"
+#include "reporter/advice/advise.h"
+#include "reporter/analysis/summarise.h"
 #include "reporter/compare/budgets.h"
+#include "reporter/model/selection.h"
+#include "reporter/model/units.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/benchmark_json.h"
 #include "reporter/render/csv.h"
@@ -16,8 +19,7 @@
 #include "reporter/render/perfetto.h"
 #include "reporter/render/profile_log.h"
 #include "reporter/render/text.h"
-#include "reporter/selection.h"
-#include "reporter/units.h"
+#include "text/parse.h"
 
 namespace warpwise::cli {
 namespace {
@@ -41,7 +43,7 @@ constexpr Format kFormats[] = {
     {"github-benchmark", reporter::render_github_benchmark},
 };
 
-Syntax syntax() {
+Syntax report_syntax() {
   return {
       "report",
       "FILE...",
@@ -90,14 +92,14 @@ reporter::ReadOptions read_options(const Arguments& arguments, bool with_charts 
 }
 
 // The classic variables work here as they do on the application.
-proto::LogOptions log_options(const Arguments& arguments) {
+formats::LogOptions log_options(const Arguments& arguments) {
   const auto variable = [](const std::string& suffix) {
-    const char* value = std::getenv(proto::classic_variable(suffix, std::getenv).c_str());
+    const char* value = std::getenv(formats::classic_variable(suffix, std::getenv).c_str());
     return std::string(value == nullptr ? "" : value);
   };
-  proto::LogOptions options{.csv = proto::parse_switch(variable("_CSV")).value_or(false)};
+  formats::LogOptions options{.csv = parse_switch(variable("_CSV")).value_or(false)};
   const std::string config = arguments.text("log-config").value_or(variable("_CONFIG"));
-  if (!config.empty() && !proto::apply_log_config_file(config, options))
+  if (!config.empty() && !formats::apply_log_config_file(config, options))
     throw InputError(options.warnings.back());
   return options;
 }
@@ -126,7 +128,7 @@ void tell_losses(const Summary& summary) {
 
 void write_log(const Arguments& arguments, const Destination& destination) {
   check_listing(arguments, "cuda-profile", {"kernel", "top", "sort", "by", "from", "to", "check"});
-  const proto::LogOptions options = log_options(arguments);
+  const formats::LogOptions options = log_options(arguments);
   const Summary summary = reporter::read_summary(arguments.operands(), read_options(arguments));
   destination.write(
       [&](std::ostream& out) { reporter::render_profile_log(arguments.operands(), summary, options, out); });
@@ -142,7 +144,7 @@ void write_timeline(const Arguments& arguments, const Destination& destination,
   if (!recording.has_start_times)
     throw InputError(
         "--format perfetto needs start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
-  const Summary summary = reporter::summarise(recording, options);
+  const Summary summary = reporter::with_advice(reporter::summarise(recording, options));
   destination.write([&](std::ostream& out) {
     reporter::render_perfetto(arguments.operands(), recording, summary, {options.window, pattern}, out);
   });
@@ -163,7 +165,7 @@ int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
 }  // namespace
 
 int report_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(report_syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().empty()) arguments->misuse("name a trace or a CUDA_PROFILE log");
   const Format& format = chosen(*arguments, "format", kFormats);
@@ -175,7 +177,7 @@ int report_command(const Words& words) {
   reporter::HtmlOptions page{.keeps_order = &sort_key != &reporter::sort_keys().front()};
   if (const auto path = arguments->text("plan")) {
     if (name != "html") arguments->misuse("--plan is shown by --format html only");
-    page.plan = proto::read_plan(*path);
+    page.plan = formats::read_plan(*path);
     page.plan_path = *path;
   }
   const Destination destination(*arguments, arguments->inputs({"plan", "config", "log-config"}));
@@ -189,7 +191,7 @@ int report_command(const Words& words) {
   }
 
   const reporter::ReadOptions options = read_options(*arguments, name == "html");
-  Summary summary = reporter::read_summary(arguments->operands(), options);
+  Summary summary = reporter::with_advice(reporter::read_summary(arguments->operands(), options));
   std::optional<reporter::compare::BudgetResult> budgets;
   if (arguments->has("check")) budgets = reporter::compare::check_budgets(summary, policy_of(*arguments));
   if (budgets && budgets->budgets == 0)

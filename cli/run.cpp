@@ -3,14 +3,15 @@
 
 #include <iostream>
 
-#include "cli/application.h"
 #include "cli/destination.h"
-#include "cli/environment.h"
 #include "collector/collector.h"
 #include "collector/trace_writer.h"
-#include "proto/plan.h"
-#include "proto/trace_file.h"
-#include "proto/variables.h"
+#include "formats/plan.h"
+#include "os/application.h"
+#include "os/environment.h"
+#include "os/output_file.h"
+#include "os/variables.h"
+#include "reporter/advice/advise.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/text.h"
 
@@ -18,11 +19,11 @@ namespace warpwise::cli {
 namespace {
 
 namespace fs = std::filesystem;
-namespace variables = proto::variables;
+namespace variables = os::variables;
 using namespace std::chrono_literals;
 using Clock = std::chrono::system_clock;
 
-Syntax syntax() {
+Syntax run_syntax() {
   return {
       "run",
       "-- PROGRAM [ARGUMENTS...]",
@@ -53,14 +54,14 @@ std::string seconds_text(uint64_t nanoseconds) {
   return fmt::format("{}.{:09}", nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000);
 }
 
-Environment environment_for(const Arguments& arguments, const fs::path& library) {
+os::Environment environment_for(const Arguments& arguments, const fs::path& library) {
   arguments.refuse_together("counters", "no-counters");
   arguments.refuse_together("light", "counters");
   arguments.refuse_together("light", "no-preload");
   arguments.refuse_together("plan", "no-preload");
-  Environment environment;
+  os::Environment environment;
   if (const auto plan = arguments.text("plan")) {
-    proto::read_plan(*plan);  // a bad one is refused before the program starts
+    formats::read_plan(*plan);  // a bad one is refused before the program starts
     environment.set(variables::kPlan, fs::absolute(*plan));
   }
   if (arguments.has("light")) {
@@ -84,7 +85,7 @@ Environment environment_for(const Arguments& arguments, const fs::path& library)
 std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) {
   const std::string program = fs::path(arguments.operands().front()).filename();
   const auto named = arguments.text("output");
-  const std::string path = named ? proto::expand_path(*named) : program + ".wwtrace";
+  const std::string path = named ? os::expand_path(*named) : program + ".wwtrace";
   if (path == "-") arguments.misuse("the standard output is the program's, so -o needs a file");
   for (const std::string& word : arguments.inputs({"plan"})) {
     std::error_code ignored;
@@ -109,20 +110,19 @@ class Recorder {
       : arguments_(arguments),
         top_(arguments.number("top", 1, UINT32_MAX)),
         repeats_(arguments.number("repeat", 1, 1000).value_or(1)),
-        environment_(environment_for(arguments, find_library())),
+        environment_(environment_for(arguments, os::find_library())),
         trace_(claim_trace(arguments)),
         collector_(std::in_place, *trace_) {
     if (!arguments.has("no-preload"))
       environment_.preload_library(fs::path(collector_->socket_path()).parent_path());
     environment_.set(variables::kCollector, collector_->socket_path());
     // For a process that cannot reach the collector, such as one on another node.
-    const std::string stem =
-        proto::literal_pattern(fs::absolute(trace_->path()).replace_extension().string());
+    const std::string stem = os::literal_pattern(fs::absolute(trace_->path()).replace_extension().string());
     environment_.set(variables::kOutput, stem + ".%h.%p.wwtrace");
   }
 
-  Ending record() {
-    std::optional<Ending> ending;
+  os::Ending record() {
+    std::optional<os::Ending> ending;
     for (uint64_t run = 1; run <= repeats_; ++run) {
       ending = record_once();
       if (run == repeats_) break;
@@ -138,12 +138,12 @@ class Recorder {
       tell("the recording has ended, and the program runs on");
       ending = application_.wait();
     }
-    return is_sound || ending->status != 0 ? *ending : Ending{kOwnFailure};
+    return is_sound || ending->status != 0 ? *ending : os::Ending{kOwnFailure};
   }
 
  private:
   // Empty if the window ended before the application.
-  std::optional<Ending> record_once() {
+  std::optional<os::Ending> record_once() {
     const Clock::time_point start = Clock::now();
     environment_.set(variables::kOrigin, seconds_text(ns_of(start)));
     application_.start(arguments_.operands(), environment_.words());
@@ -157,7 +157,7 @@ class Recorder {
     const auto duration_ns = arguments_.duration_ns("duration");
     const std::chrono::nanoseconds window_end(arguments_.duration_ns("delay").value_or(0) +
                                               duration_ns.value_or(0));
-    const std::optional<Ending> ending =
+    const std::optional<os::Ending> ending =
         duration_ns ? application_.wait_until(start + window_end) : application_.wait();
     wire::Batch last;
     last.mutable_run_end()->set_end_ns(ns_of(Clock::now()));
@@ -178,7 +178,7 @@ class Recorder {
     }
     if (!fs::is_regular_file(path)) return true;
     try {
-      const reporter::Summary summary = reporter::read_summary({path}, {});
+      const reporter::Summary summary = reporter::with_advice(reporter::read_summary({path}, {}));
       if (!arguments_.has("quiet")) {
         std::cerr << '\n' + reporter::render_text(summary, {terminal_at(STDERR_FILENO), top_}) + '\n';
         tell("the trace is in " + path);
@@ -195,8 +195,8 @@ class Recorder {
   std::optional<size_t> top_;
   uint64_t repeats_;
 
-  Environment environment_;
-  Application application_;
+  os::Environment environment_;
+  os::Application application_;
   std::unique_ptr<collector::TraceWriter> trace_;
   std::optional<collector::Collector> collector_;
 };
@@ -204,14 +204,14 @@ class Recorder {
 }  // namespace
 
 int run_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(run_syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().empty())
     arguments->misuse("name the program to run, as in: warpwise run -- ./app");
   if (arguments->duration_ns("duration") == 0U) arguments->refuse("duration", "a time above 0");
   // The recorder is gone, with its socket, before a signal ends warpwise.
-  const Ending ending = Recorder(*arguments).record();
-  return Application::exit_like(ending);
+  const os::Ending ending = Recorder(*arguments).record();
+  return os::Application::exit_like(ending);
 }
 
 }  // namespace warpwise::cli

@@ -6,20 +6,19 @@
 #include <iostream>
 
 #include "cli/destination.h"
-#include "cli/tuning_runs.h"
+#include "cli/tuning_recorder.h"
 #include "cli/tuning_text.h"
-#include "proto/input_error.h"
-
-#include "reporter/units.h"
+#include "reporter/model/units.h"
+#include "text/input_error.h"
 
 namespace warpwise::cli {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-using proto::Rule;
+using formats::Rule;
 
-Syntax syntax() {
+Syntax tune_syntax() {
   return {"tune",
           "-- PROGRAM [ARGUMENTS...]",
           "Tries other launch shapes on a program's own kernels and data, compares their results bit for "
@@ -42,20 +41,18 @@ class Progress {
  public:
   explicit Progress(std::chrono::nanoseconds budget) : budget_(budget) {}
 
-  void show(const tuner::Study& study, std::chrono::nanoseconds spent) {
-    const tuner::Observed& launch = study.target().costliest;
+  void show(const tuner::TargetSearch& search, std::chrono::nanoseconds spent) {
+    const tuner::Observed& launch = search.target().costliest;
     const auto now = tuner::Clock::now();
-    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || study.shapes_tried() == 0) return;
+    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || search.shapes_tried() == 0) return;
     shown_ = now;
     const std::string line = fmt::format(
         "{}: {} tried, {} of the budget left", launch_text(launch.kernel, launch.grid, launch.block),
-        reporter::counted(study.shapes_tried(), "shape"),
+        reporter::counted(search.shapes_tried(), "shape"),
         reporter::duration_text(static_cast<double>(std::max(budget_ - spent, 0ns).count())));
     if (!is_terminal_) return tell(line);
     const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
-    std::cerr << "\r\33[K" +
-                     terminal.styled(reporter::Style::kDim, reporter::fitted(line, terminal.width - 1)) +
-                     "\r";
+    std::cerr << "\r\33[K" + terminal.styled(reporter::Style::kDim, fitted(line, terminal.width - 1)) + "\r";
   }
 
   void clear() const {
@@ -79,22 +76,22 @@ std::string plan_path(const Arguments& arguments) {
   return path;
 }
 
-void search(tuner::Campaign& campaign, TuningRuns& runs, std::chrono::nanoseconds budget,
-            const Progress& progress) {
-  while (!campaign.wanted().empty() && campaign.spent() < budget) {
+void run_search(tuner::ProgramSearch& program, tuner::ProgramRuns& runs, std::chrono::nanoseconds budget,
+                const Progress& progress) {
+  while (!program.wanted().empty() && program.spent() < budget) {
     tell(fmt::format("run {}: trying other shapes", runs.count() + 1));
-    const auto loss = runs.search(campaign);
+    const auto loss = runs.run_trials(program);
     progress.clear();
     if (!loss) return;
     tell("a trial ended that run: " + *loss);
   }
 }
 
-tuner::Confirmation confirm(const tuner::Campaign& campaign, proto::Evidence evidence, size_t pairs,
-                            TuningRuns& runs) {
+tuner::Confirmation confirm(const tuner::ProgramSearch& program, formats::Evidence evidence, size_t pairs,
+                            tuner::ProgramRuns& runs) {
   std::vector<Rule> rules;
-  for (const tuner::Study& study : campaign.studies())
-    std::ranges::copy_if(study.rules(), std::back_inserter(rules),
+  for (const tuner::TargetSearch& search : program.targets())
+    std::ranges::copy_if(search.rules(), std::back_inserter(rules),
                          [&](const Rule& rule) { return rule.evidence == evidence; });
   return tuner::confirm(rules, pairs, [&](const std::vector<Rule>& in_force) {
     tell(fmt::format("run {}: timing it with {}", runs.count() + 1,
@@ -111,7 +108,8 @@ void tune(const Arguments& arguments) {
   const size_t pairs = arguments.number("runs", 2, 100).value_or(3);
   const std::string path = plan_path(arguments);
   const Destination destination(path, arguments.operands());
-  TuningRuns runs(arguments.operands(), arguments.text("verify"));
+  TuningRecorder recorder;
+  tuner::ProgramRuns runs(arguments.operands(), arguments.text("verify"), recorder);
 
   tell(fmt::format(
       "tune runs the program several times: twice to search, and {} times or more to confirm a gain",
@@ -119,49 +117,48 @@ void tune(const Arguments& arguments) {
   tell("run 1: finding where the time goes");
   const tuner::Profile survey = runs.survey();
   Progress progress(settings.budget);
-  tuner::Campaign campaign(survey, settings,
-                           [&](const tuner::Study& study, auto spent) { progress.show(study, spent); });
-  search(campaign, runs, settings.budget, progress);
+  tuner::ProgramSearch program(
+      survey, settings, [&](const tuner::TargetSearch& search, auto spent) { progress.show(search, spent); });
+  run_search(program, runs, settings.budget, progress);
 
   // The proved rules go last, so that the program's files are left as they made them.
-  tuner::Confirmation checked = confirm(campaign, proto::Evidence::kChecked, pairs, runs);
-  tuner::Confirmation proved = confirm(campaign, proto::Evidence::kProved, pairs, runs);
-  proto::Plan plan{proved.gpu_gain, proved.wall_gain, checked.kept};
+  tuner::Confirmation checked = confirm(program, formats::Evidence::kChecked, pairs, runs);
+  tuner::Confirmation proved = confirm(program, formats::Evidence::kProved, pairs, runs);
+  formats::Plan plan{proved.gpu_gain, proved.wall_gain, checked.kept};
   for (Rule& rule : plan.rules) rule.enabled = false;
   std::ranges::copy(proved.kept, std::back_inserter(plan.rules));
   std::ranges::copy(proved.dropped, std::back_inserter(checked.dropped));
-  for (const tuner::Study& study : campaign.studies()) {
-    if (const auto& record = study.record()) plan.searches.push_back(*record);
+  for (const tuner::TargetSearch& search : program.targets()) {
+    if (search.log()) plan.searches.push_back(*search.log());
   }
 
   const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
-  std::cerr << '\n' + tuning_text({survey, campaign.studies(), plan, checked.dropped, pairs}, terminal) +
-                   '\n';
+  std::cerr << '\n' + tuning_text({survey, program.targets(), plan, checked.dropped, pairs}, terminal) + '\n';
   for (const std::string& caution : runs.cautions())
     std::cerr << terminal.paragraph("", caution, reporter::Style::kYellow);
-  destination.write(proto::plan_text(plan));
+  destination.write(formats::plan_text(plan));
   if (!plan.searches.empty()) {
     tell(fmt::format("the trials took {}, on {}",
-                     reporter::duration_text(static_cast<double>(campaign.spent().count())),
+                     reporter::duration_text(static_cast<double>(program.spent().count())),
                      reporter::counted(plan.searches.size(), "launch shape")));
   }
   tell("the plan is in " + path +
-       (proved.kept.empty() ? "" : "; to use it: " + proto::apply_line(path, arguments.operands())));
+       (proved.kept.empty() ? "" : "; to use it: " + formats::apply_line(path, arguments.operands())));
 }
 
 }  // namespace
 
 int tune_command(const Words& words) {
-  const auto arguments = Arguments::parse(syntax(), words);
+  const auto arguments = Arguments::parse(tune_syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().empty())
     arguments->misuse("name the program to tune, as in: warpwise tune -- ./app");
   try {
     tune(*arguments);
     return 0;
-  } catch (const Abandoned& abandoned) {
-    tell(abandoned.why + ", so no plan is written");
-    return Application::exit_like(abandoned.ending);
+  } catch (const tuner::TuningStopped& stopped) {
+    tell(stopped.why + ", so no plan is written");
+    return os::Application::exit_like(stopped.ending);
   }
 }
 

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "binary/loaded_code.h"
+#include "binary/fatbin.h"
+#include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
-#include "reporter/units.h"
 
 namespace warpwise::cli {
 namespace {
 
-using proto::Rule;
+using formats::Rule;
 using reporter::Style;
 using reporter::Terminal;
 
 constexpr size_t kMaxLeftAlone = 12;
 
-std::string gain_text(proto::Gain gain, bool is_noise = false) {
+std::string gain_text(formats::Gain gain, bool is_noise = false) {
   return fmt::format("{} to {} ({})", reporter::duration_text(static_cast<double>(gain.before_ns)),
                      reporter::duration_text(static_cast<double>(gain.after_ns)),
                      is_noise ? "mostly noise" : fmt::format("{:.2f}x", gain.speedup()));
@@ -25,14 +25,15 @@ std::string gain_text(proto::Gain gain, bool is_noise = false) {
 
 std::string rule_text(const Rule& rule, const Terminal& terminal) {
   const Dim3 grid = rule.grids.front();
-  const Dim3 new_grid = rule.grid_for(grid, rule.block, rule.dynamic_shared_bytes).value_or(grid);
-  const bool is_proved = rule.evidence == proto::Evidence::kProved;
+  const Dim3 new_grid =
+      rule.variant_for(grid, rule.block, rule.dynamic_shared_bytes).value_or(Variant{grid}).grid;
+  const bool is_proved = rule.evidence == formats::Evidence::kProved;
   std::string change = rule.source.empty() ? "In the source," : "In " + rule.source + ",";
-  if (rule.new_block != rule.block || new_grid != grid)
-    change += fmt::format(" launch it as <<<{}, {}>>>", to_source(new_grid), to_source(rule.new_block));
-  if (rule.carve_out_percent) {
+  if (rule.variant.block != rule.block || new_grid != grid)
+    change += fmt::format(" launch it as <<<{}, {}>>>", to_source(new_grid), to_source(rule.variant.block));
+  if (rule.variant.carve_out_percent) {
     change += fmt::format("{} set its cudaFuncAttributePreferredSharedMemoryCarveout to {}",
-                          change.ends_with(',') ? "" : " and", *rule.carve_out_percent);
+                          change.ends_with(',') ? "" : " and", *rule.variant.carve_out_percent);
   }
   change += is_proved
                 ? "."
@@ -40,7 +41,7 @@ std::string rule_text(const Rule& rule, const Terminal& terminal) {
   return terminal.paragraph(
              "",
              fmt::format("{}: {}, {}", launch_text(rule.kernel, grid, rule.block),
-                         gain_text(rule.gain.value_or(proto::Gain())), is_proved ? "proved" : "checked"),
+                         gain_text(rule.gain.value_or(formats::Gain())), is_proved ? "proved" : "checked"),
              is_proved ? Style::kGreen : Style::kYellow) +
          terminal.paragraph("  ", change);
 }
@@ -53,18 +54,18 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
   std::string findings;
   std::string left_alone;
   size_t count = 0;
-  for (const tuner::Study& study : result.studies) {
-    const tuner::Target& target = study.target();
-    std::string remark = study.remark();
+  for (const tuner::TargetSearch& search : result.targets) {
+    const tuner::Target& target = search.target();
+    std::string remark = search.remark();
     for (const auto& [rule, why] : result.dropped)
-      remark = is_of(rule, target) && !study.has_finding() ? why : remark;
+      remark = is_of(rule, target) && !search.has_finding() ? why : remark;
     const std::string line = terminal.paragraph(
         "  ", fmt::format("{} ({}): {}.",
                           launch_text(target.costliest.kernel, target.costliest.grid, target.costliest.block),
                           reporter::percent_text(static_cast<double>(target.total_ns) /
                                                  static_cast<double>(result.survey.gpu_ns)),
                           remark));
-    if (study.has_finding()) {
+    if (search.has_finding()) {
       findings += line;
     } else if (std::ranges::none_of(result.plan.rules,
                                     [&](const Rule& rule) { return is_of(rule, target); }) &&
@@ -74,7 +75,7 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
   }
   if (count > kMaxLeftAlone)
     left_alone += fmt::format("  and {} more, each with less of the time.\n", count - kMaxLeftAlone);
-  if (std::ranges::any_of(result.studies, &tuner::Study::wants_ptx))
+  if (std::ranges::any_of(result.targets, &tuner::TargetSearch::wants_ptx))
     left_alone += terminal.paragraph("", binary::kHowToEmbedPtx);
   const auto section = [&](const char* title, const std::string& lines) {
     return lines.empty() ? "" : "\n" + terminal.paragraph("", title, Style::kBold) + lines;
@@ -90,7 +91,7 @@ std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block) 
 }
 
 std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
-  const proto::Plan& plan = result.plan;
+  const formats::Plan& plan = result.plan;
   std::string text;
   if (plan.gpu_gain && plan.wall_gain) {
     text += terminal.paragraph("",

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "reporter/render/table.h"
-#include "tuner/confirmation.h"
-#include "tuner/study.h"
+#include "tuner/search/confirmation.h"
+#include "tuner/search/target_search.h"
 
 namespace warpwise::cli {
 
@@ -11,8 +11,8 @@ std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block);
 
 struct TuningResult {
   const tuner::Profile& survey;
-  const std::vector<tuner::Study>& studies;
-  const proto::Plan& plan;
+  const std::vector<tuner::TargetSearch>& targets;
+  const formats::Plan& plan;
   const std::vector<tuner::Confirmation::Dropped>& dropped;
   size_t pairs;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "reporter/read/window.h"
+#include "reporter/analysis/window.h"
 
 namespace warpwise::cli {
 

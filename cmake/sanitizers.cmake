@@ -34,11 +34,11 @@ function(fit_targets_to_sanitizer)
     endif()
   endforeach()
   # A sanitizer calls dlsym while it starts, so the way to the real one must be plain, with all that it inlines.
-  set_source_files_properties(inject/symbols.cpp inject/interposer/dlsym.cpp inject/interposer/hooks.cpp
+  set_source_files_properties(inject/core/symbols.cpp inject/dlsym.cpp inject/hooks.cpp
     TARGET_DIRECTORY library PROPERTIES
     COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
   # toml++ 3.3 asserts on "[=]" before it goes on to refuse it properly, as it does in the plain build.
-  set_source_files_properties(proto/toml_file.cpp TARGET_DIRECTORY proto_formats PROPERTIES
+  set_source_files_properties(formats/toml_file.cpp TARGET_DIRECTORY formats PROPERTIES
     COMPILE_OPTIONS "-DTOML_ASSERT(condition)=void()")
 
   # The tests' own code is not what is checked, and ThreadSanitizer is for the library and the collector.
@@ -53,7 +53,7 @@ function(fit_targets_to_sanitizer)
     endif()
   endforeach()
   # The linker keeps the first copy of an inline function, which should be a sanitized one.
-  foreach(target device_code proto_formats proto collector inject_core reporter)
+  foreach(target text os device_code ptx formats_core formats proto collector inject_parts reporter)
     target_link_options(warpwise_tests PRIVATE LINKER:--whole-archive,$<TARGET_FILE:${target}>,--no-whole-archive)
   endforeach()
 endfunction()

@@ -1,6 +1,6 @@
 #include "collector/call_sites.h"
 
-#include "proto/framework_module.h"
+#include "os/framework_module.h"
 
 namespace warpwise::collector {
 namespace {
@@ -32,7 +32,7 @@ std::optional<wire::CallStack> CallSites::resolve(const wire::CallStack& stack) 
   bool has_names = false;
   for (const wire::Frame& frame : stack.frames()) {
     if (resolved.frames_size() >= kMaxFrames) break;
-    if (proto::is_framework_module(frame.module())) {
+    if (os::is_framework_module(frame.module())) {
       *resolved.add_frames() = frame;
       continue;
     }

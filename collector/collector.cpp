@@ -18,7 +18,7 @@
 #include "collector/socket_file.h"
 #include "proto/batch_stream.h"
 #include "proto/frame.h"
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {
@@ -69,11 +69,11 @@ class Collector::Server {
     thread_ = std::thread([this] { io_.run(); });
   }
 
-  void finish(std::chrono::milliseconds patience) {
+  void finish(std::chrono::milliseconds timeout) {
     if (!thread_.joinable()) return;
-    asio::post(io_, [this, patience] {
+    asio::post(io_, [this, timeout] {
       is_finishing_ = true;
-      deadline_.expires_after(patience);
+      deadline_.expires_after(timeout);
       deadline_.async_wait([this](ErrorCode cancelled) {
         if (!cancelled) cut_off();
       });
@@ -211,6 +211,6 @@ Collector::Collector(std::vector<Sink*> sinks, const std::string& socket_path, s
 Collector::~Collector() = default;
 std::string Collector::socket_path() const { return server_->socket_path(); }
 void Collector::start() { server_->start(); }
-void Collector::finish(std::chrono::milliseconds patience) { server_->finish(patience); }
+void Collector::finish(std::chrono::milliseconds timeout) { server_->finish(timeout); }
 
 }  // namespace warpwise::collector

@@ -26,10 +26,10 @@ class Collector {
 
   [[nodiscard]] std::string socket_path() const;
   void start();
-  // Reads until every stream has ended or `patience` has passed, cuts off the rest, and writes all that is
+  // Reads until every stream has ended or `timeout` has passed, cuts off the rest, and writes all that is
   // owed. A process that is cut off loses nothing, as it goes on in a file. On a private socket the
   // collector can then be started again.
-  void finish(std::chrono::milliseconds patience);
+  void finish(std::chrono::milliseconds timeout);
 
  private:
   class Server;

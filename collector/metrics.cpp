@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "proto/batch_stream.h"
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 
 namespace warpwise::collector {
 namespace {
@@ -15,7 +15,7 @@ constexpr const char* kOther = "(other)";
 // Once the text is printable, these two are all that the format needs escaped.
 std::string label_of(std::string_view name) {
   std::string label;
-  for (const char letter : proto::printable(name.substr(0, kMaxLabelBytes))) {
+  for (const char letter : printable(name.substr(0, kMaxLabelBytes))) {
     if (letter == '\\' || letter == '"') label += '\\';
     label += letter;
   }

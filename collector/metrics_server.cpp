@@ -14,8 +14,8 @@
 #include <sstream>
 #include <thread>
 
-#include "proto/input_error.h"
-#include "proto/parse.h"
+#include "text/input_error.h"
+#include "text/parse.h"
 
 namespace warpwise::collector {
 namespace {
@@ -36,7 +36,7 @@ Tcp::endpoint endpoint_of(const std::string& text) {
   ErrorCode bad_address;
   const asio::ip::address address =
       asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, bad_address);
-  const auto port = proto::parse_number<uint16_t>(text.substr(colon + 1));
+  const auto port = parse_number<uint16_t>(text.substr(colon + 1));
   if (colon == std::string::npos || bad_address || !port) {
     throw InputError("'" + text +
                      "' is not ADDRESS:PORT, such as 127.0.0.1:9464, or 0.0.0.0:9464 for every interface");

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "collector/own_batches.h"
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {
@@ -38,7 +38,7 @@ wire::Batch continuation_of(uint64_t process_id) {
 
 }  // namespace
 
-RotatingTrace::RotatingTrace(const Rotation& rotation, Tell tell)
+RotatingTrace::RotatingTrace(const Rotation& rotation, OnMessage tell)
     : tell_(std::move(tell)), parts_(rotation, tell_) {}
 
 void RotatingTrace::begin() {

@@ -15,10 +15,10 @@ namespace warpwise::collector {
 // A batch that cannot be written is counted as lost, and the next is tried.
 class RotatingTrace : public Sink {
  public:
-  using Tell = std::function<void(const std::string&)>;
+  using OnMessage = std::function<void(const std::string&)>;
 
   // Leaves the files as they are until `begin`. Throws as TraceParts does.
-  RotatingTrace(const Rotation& rotation, Tell tell);
+  RotatingTrace(const Rotation& rotation, OnMessage tell);
 
   void begin();
   void receive(StreamId id, const wire::Batch& batch, std::string_view framed) override;
@@ -48,7 +48,7 @@ class RotatingTrace : public Sink {
   void fail(const std::system_error& error);
   void end_file();
 
-  Tell tell_;
+  OnMessage tell_;
   mutable std::mutex mutex_;
   TraceParts parts_;
   proto::FrameEncoder frames_;

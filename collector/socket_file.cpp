@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {

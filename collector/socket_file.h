@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "collector/private_folder.h"
+#include "os/private_folder.h"
 
 namespace warpwise::collector {
 
@@ -33,7 +33,7 @@ class SocketFile {
   void listen_at(const std::filesystem::path& path, std::optional<gid_t> group);
   void remove() noexcept;
 
-  std::optional<PrivateFolder> folder_;
+  std::optional<os::PrivateFolder> folder_;
   std::filesystem::path path_;
   int descriptor_ = -1;
   bool has_name_ = false;

@@ -8,9 +8,9 @@
 #include <fstream>
 #include <utility>
 
+#include "os/output_file.h"
 #include "proto/frame.h"
-#include "proto/input_error.h"
-#include "proto/trace_file.h"
+#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {
@@ -54,7 +54,7 @@ void TraceParts::fail(int error) const {
 }
 
 void TraceParts::claim() {
-  const int claimed = proto::claim_file(rotation_.path);
+  const int claimed = os::claim_file(rotation_.path);
   if (claimed < 0) fail(errno);
   if (descriptor_ >= 0) close(descriptor_);
   descriptor_ = claimed;
@@ -121,7 +121,7 @@ void TraceParts::append(std::string_view frames) {
   const std::string header = size_ == 0 ? proto::stream_header() : "";
   const uint64_t new_size = size_ + header.size() + frames.size();
   if (is_regular_ && new_size > rotation_.file_bytes) remove_oldest(new_size);
-  if (!proto::write_all(descriptor_, header) || !proto::write_all(descriptor_, frames)) {
+  if (!os::write_all(descriptor_, header) || !os::write_all(descriptor_, frames)) {
     const int error = errno;
     if (ftruncate(descriptor_, static_cast<off_t>(size_)) == 0) lseek(descriptor_, 0, SEEK_END);
     fail(error);

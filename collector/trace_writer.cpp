@@ -5,14 +5,12 @@
 #include <system_error>
 
 #include "collector/own_batches.h"
-#include "proto/trace_file.h"
+#include "os/output_file.h"
 
 namespace warpwise::collector {
 
 TraceWriter::TraceWriter(std::string path)
-    : path_(std::move(path)),
-      is_new_(access(path_.c_str(), F_OK) != 0),
-      descriptor_(proto::claim_file(path_)) {
+    : path_(std::move(path)), is_new_(access(path_.c_str(), F_OK) != 0), descriptor_(os::claim_file(path_)) {
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
 }
 
@@ -25,12 +23,12 @@ void TraceWriter::begin() {
   const std::lock_guard lock(mutex_);
   if (has_begun_) return;
   has_begun_ = true;
-  if (!proto::clear_file(descriptor_)) error_ = errno;
+  if (!os::clear_file(descriptor_)) error_ = errno;
   write(proto::stream_header());
 }
 
 void TraceWriter::write(std::string_view bytes) {
-  if (error_ == 0 && !proto::write_all(descriptor_, bytes)) error_ = errno;
+  if (error_ == 0 && !os::write_all(descriptor_, bytes)) error_ = errno;
 }
 
 void TraceWriter::add(const wire::Batch& batch) {

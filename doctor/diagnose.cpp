@@ -13,7 +13,7 @@ using enum Status;
 // Counters and trials wait for the GPU with cuCtxRecordEvent.
 constexpr int kOldestDriver = 12050;
 
-struct Remedy {
+struct KnownFix {
   std::string_view sign;  // in the driver's error or the library's note
   std::string_view fix;
 };
@@ -32,7 +32,7 @@ constexpr std::string_view kFreeCounters =
     "One process at a time can hold a GPU's counters. Wait for the other profiler, or pause DCGM with `dcgmi "
     "profile --pause`.";
 
-constexpr Remedy kDriverRemedies[] = {
+constexpr KnownFix kDriverRemedies[] = {
     {"NO_DEVICE",
      "Check nvidia-smi and CUDA_VISIBLE_DEVICES. A container needs --gpus, and a Slurm job --gres=gpu."},
     {"STUB_LIBRARY",
@@ -46,14 +46,14 @@ constexpr Remedy kDriverRemedies[] = {
     {"JIT_COMPILER_NOT_FOUND", "Install the driver's libnvidia-ptxjitcompiler."},
     {"", "Check that nvidia-smi works, and look in dmesg for the driver's messages."}};
 
-constexpr Remedy kCuptiRemedies[] = {
+constexpr KnownFix kCuptiRemedies[] = {
     {"another tool", kStopRival},
     {"was found", kInstallCupti},
     {"cannot be loaded", kInstallCupti},
     {"is from CUDA", kInstallCupti},
     {"", "Try the CUPTI of the driver's CUDA version, named by WARPWISE_CUPTI."}};
 
-constexpr Remedy kCounterRemedies[] = {
+constexpr KnownFix kCounterRemedies[] = {
     {"no permission",
      "Run as root; in a container, add --cap-add SYS_ADMIN. To allow every user, put `options nvidia "
      "NVreg_RestrictProfilingToAdminUsers=0` in a file under /etc/modprobe.d, and reboot."},
@@ -65,8 +65,8 @@ constexpr Remedy kCounterRemedies[] = {
      "than the GPU. Everything else works without them."}};
 
 // Each list ends with a remedy that fits anything.
-std::string fix_for(std::string_view problem, std::span<const Remedy> remedies) {
-  return std::string(std::ranges::find_if(remedies, [&](const Remedy& remedy) {
+std::string fix_for(std::string_view problem, std::span<const KnownFix> remedies) {
+  return std::string(std::ranges::find_if(remedies, [&](const KnownFix& remedy) {
                        return problem.find(remedy.sign) != std::string_view::npos;
                      })->fix);
 }

@@ -1,11 +1,11 @@
-// The entry points that CUDA, NVTX and sanitizers call. The interposer's are in interposer/.
+// The entry points that CUDA, NVTX and sanitizers call. The hooks are in hooks.cpp and dlsym.cpp.
 
-#include "inject/nvtx.h"
+#include "inject/core/nvtx.h"
 #include "inject/session.h"
 
 // The driver calls this from cuInit, for the library in CUDA_INJECTION64_PATH.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
-  warpwise::inject::Session::start(CUDA_SUCCESS);
+  warpwise::inject::start_session(CUDA_SUCCESS);
   return 1;
 }
 

@@ -4,28 +4,58 @@
 
 #include <algorithm>
 
+#include "inject/core/driver.h"
+#include "inject/core/recording.h"
+#include "inject/core/warn.h"
 #include "inject/cupti/client.h"
-#include "inject/driver.h"
+#include "inject/environment.h"
 #include "inject/output/log_output.h"
 #include "inject/output/trace_output.h"
-#include "inject/output/warn.h"
+#include "inject/output/writer_thread.h"
 
 namespace warpwise::inject {
-
 namespace {
 
-constinit std::atomic<bool> has_started{false};
+constexpr const char* kOtherCuptiClient = "another tool in the application uses CUPTI";
+
+// It is never destroyed.
+struct Session {
+  explicit Session(Environment environment);
+  void attach(CUresult init_result);
+  bool serve_outputs(bool last);
+
+  Recording recording;
+  std::atomic<cupti::Client*> cupti_client{nullptr};
+  std::vector<std::unique_ptr<Output>> outputs;
+  PendingEvents pending;
+  WriterThread writer;
+};
+
+constinit std::atomic<bool> has_session{false};
 constinit std::atomic<bool> has_interposer{false};
-constinit std::atomic<bool> has_rival{false};
-
-// Stays set after the recording has ended, until its last batch is written.
-constinit std::atomic<Session*> writing{nullptr};
-
-constexpr const char* kRival = "another tool in the application uses CUPTI";
+constinit std::atomic<bool> has_other_cupti_client{false};
+// Null in a forked child. It stays set after the recording has ended.
+constinit std::atomic<Session*> current_session{nullptr};
 
 void stop_recording() {
   process_state.recording = nullptr;
   ++process_state.epoch;
+}
+
+void end_session() {
+  if (Session* session = current_session) session->writer.finish();
+  stop_recording();
+}
+
+// Exit handlers run in reverse order, so each call puts ours ahead of all that were registered before it.
+void register_exit_handler() { std::atexit(end_session); }
+
+// A forked child has no writer thread, may hold any lock, and cannot use its parent's CUDA anyway.
+void abandon_in_child() {
+  stop_recording();
+  Session* parent = current_session.exchange(nullptr);
+  if (parent == nullptr) return;
+  for (const auto& output : parent->outputs) output->abandon();
 }
 
 // One stream's rows come in order already. Those that start together keep theirs.
@@ -34,136 +64,100 @@ void sort_by_start(std::vector<Row>& rows) {
   if (!std::ranges::is_sorted(rows, {}, &Row::start_ns)) std::ranges::stable_sort(rows, {}, &Row::start_ns);
 }
 
-}  // namespace
-
-void note_failure(Session& session, const char* what) noexcept {
-  try {
-    session.catalog.note(Note::kIncomplete,
-                         std::string("the library failed, and launches may be missing: ") + what);
-  } catch (const std::exception&) {
-    warn("out of memory, so launches may be missing");
+Session::Session(Environment environment)
+    : recording(std::move(environment.settings), [this] { writer.wake(); }) {
+  if (recording.settings.writes_trace) {
+    outputs.push_back(std::make_unique<TraceOutput>(recording.settings, recording.catalog,
+                                                    [this] { return writer.is_exiting(); }));
   }
-}
-
-Session::Session(Settings read)
-    : settings(std::move(read)),
-      window(settings),
-      handles(catalog),
-      graphs(handles),
-      // CUPTI's buffers get the other half.
-      queue(settings.buffer_bytes / 16 * 7, settings.buffer_bytes / 16, [this] { writer_.wake(); }),
-      sampler(catalog, queue, settings.log.has_value()),
-      lanes(queue, window, writer_) {
-  if (settings.writes_trace)
-    outputs_.push_back(
-        std::make_unique<TraceOutput>(settings, catalog, [this] { return writer_.is_exiting(); }));
-  if (settings.log) outputs_.push_back(std::make_unique<LogOutput>(*settings.log, catalog));
-}
-
-void Session::interposer_is_present() { has_interposer = true; }
-
-void Session::start(CUresult init_result) noexcept {
-  if (thread_state.in_library || has_started.load()) return;
-  try {
-    Settings settings = read_settings(std::getenv, now_ns());
-    // With no CUDA there is nothing to record, but a waiting `run` should learn why.
-    const bool has_nothing_to_say = init_result != CUDA_SUCCESS && settings.collector.empty();
-    if (has_nothing_to_say || now_ns() >= settings.until_ns || has_started.exchange(true)) return;
-    for (const std::string& complaint : settings.complaints) warn(complaint);
-
-    auto* session = new Session(std::move(settings));
-    shielded(*session, [&] { session->attach(init_result); });
-    session->writer_.start([session](bool last) { return session->serve_outputs(last); });
-    writing = session;
-    process_state.recording = session;
-    register_exit_handler();
-    // A forked child has no writer thread, may hold any lock, and cannot use its parent's CUDA anyway.
-    pthread_atfork(nullptr, nullptr, [] {
-      stop_recording();
-      Session* parent = writing.exchange(nullptr);
-      if (parent == nullptr) return;
-      for (const auto& output : parent->outputs_) output->abandon();
-    });
-  } catch (const std::exception& error) {
-    warn("cannot start, so nothing is recorded: ", error.what());
-  }
-}
-
-void Session::register_exit_handler() {
-  std::atexit([] {
-    if (Session* session = writing.exchange(nullptr)) session->writer_.finish();
-    stop_recording();
-  });
+  if (environment.log) outputs.push_back(std::make_unique<LogOutput>(*environment.log, recording.catalog));
 }
 
 void Session::attach(CUresult init_result) {
+  const Settings& settings = recording.settings;
   if (init_result != CUDA_SUCCESS) {
-    catalog.note(Note::kGeneral, "CUDA did not start: cuInit returned " + error_name(init_result));
+    recording.catalog.note(Note::kGeneral, "CUDA did not start: cuInit returned " + error_name(init_result));
     return;
   }
   try {
     if (settings.light && has_interposer) return;
     if (settings.light) throw cupti::Unavailable("WARPWISE_LIGHT is set");
-    if (has_rival) throw cupti::Unavailable(kRival);
-    if (!settings.other_injection.empty()) {
+    if (has_other_cupti_client) throw cupti::Unavailable(kOtherCuptiClient);
+    if (!settings.other_injection.empty())
       throw cupti::Unavailable("another tool is injected (" + settings.other_injection + ")");
-    }
-    cupti_ = cupti::Client::attach(*this);
-    light_ = false;
+    cupti_client = cupti::Client::attach(recording, register_exit_handler);
+    recording.use_cupti();
   } catch (const cupti::Unavailable& reason) {
-    if (has_interposer) {
-      fall_back(reason.what());
-    } else {
-      catalog.note(
-          Note::kIncomplete,
-          std::string("nothing was recorded, because the library was not preloaded and ") + reason.what());
-    }
+    if (has_interposer) return recording.fall_back(reason.what());
+    recording.catalog.note(
+        Note::kIncomplete,
+        std::string("nothing was recorded, because the library was not preloaded and ") + reason.what());
   }
 }
 
-void Session::fall_back(const std::string& reason) {
-  catalog.note(Note::kGeneral, (light_.exchange(true) ? "recorded in the light mode, because "
-                                                      : "went on in the light mode, because ") +
-                                   reason);
-}
-
-void Session::yield_cupti() noexcept {
-  if (thread_state.in_library) return;
-  has_rival = true;
-  Session* session = active();
-  cupti::Client* client = session == nullptr ? nullptr : session->cupti_.load();
-  if (client == nullptr) return;
-  shielded(*session, [&] {
-    if (!session->is_light()) session->fall_back(kRival);
-    client->detach();
-  });
-}
-
 bool Session::serve_outputs(bool last) {
-  const bool window_has_ended = window.has_ended(now_ns());
+  const bool window_has_ended = recording.window.has_ended(now_ns());
   const bool ends = last || window_has_ended;
-  shielded(*this, [&] {
-    cupti::Client* client = cupti_.load();
+  run_guarded(recording, [&] {
+    cupti::Client* client = cupti_client.load();
+    Sampler& sampler = recording.sampler;
     if (window_has_ended && !last) {
       // The application runs on, so the window's last launches can be given time to finish.
       wait_for(kSecond, [&] { return sampler.collect() && (client == nullptr || client->collect()); });
     }
     sampler.collect();
-    if (ends) sampler.give_up();
+    if (ends) sampler.queue_unfinished();
     if (client == nullptr) return;
     client->collect();
     if (last) client->finish();
     if (!last && ends) client->detach();
   });
   if (ends) stop_recording();
-  shielded(*this, [&] {
-    lanes.drain();
-    queue.take(taken_);
-    sort_by_start(taken_.events);
-    sort_by_start(taken_.spans);
-    for (const auto& output : outputs_) output->write(taken_, {.light = is_light(), .last = ends});
+  run_guarded(recording, [&] {
+    recording.launch_caches.drain();
+    recording.queue.take(pending);
+    sort_by_start(pending.events);
+    sort_by_start(pending.spans);
+    for (const auto& output : outputs) output->write(pending, {.light = recording.is_light(), .last = ends});
   });
   return !ends;
+}
+
+}  // namespace
+
+void note_interposer() { has_interposer = true; }
+
+void start_session(CUresult init_result) noexcept {
+  if (thread_state.in_library || has_session.load()) return;
+  try {
+    Environment environment = read_environment(std::getenv, now_ns());
+    // With no CUDA there is nothing to record, but a waiting `run` should learn why.
+    const bool has_nothing_to_say = init_result != CUDA_SUCCESS && environment.settings.collector.empty();
+    if (has_nothing_to_say || now_ns() >= environment.settings.until_ns || has_session.exchange(true)) return;
+    for (const std::string& warning : environment.warnings) warn(warning);
+
+    auto* session = new Session(std::move(environment));
+    run_guarded(session->recording, [&] { session->attach(init_result); });
+    session->writer.start([session](bool last) { return session->serve_outputs(last); });
+    current_session = session;
+    process_state.recording = &session->recording;
+    register_exit_handler();
+    pthread_atfork(nullptr, nullptr, abandon_in_child);
+  } catch (const std::exception& error) {
+    warn("cannot start, so nothing is recorded: ", error.what());
+  }
+}
+
+void yield_cupti() noexcept {
+  if (thread_state.in_library) return;
+  has_other_cupti_client = true;
+  Session* session = Recording::active() == nullptr ? nullptr : current_session.load();
+  cupti::Client* client = session == nullptr ? nullptr : session->cupti_client.load();
+  if (client == nullptr) return;
+  run_guarded(session->recording, [&] {
+    if (!session->recording.is_light()) session->recording.fall_back(kOtherCuptiClient);
+    client->detach();
+  });
 }
 
 }  // namespace warpwise::inject

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "proto/frame.h"
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise::proto {
 namespace {
@@ -18,7 +18,7 @@ google::protobuf::io::CodedInputStream input_of(std::string_view bytes) {
 }
 
 // What parsing a batch would build.
-struct Census {
+struct BatchSize {
   size_t records = 0;
   size_t cells = 0;
 };
@@ -40,15 +40,15 @@ void for_each_field(std::string_view message, Visit visit) {
 void check_limits(std::string_view batch) {
   // A record takes two bytes at the least, and a cell one.
   if (batch.size() <= std::min(2 * kMaxBatchRecords, kMaxBatchCells)) return;
-  Census census;
+  BatchSize size;
   const auto count_record = [&](int /*number*/, std::string_view /*content*/) {
-    if (++census.records > kMaxBatchRecords)
+    if (++size.records > kMaxBatchRecords)
       throw InputError("a batch has more than the limit of 524,288 records");
   };
   const auto count_cells = [&](int /*number*/, std::string_view column) {
     const size_t last_bytes = std::ranges::count_if(column, [](char byte) { return (byte & 0x80) == 0; });
-    census.cells += std::max<size_t>(last_bytes, 1);
-    if (census.cells > kMaxBatchCells) throw InputError("a batch has more than the limit of 4,194,304 cells");
+    size.cells += std::max<size_t>(last_bytes, 1);
+    if (size.cells > kMaxBatchCells) throw InputError("a batch has more than the limit of 4,194,304 cells");
   };
   for_each_field(batch, [&](int number, std::string_view content) {
     count_record(number, content);

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "proto/input_error.h"
 #include "proto/rows.h"
+#include "text/input_error.h"
 
 namespace warpwise::proto {
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstring>
 
-#include "proto/input_error.h"
+#include "text/input_error.h"
 
 namespace warpwise::proto {
 namespace {

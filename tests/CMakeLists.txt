@@ -13,14 +13,14 @@ if(WARPWISE_EXAMPLES)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
-add_executable(warpwise_tests ${sources}
-  ../inject/cupti/metric_set.cpp ../inject/cupti/api.cpp ../inject/symbols.cpp)
+add_executable(warpwise_tests ${sources})
 set_target_properties(warpwise_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(warpwise_tests PRIVATE -O0)
 target_compile_definitions(warpwise_tests PRIVATE
-  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  TOOLKIT_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_link_libraries(warpwise_tests PRIVATE
-  reporter collector tuner device_code inject_core fuzz_targets cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
+  reporter collector tuner device_code ptx inject_parts fuzz_targets cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
 add_dependencies(warpwise_tests warpwise manual fake_cuda)
 add_dependencies(warpwise_tests simulated_gpu)
 set(seconds 120)

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "binary/elf_file.h"
-#include "binary/loaded_code.h"
-#include "proto/input_error.h"
+#include "binary/fatbin.h"
+#include "ptx/code_hash.h"
+#include "text/input_error.h"
 
 namespace warpwise::tuner {
 namespace {
@@ -14,18 +17,18 @@ using binary::FatbinEntry;
 class Inspector {
  public:
   void read_ptx(std::string_view text) {
-    binary::PtxModule module;
+    ptx::Module module;
     module.add(std::string(text));
-    judge(module);
+    prove_kernels(module);
   }
 
   void read_cubin(std::string_view cubin) {
     for (const std::string_view name : binary::symbols_of(cubin).kernels) without_ptx_.emplace(name);
   }
 
-  // Relocatable units may call into each other, so they are judged together.
+  // Relocatable units may call into each other, so they are proved together.
   void read_fatbins(std::string_view bytes, bool are_linked) {
-    std::map<binary::Architecture, binary::PtxModule> linked;
+    std::map<binary::Architecture, ptx::Module> linked;
     for (const binary::Fatbin& fatbin : binary::fatbins_in(bytes)) {
       const FatbinEntry* cubin = nullptr;
       bool has_ptx = false;
@@ -39,7 +42,7 @@ class Inspector {
       }
       if (cubin != nullptr && !has_ptx) read_cubin(cubin->unpacked());
     }
-    for (const auto& entry : linked) judge(entry.second);
+    for (const auto& entry : linked) prove_kernels(entry.second);
   }
 
   void read_host_code(std::string_view elf) {
@@ -56,7 +59,7 @@ class Inspector {
   Inspection finish() {
     const size_t with_ptx = inspection_.kernels.size();
     for (const std::string& name : without_ptx_) {
-      if (!places_.contains(name))
+      if (!indices_.contains(name))
         inspection_.kernels.push_back(
             {name,
              {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
@@ -80,29 +83,30 @@ class Inspector {
   }
 
  private:
-  void judge(const binary::PtxModule& module) {
+  void prove_kernels(const ptx::Module& module) {
     Prover prover(module);
-    for (const binary::PtxUnit& unit : module.units()) {
-      for (const binary::PtxFunction* kernel : unit.kernels)
-        add({std::string(kernel->name), prover.verdict(*kernel), module.code_hash(*kernel)}, unit.target);
+    for (const ptx::Unit& unit : module.units()) {
+      for (const ptx::Function* kernel : unit.kernels())
+        add({std::string(kernel->name), prover.verdict(*kernel), ptx::code_hash(module, *kernel).value},
+            unit.target);
     }
   }
 
-  void add(Inspection::Kernel kernel, binary::Architecture target) {
-    const auto [place, is_new] = places_.emplace(kernel.mangled_name, inspection_.kernels.size());
+  void add(Inspection::Kernel kernel, const std::string& target) {
+    const auto [entry, is_new] = indices_.emplace(kernel.mangled_name, inspection_.kernels.size());
     if (is_new) {
       inspection_.kernels.push_back(std::move(kernel));
       return;
     }
-    Verdict& first = inspection_.kernels[place->second].verdict;
-    if (first.freedom.any() && !kernel.verdict.freedom.any()) {
+    Verdict& first = inspection_.kernels[entry->second].verdict;
+    if (first.free_axes.any() && !kernel.verdict.free_axes.any()) {
       first = std::move(kernel.verdict);
-      first.reason += ", in its PTX for " + to_string(target);
+      first.reason += ", in its PTX for " + target;
     }
   }
 
   Inspection inspection_;
-  std::map<std::string, size_t> places_;
+  std::map<std::string, size_t> indices_;
   std::set<std::string> without_ptx_;
   std::set<std::string> ptx_targets_;
   std::set<std::string> cubin_targets_;
@@ -118,7 +122,7 @@ Inspection inspect(std::string_view file) {
     inspector.read_cubin(file);
   } else if (binary::is_elf(file)) {
     inspector.read_host_code(file);
-  } else if (binary::is_ptx(file)) {
+  } else if (ptx::is_ptx(file)) {
     inspector.read_ptx(file);
   } else if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {
     throw InputError("it is UTF-16 text, and PTX must be ASCII or UTF-8");

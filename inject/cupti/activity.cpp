@@ -70,8 +70,8 @@ void Activity::flush(bool forced) {
   const CUptiResult result = api_.activity_flush_all(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
   // Graphs' kernels and copies are not expected one by one, so nothing else would show that they are missing.
   if (forced && result != CUPTI_SUCCESS && buffers_.lent_bytes() > 0) {
-    session_.catalog.note(Note::kIncomplete,
-                          "CUPTI did not give its last records (" + api_.name_of(result) + ")");
+    recording_.catalog.note(Note::kIncomplete,
+                            "CUPTI did not give its last records (" + api_.name_of(result) + ")");
   }
   count_dropped();
 }
@@ -80,19 +80,19 @@ void Activity::count_dropped() {
   size_t dropped = 0;
   if (api_.activity_get_num_dropped_records(nullptr, 0, &dropped) != CUPTI_SUCCESS || dropped == 0) return;
   dropped_ += dropped;
-  session_.queue.count_lost_launches(dropped);
-  session_.catalog.note(Note::kGeneral,
-                        "CUPTI ran out of buffers; the lost launches include any copies that it dropped "
-                        "(WARPWISE_BUFFER_MIB gives more room)");
+  recording_.queue.count_lost_launches(dropped);
+  recording_.catalog.note(Note::kGeneral,
+                          "CUPTI ran out of buffers; the lost launches include any copies that it dropped "
+                          "(WARPWISE_BUFFER_MIB gives more room)");
 }
 
-uint64_t Activity::owed() const {
+uint64_t Activity::outstanding() const {
   const auto accounted = static_cast<int64_t>(received_ + dropped_);
   return std::max<int64_t>(expected_.sum() - accounted, 0);
 }
 
-void Activity::settle() {
-  if (!is_settled_.exchange(true)) session_.queue.count_lost_launches(owed());
+void Activity::count_missing_as_lost() {
+  if (!is_closed_.exchange(true)) recording_.queue.count_lost_launches(outstanding());
 }
 
 void Activity::lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
@@ -106,8 +106,8 @@ void Activity::take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* 
                            size_t valid_size) {
   if (buffer == nullptr) return;
   Activity& self = *receiver.load();
-  if (Session::active() != nullptr && !self.is_settled_) {
-    shielded(self.session_, [&] { self.read_buffer(buffer, valid_size); });
+  if (Recording::active() != nullptr && !self.is_closed_) {
+    run_guarded(self.recording_, [&] { self.read_buffer(buffer, valid_size); });
   }
   self.buffers_.take_back({buffer, size}, valid_size, now_ns());
 }
@@ -136,10 +136,10 @@ void Activity::read_buffer(uint8_t* buffer, size_t valid_size) {
     }
     if (event) events.push_back(*event);
   }
-  session_.queue.push(events);
+  recording_.queue.push(events);
   if (status != CUPTI_SUCCESS && status != CUPTI_ERROR_MAX_LIMIT_REACHED) {
-    session_.catalog.note(Note::kIncomplete,
-                          "some of CUPTI's records could not be read (" + api_.name_of(status) + ")");
+    recording_.catalog.note(Note::kIncomplete,
+                            "some of CUPTI's records could not be read (" + api_.name_of(status) + ")");
   }
 }
 
@@ -151,7 +151,7 @@ std::optional<Event> Activity::event_of(const Record& record, const std::optiona
               .start_ns = record.start,
               .duration_ns = timed ? record.end - record.start : 0};
   if (!timed) event.start_ns = call ? call->call_ns : now_ns();
-  if (!call) return session_.window.is_open(event.start_ns) ? std::optional(event) : std::nullopt;
+  if (!call) return recording_.window.is_open(event.start_ns) ? std::optional(event) : std::nullopt;
   event.range = call->range;
   event.host_ns = call->host_ns;
   return call->is_recorded ? std::optional(event) : std::nullopt;
@@ -165,11 +165,11 @@ Configuration* Activity::configuration_of(const CUpti_ActivityKernel9& record, c
   if (found != nullptr && found->device == device && found->shape == shape &&
       describes(*found->kernel, record))
     return found;
-  const Kernel* kernel = session_.catalog.intern_kernel(
+  const Kernel* kernel = recording_.catalog.intern_kernel(
       {.mangled_name = std::string(name_of(record)),
        .registers = record.registersPerThread,
        .static_shared_bytes = static_cast<uint32_t>(record.staticSharedMemory)});
-  found = session_.catalog.intern_configuration(kernel, device, shape, 0);
+  found = recording_.catalog.intern_configuration(kernel, device, shape, 0);
   recent.store(found, std::memory_order_release);
   return found;
 }
@@ -209,7 +209,7 @@ std::optional<Event> Activity::transfer_of(const Record& record, TransferKind ki
 }
 
 void Activity::name_context(uint32_t uid, CUcontext context) {
-  const Device* device = session_.handles.device(context);
+  const Device* device = recording_.handles.device(context);
   const std::lock_guard lock(mutex_);
   if (device != nullptr) devices_.try_emplace(uid, device);
 }
@@ -219,7 +219,7 @@ const Device* Activity::device_of(uint32_t context_uid, uint32_t ordinal) {
     const std::lock_guard lock(mutex_);
     if (const auto known = devices_.find(context_uid); known != devices_.end()) return known->second;
   }
-  return session_.handles.device_at(ordinal);
+  return recording_.handles.device_at(ordinal);
 }
 
 }  // namespace warpwise::inject::cupti

@@ -12,8 +12,11 @@ namespace warpwise::inject::cupti {
 // Turns CUPTI's activity records, which are the list of what ran, into events.
 class Activity {
  public:
-  Activity(const Api& api, Session& session, Counters& counters)
-      : api_(api), session_(session), counters_(counters), buffers_(session.settings.buffer_bytes / 2) {}
+  Activity(const Api& api, Recording& recording, Counters& counters)
+      : api_(api),
+        recording_(recording),
+        counters_(counters),
+        buffers_(recording.settings.buffer_bytes / 2) {}
 
   // Throws Unavailable.
   void enable();
@@ -27,12 +30,12 @@ class Activity {
   // A direct launch must give one record, which is how a loss that CUPTI does not count comes to light.
   void expect_launch(uint32_t thread) { expected_.add(thread, 1); }
   void retract_launch(uint32_t thread) { expected_.add(thread, -1); }
-  [[nodiscard]] bool is_caught_up() const { return owed() == 0; }
-  // Whether records are owed although CUPTI holds no buffer of ours to put them in.
-  [[nodiscard]] bool is_starved() const { return buffers_.lent_bytes() == 0 && !is_caught_up(); }
+  [[nodiscard]] bool is_caught_up() const { return outstanding() == 0; }
+  // Whether records are outstanding although CUPTI holds no buffer of ours to put them in.
+  [[nodiscard]] bool lacks_buffers() const { return buffers_.lent_bytes() == 0 && !is_caught_up(); }
   [[nodiscard]] uint64_t buffers_returned() const { return buffers_.returns(); }
-  // Counts what is still owed as lost, and ignores later records.
-  void settle();
+  // Counts what is still outstanding as lost, and ignores later records.
+  void count_missing_as_lost();
 
  private:
   static void lend_buffer(uint8_t** buffer, size_t* size, size_t* max_records);
@@ -40,7 +43,7 @@ class Activity {
                           size_t valid_size);
   void read_buffer(uint8_t* buffer, size_t valid_size);
   void count_dropped();
-  [[nodiscard]] uint64_t owed() const;
+  [[nodiscard]] uint64_t outstanding() const;
   Configuration* configuration_of(const CUpti_ActivityKernel9& record, const Shape& shape);
   std::optional<Event> launch_of(const CUpti_ActivityKernel9& record);
   template <typename Record>
@@ -50,15 +53,16 @@ class Activity {
   const Device* device_of(uint32_t context_uid, uint32_t ordinal);
 
   const Api& api_;
-  Session& session_;
+  Recording& recording_;
   Counters& counters_;
   PendingCalls calls_;
   ShardedCount expected_;
   BufferPool buffers_;
   std::atomic<uint64_t> received_{0};
   std::atomic<uint64_t> dropped_{0};
-  std::atomic<bool> is_settled_{false};
-  // What records with no callback, such as a graph's, lately came to. Each is checked before it is used.
+  std::atomic<bool> is_closed_{false};
+  // The configurations that recent records with no callback, such as a graph's, resolved to. Each is checked
+  // before it is used.
   std::array<std::atomic<Configuration*>, 4096> recent_{};
   std::mutex mutex_;
   std::map<uint32_t, const Device*> devices_;

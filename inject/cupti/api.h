@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "inject/symbols.h"
+#include "inject/core/symbols.h"
 
 namespace warpwise::inject::cupti {
 

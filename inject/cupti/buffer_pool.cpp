@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "inject/clock.h"
+#include "inject/core/clock.h"
 
 namespace warpwise::inject::cupti {
 namespace {

@@ -1,8 +1,9 @@
 #include "inject/cupti/callbacks.h"
 
-#include "inject/call_stack.h"
-#include "inject/interposer/light.h"
-#include "inject/per_thread.h"
+#include "inject/core/bookkeeping.h"
+#include "inject/core/call_stack.h"
+#include "inject/core/light_call.h"
+#include "inject/core/per_thread.h"
 
 namespace warpwise::inject::cupti {
 namespace {
@@ -12,7 +13,7 @@ using Role = Callbacks::Role;
 // cuDNN and cuBLAS map host memory for themselves, and none of their kernels waits on it.
 void note_mapped_memory(Counters& counters, const std::string& through) {
   if (counters.is_on() && !is_called_from("libcudnn") && !is_called_from("libcublas")) {
-    counters.hazard("lets the GPU watch memory that the host writes (" + through + ")");
+    counters.note_deadlock_risk("lets the GPU watch memory that the host writes (" + through + ")");
   }
 }
 
@@ -154,8 +155,8 @@ bool Callbacks::is_subscribed() const {
   const Thread* thread = PerThread<Thread>::find();
   // A call that was begun must be ended, or the gate would stay closed.
   const bool is_in_call = thread != nullptr && thread->depth > 0;
-  if (thread_state.in_library || (!is_in_call && Session::active() == nullptr)) return;
-  shielded(callbacks.session_, [&] {
+  if (thread_state.in_library || (!is_in_call && Recording::active() == nullptr)) return;
+  run_guarded(callbacks.recording_, [&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) [[likely]] {
       callbacks.on_driver_call(callbacks.functions_.at(id), *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
@@ -177,7 +178,7 @@ bool Callbacks::is_subscribed() const {
   } else if (thread.depth++ == 0) {
     thread.is_claimed = false;
     thread.is_launch = read_launch(function.role, function.per_thread, data, thread.launch);
-    if (session_.is_light()) [[unlikely]]
+    if (recording_.is_light()) [[unlikely]]
       return enter_light(thread, function, data);
     thread_state.claimed = true;
     enter_submission(thread, function, data);
@@ -193,19 +194,22 @@ void Callbacks::on_host_allocation(const CUpti_CallbackData& data) {
 void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
   counters_.release(data.context);
-  session_.sampler.release(data.context);
-  session_.handles.forget_context(data.context);
+  before_context_destroy(recording_, data.context);
 }
 
 void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
   switch (function.role) {
-    case Role::kBeginCapture: counters_.gate().enter(); break;
-    case Role::kProfilerStart: session_.window.profiler_started(true); break;
-    case Role::kProfilerStop: session_.window.profiler_started(false); break;
-    case Role::kUnload: session_.handles.forget_functions(); break;
-    case Role::kStreamDestroy: ++process_state.epoch; break;
+    case Role::kBeginCapture:
+      counters_.gate().enter();
+      if (!thread_state.in_hook) before_capture();
+      break;
+    case Role::kProfilerStart: recording_.window.profiler_started(true); break;
+    case Role::kProfilerStop: recording_.window.profiler_started(false); break;
+    case Role::kUnload: before_module_unload(recording_); break;
+    case Role::kStreamDestroy: before_stream_destroy(); break;
     case Role::kSharing:
-      counters_.hazard(std::string("shares memory with another process or GPU (") + data.functionName + ")");
+      counters_.note_deadlock_risk(std::string("shares memory with another process or GPU (") +
+                                   data.functionName + ")");
       break;
     case Role::kWaiting: note_mapped_memory(counters_, data.functionName); break;
     default: break;
@@ -214,15 +218,16 @@ void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
 
 void Callbacks::on_exit(Function function, const CUpti_CallbackData& data) {
   const CUresult result = result_of(data);
-  if (function.role == Role::kBeginCapture) {
-    if (result == CUDA_SUCCESS) counters_.gate().capture_began();
-    counters_.gate().leave();
-  } else if (function.role == Role::kEndCapture) {
-    if (ends_capture(result)) counters_.gate().capture_ended();
-  } else if (function.role == Role::kGraphInstantiate && result == CUDA_SUCCESS && !thread_state.in_hook) {
+  if (function.role == Role::kBeginCapture) counters_.gate().leave();
+  if (thread_state.in_hook) return;  // which does the same
+  if (function.role == Role::kBeginCapture) after_capture_begin(result);
+  if (function.role == Role::kEndCapture) after_capture_end(result);
+  if (function.role == Role::kGraphInstantiate && result == CUDA_SUCCESS) {
     // Every version starts with these two parameters.
     const auto& parameters = parameters_of<cuGraphInstantiateWithFlags_params>(data);
-    session_.graphs.instantiated(*parameters.phGraphExec, parameters.hGraph);
+    Graph graph = read_graph(parameters.hGraph);
+    for (GraphKernel& kernel : graph.kernels) define_configuration(recording_, kernel);
+    executable_graphs().add(*parameters.phGraphExec, std::move(graph));
   }
 }
 
@@ -230,25 +235,25 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   // Tracing may still be on for a moment, and the launch must not count twice.
   activity_.calls().put(data.correlationId, {});
   if (thread_state.in_hook) return;
-  if (thread.is_launch) thread.light = new LightCall(session_, thread.launch, true);
+  if (thread.is_launch) thread.light = new LightCall(recording_, thread.launch, true);
   if (function.role == Role::kGraphLaunch) {
-    thread.light = new LightCall(session_, parameters_of<cuGraphLaunch_params>(data).hGraph,
+    thread.light = new LightCall(recording_, parameters_of<cuGraphLaunch_params>(data).hGraph,
                                  graph_stream(function.per_thread, data), true);
   }
 }
 
-// Each question to the driver passes through CUPTI, so a launch asks none while no stream is being captured.
+// CUPTI slows every driver call, so a stream's context is cached. While any stream is being captured, each
+// launch must still ask whether its own is.
 [[gnu::always_inline]] inline void Callbacks::observe_known_stream(Thread& thread, CUcontext current) {
   CUstream stream = thread.launch.stream;
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
-  const bool has_captures = counters_.gate().has_captures();
   Thread::KnownStream& known = thread.streams[hash_of(nullptr, stream, {}) % thread.streams.size()];
-  if (known.epoch == epoch && known.stream == stream && known.current == current && !has_captures)
+  if (known.epoch == epoch && known.stream == stream && known.current == current && !has_captures())
       [[likely]] {
     thread.submission = {.stream = stream, .context = known.context, .executes = true};
     return;
   }
-  thread.submission = observe_stream(session_, stream, has_captures);
+  thread.submission = observe_stream(recording_, stream);
   if (thread.submission.context != nullptr) known = {epoch, stream, current, thread.submission.context};
 }
 
@@ -260,12 +265,13 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   }
   if (thread.is_launch) {
     observe_known_stream(thread, data.context);
-    observe_kernel(session_, thread.launch, thread.submission);
+    observe_kernel(recording_, thread.launch, thread.submission);
   } else if (function.role == Role::kGraphLaunch) {
-    thread.submission = observe_graph_launch(session_, graph_stream(function.per_thread, data));
+    thread.submission = observe_graph_launch(recording_, graph_stream(function.per_thread, data));
   } else {
     const uint64_t call_ns = now_ns();
-    thread.submission = {.executes = true, .in_window = session_.window.is_open(call_ns), .call_ns = call_ns};
+    thread.submission = {
+        .executes = true, .in_window = recording_.window.is_open(call_ns), .call_ns = call_ns};
   }
 }
 
@@ -301,7 +307,7 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   if (thread.is_gated) counters_.gate().leave(thread.number);
   if (thread.is_launch && result != CUDA_SUCCESS) {
     if (thread.submission.is_recorded()) activity_.retract_launch(thread.number);
-    record_rejection(session_, thread.launch, thread.submission, result);
+    record_rejection(recording_, thread.launch, thread.submission, result);
   }
 }
 

@@ -9,8 +9,8 @@ namespace warpwise::inject::cupti {
 // Adapts CUPTI's driver callbacks to the launch interface.
 class Callbacks {
  public:
-  Callbacks(const Api& api, Session& session, Counters& counters, Activity& activity)
-      : api_(api), session_(session), counters_(counters), activity_(activity) {}
+  Callbacks(const Api& api, Recording& recording, Counters& counters, Activity& activity)
+      : api_(api), recording_(recording), counters_(counters), activity_(activity) {}
 
   // Throws Unavailable.
   void subscribe();
@@ -57,7 +57,7 @@ class Callbacks {
   void exit_submission(Thread& thread, const CUpti_CallbackData& data);
 
   const Api& api_;
-  Session& session_;
+  Recording& recording_;
   Counters& counters_;
   Activity& activity_;
   std::atomic<uint32_t> threads_{0};

@@ -1,20 +1,21 @@
 #include "inject/cupti/client.h"
 
-#include "inject/driver.h"
+#include "inject/core/driver.h"
 
 namespace warpwise::inject::cupti {
 
-Client::Client(const Api& api, Session& session)
+Client::Client(const Api& api, Recording& recording, void (*register_exit_handler)())
     : api_(api),
-      session_(session),
-      counters_(api_, session),
-      activity_(api_, session, counters_),
-      callbacks_(api_, session, counters_, activity_) {}
+      recording_(recording),
+      counters_(api_, recording, register_exit_handler),
+      activity_(api_, recording, counters_),
+      callbacks_(api_, recording, counters_, activity_) {}
 
-Client* Client::attach(Session& session) {
+Client* Client::attach(Recording& recording, void (*register_exit_handler)()) {
   // CUPTI may keep calling back even after a failure, so the client stays.
   static constinit Client* client = nullptr;
-  client = new Client(load_api(session.settings.cupti_path, driver_version()), session);
+  client =
+      new Client(load_api(recording.settings.cupti_path, driver_version()), recording, register_exit_handler);
   bool traces = false;
   try {
     client->callbacks_.subscribe();
@@ -38,37 +39,37 @@ bool Client::is_displaced() {
     return true;
   }
   const uint64_t buffers = activity_.buffers_returned();
-  if (!activity_.is_starved() || std::exchange(buffers_at_starving_, buffers) != buffers ||
-      starved_since_ns_ == 0) {
-    starved_since_ns_ = activity_.is_starved() ? now_ns() : 0;
+  if (!activity_.lacks_buffers() || std::exchange(buffers_when_waiting_began_, buffers) != buffers ||
+      waiting_since_ns_ == 0) {
+    waiting_since_ns_ = activity_.lacks_buffers() ? now_ns() : 0;
     return false;
   }
-  return ns_since(starved_since_ns_) > 2 * kSecond;
+  return ns_since(waiting_since_ns_) > 2 * kSecond;
 }
 
-void Client::give_way() {
+void Client::yield_to_other_client() {
   state_ = State::kDisplaced;
-  session_.fall_back("another tool in the application took over CUPTI");
-  session_.catalog.note(Note::kIncomplete, "what ran just before another tool took over CUPTI is missing");
-  activity_.settle();
+  recording_.fall_back("another tool in the application took over CUPTI");
+  recording_.catalog.note(Note::kIncomplete, "what ran just before another tool took over CUPTI is missing");
+  activity_.count_missing_as_lost();
   counters_.release_all();
 }
 
 bool Client::collect() {
   is_collecting_ = true;
-  shielded(session_, [&] {
+  run_guarded(recording_, [&] {
     if (state_ == State::kDone) return;
     if (!callbacks_.is_subscribed()) {
       state_ = State::kDone;
-      if (!session_.is_light()) session_.fall_back("the application shut CUPTI down");
-      session_.catalog.note(Note::kIncomplete,
-                            "launches are missing from when the application shut CUPTI down");
-      activity_.settle();
+      if (!recording_.is_light()) recording_.fall_back("the application shut CUPTI down");
+      recording_.catalog.note(Note::kIncomplete,
+                              "launches are missing from when the application shut CUPTI down");
+      activity_.count_missing_as_lost();
     } else if (state_ == State::kTracing && counters_.gate().try_enter()) {
       const bool displaced = is_displaced();
       if (!displaced) activity_.flush(false);
       counters_.gate().leave();
-      if (displaced) give_way();
+      if (displaced) yield_to_other_client();
       if (!displaced && counters_.is_on()) counters_.release_if_idle();
     }
   });
@@ -79,7 +80,7 @@ bool Client::collect() {
 void Client::finish() {
   if (state_.exchange(State::kDone) != State::kTracing) return;
   activity_.flush(true);
-  activity_.settle();
+  activity_.count_missing_as_lost();
 }
 
 void Client::detach() {
@@ -90,7 +91,7 @@ void Client::detach() {
   if (state == State::kTracing) {
     activity_.disable();
     activity_.flush(true);
-    activity_.settle();
+    activity_.count_missing_as_lost();
   }
   callbacks_.unsubscribe();
 }

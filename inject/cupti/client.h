@@ -8,8 +8,8 @@ namespace warpwise::inject::cupti {
 // It is never destroyed, and never calls cuptiFinalize, which races with other threads.
 class Client {
  public:
-  // Throws Unavailable.
-  static Client* attach(Session& session);
+  // Throws Unavailable. It calls `register_exit_handler` whenever CUPTI has registered handlers of its own.
+  static Client* attach(Recording& recording, void (*register_exit_handler)());
 
   // Fetches the records that are ready, and returns whether every direct launch has had its own.
   bool collect();
@@ -21,20 +21,20 @@ class Client {
  private:
   enum class State : uint8_t { kTracing, kDisplaced, kDone };
 
-  Client(const Api& api, Session& session);
+  Client(const Api& api, Recording& recording, void (*register_exit_handler)());
   bool is_displaced();
-  void give_way();
+  void yield_to_other_client();
 
   Api api_;
-  Session& session_;
+  Recording& recording_;
   Counters counters_;
   Activity activity_;
   Callbacks callbacks_;
   std::atomic<State> state_{State::kTracing};
   std::atomic<bool> is_collecting_{false};
-  // Since when records have been owed and no buffer has come back.
-  uint64_t starved_since_ns_ = 0;
-  uint64_t buffers_at_starving_ = 0;
+  // Since when records have been outstanding while no buffer has come back.
+  uint64_t waiting_since_ns_ = 0;
+  uint64_t buffers_when_waiting_began_ = 0;
 };
 
 }  // namespace warpwise::inject::cupti

@@ -21,8 +21,8 @@ bool CounterBudget::is_costly(const CounterHistory& history) const {
   return gpu_ns >= kCostlyGpuNs && gpu_ns >= all_gpu_ns_ / kCostlyShareDivisor;
 }
 
-Depth CounterBudget::depth_for(const CounterHistory& history, bool is_of_framework) const {
-  return !is_of_framework || is_costly(history) ? Depth::kThroughputs : Depth::kOccupancy;
+CounterSet CounterBudget::counter_set_for(const CounterHistory& history, bool is_of_framework) const {
+  return !is_of_framework || is_costly(history) ? CounterSet::kThroughputs : CounterSet::kOccupancy;
 }
 
 bool CounterBudget::wants(const CounterHistory& history) const {
@@ -42,12 +42,13 @@ void CounterBudget::ran(CounterHistory& history, uint64_t duration_ns) {
   all_gpu_ns_ += duration_ns;
 }
 
-void CounterBudget::attempted(CounterHistory& history, uint64_t cost_ns, bool measured, Depth depth) {
+void CounterBudget::attempted(CounterHistory& history, uint64_t cost_ns, bool measured,
+                              CounterSet counter_set) {
   spent_ns_ += cost_ns;
   ++history.attempts;
   if (!measured) return;
 
-  history.lacks_throughputs = depth == Depth::kOccupancy;
+  history.lacks_throughputs = counter_set == CounterSet::kOccupancy;
   last_cost_ns_ = std::max<uint64_t>(cost_ns, 1);
   history.again_at_gpu_ns = std::max(kFirstRepeatGpuNs, history.gpu_ns * kRepeatFactor);
 }

@@ -1,7 +1,7 @@
 #include "inject/cupti/counters.h"
 
-#include "inject/call_stack.h"
-#include "inject/driver.h"
+#include "inject/core/call_stack.h"
+#include "inject/core/driver.h"
 
 namespace warpwise::inject::cupti {
 namespace {
@@ -9,45 +9,48 @@ namespace {
 // The profiler would wait for earlier work without a limit.
 constexpr uint64_t kDrainLimitNs = kSecond;
 constexpr uint64_t kIdleNs = 500 * kMillisecond;
-constexpr const char* kRationed =
+constexpr const char* kBudgetSpent =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
 
 }  // namespace
 
-Counters::Counters(const Api& api, Session& session)
-    : api_(api), session_(session), budget_(session.settings.counter_budget_ns) {
-  if (session.settings.counters == false || budget_.is_spent()) turn_off("counters were turned off");
+Counters::Counters(const Api& api, Recording& recording, void (*register_exit_handler)())
+    : api_(api),
+      recording_(recording),
+      register_exit_handler_(register_exit_handler),
+      budget_(recording.settings.counter_budget_ns) {
+  if (recording.settings.counters == false || budget_.is_spent()) turn_off("counters were turned off");
   if (api.range_profiler_enable.address() == nullptr)
     turn_off(api.path() + " has no range profiler, which came with CUDA 12.6");
   if (driver().ctx_record_event.address() == nullptr) turn_off("the driver is for a CUDA older than 12.5");
-  if (session.settings.has_other_ranks) hazard("is one of several ranks");
+  if (recording.settings.has_other_ranks) note_deadlock_risk("is one of several ranks");
 }
 
 void Counters::turn_off(const std::string& reason) {
-  if (on_.exchange(false)) session_.catalog.note(Note::kNoCounters, reason);
+  if (on_.exchange(false)) recording_.catalog.note(Note::kNoCounters, reason);
 }
 
-void Counters::hazard(const std::string& what) {
-  if (session_.settings.counters != true) {
+void Counters::note_deadlock_risk(const std::string& what) {
+  if (recording_.settings.counters != true) {
     turn_off("the process " + what + ", where measuring could deadlock (--counters measures anyway)");
   }
 }
 
 bool Counters::is_wanted(const Configuration& configuration) {
   if (!budget_.wants(configuration.counters)) {
-    if (configuration.counters.attempts == 0 && !has_rationed_ && !has_rationed_.exchange(true))
-      session_.catalog.note(Note::kNoCounters, kRationed);
+    if (configuration.counters.attempts == 0 && !has_noted_budget_ && !has_noted_budget_.exchange(true))
+      recording_.catalog.note(Note::kNoCounters, kBudgetSpent);
     return false;
   }
   const std::string_view name = configuration.kernel->mangled_name;
   for (const std::string_view communicator : {"ncclDevKernel", "ncclKernel", "ncclSym", "nvshmem"}) {
     if (name.find(communicator) != std::string_view::npos) {
       // Such a kernel always waits for its peers, whatever the user has asked for.
-      hazard("uses a communicator");
+      note_deadlock_risk("uses a communicator");
       return false;
     }
   }
-  if (configuration.device->under_mps) hazard("runs under MPS");
+  if (configuration.device->under_mps) note_deadlock_risk("runs under MPS");
   return on_;
 }
 
@@ -59,7 +62,7 @@ bool Counters::begin(const Submission& launch) {
     return false;
   }
   bool started = false;
-  shielded(session_, [&] { started = on_ && budget_.wants(history) && start(launch); });
+  run_guarded(recording_, [&] { started = on_ && budget_.wants(history) && start(launch); });
   if (!started) gate_.open();
   return started;
 }
@@ -75,10 +78,10 @@ bool Counters::start(const Submission& launch) {
   uint64_t start_ns = now_ns();
   if (const CUresult drained = wait_until_idle(launch.context, kDrainLimitNs); drained != CUDA_SUCCESS) {
     budget_.attempted(history, ns_since(start_ns), false);
-    session_.catalog.note(Note::kNoCounters,
-                          drained == CUDA_ERROR_NOT_READY
-                              ? "the GPU did not finish its earlier work in time for a measurement"
-                              : "waiting for the GPU's earlier work failed with " + error_name(drained));
+    recording_.catalog.note(Note::kNoCounters,
+                            drained == CUDA_ERROR_NOT_READY
+                                ? "the GPU did not finish its earlier work in time for a measurement"
+                                : "waiting for the GPU's earlier work failed with " + error_name(drained));
     return false;
   }
   start_ns = now_ns();
@@ -87,14 +90,14 @@ bool Counters::start(const Submission& launch) {
     if (!profiler) {
       profiler = std::make_unique<RangeProfiler>(api_, launch.context, launch.configuration->device->ordinal);
       // The last flush must come before the exit handlers that the profiler has just registered.
-      Session::register_exit_handler();
+      register_exit_handler_();
     }
     has_measured_ = true;
-    depth_ = budget_.depth_for(history, is_called_from("libtorch"));
-    profiler->start(depth_);
+    counter_set_ = budget_.counter_set_for(history, is_called_from("libtorch"));
+    profiler->start(counter_set_);
   } catch (const Unavailable& reason) {
     profiler.reset();
-    session_.catalog.note(Note::kNoCounters, reason.what());
+    recording_.catalog.note(Note::kNoCounters, reason.what());
   }
   cost_ns_ = ns_since(start_ns);
   if (!profiler) budget_.attempted(history, cost_ns_, false);
@@ -102,7 +105,7 @@ bool Counters::start(const Submission& launch) {
 }
 
 void Counters::end(const Submission& launch) {
-  shielded(session_, [&] {
+  run_guarded(recording_, [&] {
     const CurrentContext current(launch.context);
     const uint64_t start_ns = now_ns();
     std::unique_ptr<RangeProfiler>& profiler = profilers_[launch.context];
@@ -111,17 +114,17 @@ void Counters::end(const Submission& launch) {
       measurement = profiler->stop();
     } catch (const Unavailable& reason) {
       profiler.reset();
-      session_.catalog.note(Note::kNoCounters, reason.what());
+      recording_.catalog.note(Note::kNoCounters, reason.what());
     }
     budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(),
-                      depth_);
+                      counter_set_);
     if (measurement) {
       measurement->configuration = launch.configuration->id;
-      session_.queue.push(*measurement);
+      recording_.queue.push(*measurement);
     }
     idle_at_ns_ = now_ns() + kIdleNs;
     if (budget_.is_spent()) {
-      turn_off(kRationed);
+      turn_off(kBudgetSpent);
       profilers_.clear();
     }
   });
@@ -129,9 +132,9 @@ void Counters::end(const Submission& launch) {
 }
 
 void Counters::release_if_idle() {
-  if (now_ns() < idle_at_ns_ || gate_.has_captures() || !gate_.try_close()) return;
+  if (now_ns() < idle_at_ns_ || has_captures() || !gate_.try_close()) return;
   idle_at_ns_ = UINT64_MAX;
-  shielded(session_, [&] {
+  run_guarded(recording_, [&] {
     for (auto entry = profilers_.begin(); entry != profilers_.end();) {
       const CurrentContext current(entry->first);
       const bool can_go = entry->second && wait_until_idle(entry->first, kDrainLimitNs) == CUDA_SUCCESS;

@@ -3,16 +3,16 @@
 #include <map>
 #include <memory>
 
+#include "inject/core/submission.h"
 #include "inject/cupti/launch_gate.h"
 #include "inject/cupti/range_profiler.h"
-#include "inject/launches.h"
 
 namespace warpwise::inject::cupti {
 
 // Decides which launches are measured with hardware counters, and measures them.
 class Counters {
  public:
-  Counters(const Api& api, Session& session);
+  Counters(const Api& api, Recording& recording, void (*register_exit_handler)());
 
   [[nodiscard]] bool is_on() const { return on_; }
   [[nodiscard]] bool has_measured() const { return has_measured_; }
@@ -20,7 +20,7 @@ class Counters {
   CounterBudget& budget() { return budget_; }
 
   bool wants(const Submission& launch) {
-    return on_ && launch.is_recorded() && launch.configuration != nullptr && !gate_.has_captures() &&
+    return on_ && launch.is_recorded() && launch.configuration != nullptr && !has_captures() &&
            is_wanted(*launch.configuration);
   }
   // For a launch that is wanted. If it returns true, the launch is being measured and the gate stays closed
@@ -30,7 +30,7 @@ class Counters {
 
   // The process does something by which a kernel can come to wait for another, or for the host. A measured
   // launch runs alone, so that would deadlock. `what` completes "the process ...".
-  void hazard(const std::string& what);
+  void note_deadlock_risk(const std::string& what);
   // Holding the counters slows launches, and keeps other processes from them.
   void release_if_idle();
   void release(CUcontext context);
@@ -42,17 +42,18 @@ class Counters {
   void turn_off(const std::string& reason);
 
   const Api& api_;
-  Session& session_;
+  Recording& recording_;
+  void (*register_exit_handler_)();
   CounterBudget budget_;
   LaunchGate gate_;
   std::atomic<bool> on_{true};
   std::atomic<bool> has_measured_{false};
-  std::atomic<bool> has_rationed_{false};
+  std::atomic<bool> has_noted_budget_{false};
   std::atomic<uint64_t> idle_at_ns_{UINT64_MAX};
   // The rest belongs to whoever has closed the gate. A null profiler is one that failed.
   std::map<CUcontext, std::unique_ptr<RangeProfiler>> profilers_;
   uint64_t cost_ns_ = 0;
-  Depth depth_ = Depth::kThroughputs;
+  CounterSet counter_set_ = CounterSet::kThroughputs;
 };
 
 }  // namespace warpwise::inject::cupti

@@ -1,6 +1,7 @@
 #include "inject/cupti/launch_gate.h"
 
-#include "inject/clock.h"
+#include "inject/core/clock.h"
+#include "inject/core/thread_state.h"
 
 namespace warpwise::inject::cupti {
 namespace {

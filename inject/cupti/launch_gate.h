@@ -26,13 +26,8 @@ class LaunchGate {
   // Holds measurements off, with no regard for other work.
   bool try_hold();
 
-  void capture_began() { ++captures_; }
-  void capture_ended() { --captures_; }
-  [[nodiscard]] bool has_captures() const { return captures_ > 0; }
-
  private:
   std::atomic<bool> closed_{false};
-  std::atomic<int> captures_{0};
   ShardedCount inside_;
 };
 

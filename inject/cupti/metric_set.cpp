@@ -20,8 +20,8 @@ constexpr const char* kNames[kMetrics] = {
 
 }  // namespace
 
-MetricSet::MetricSet(const Api& api, const char* chip, Depth depth) : api_(api) {
-  for (size_t count = depth == Depth::kOccupancy ? kIssue : kMetrics; count > 0; --count) {
+MetricSet::MetricSet(const Api& api, const char* chip, CounterSet counter_set) : api_(api) {
+  for (size_t count = counter_set == CounterSet::kOccupancy ? kIssue : kMetrics; count > 0; --count) {
     if (configure(chip, count)) return;
     release();
   }

@@ -2,8 +2,9 @@
 
 #include <vector>
 
+#include "inject/core/definitions.h"
 #include "inject/cupti/api.h"
-#include "inject/definitions.h"
+#include "inject/cupti/counter_budget.h"
 
 namespace warpwise::inject::cupti {
 
@@ -11,7 +12,7 @@ namespace warpwise::inject::cupti {
 class MetricSet {
  public:
   // Throws Unavailable.
-  MetricSet(const Api& api, const char* chip, Depth depth = Depth::kThroughputs);
+  MetricSet(const Api& api, const char* chip, CounterSet counter_set = CounterSet::kThroughputs);
   ~MetricSet() { release(); }
   MetricSet(const MetricSet&) = delete;
   MetricSet& operator=(const MetricSet&) = delete;

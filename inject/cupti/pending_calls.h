@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "inject/definitions.h"
+#include "inject/core/definitions.h"
 
 namespace warpwise::inject::cupti {
 

@@ -29,8 +29,8 @@ RangeProfiler::Initialised::~Initialised() {
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)
     : api_(api),
       initialised_(api),
-      readings_{{{{api, chip_of(api, ordinal), Depth::kOccupancy}},
-                 {{api, chip_of(api, ordinal), Depth::kThroughputs}}}} {
+      readings_{{{{api, chip_of(api, ordinal), CounterSet::kOccupancy}},
+                 {{api, chip_of(api, ordinal), CounterSet::kThroughputs}}}} {
   CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
   api_.check(api_.range_profiler_enable(&enable), "get the GPU's counters");
   profiler_ = enable.pRangeProfilerObject;
@@ -42,8 +42,8 @@ RangeProfiler::~RangeProfiler() {
   api_.range_profiler_disable(&disable);
 }
 
-void RangeProfiler::start(Depth depth) {
-  current_ = &readings_[static_cast<size_t>(depth)];
+void RangeProfiler::start(CounterSet counter_set) {
+  current_ = &readings_[static_cast<size_t>(counter_set)];
   auto& [metrics, data] = *current_;
   if (data.empty()) {
     CUpti_RangeProfiler_GetCounterDataSize_Params size{

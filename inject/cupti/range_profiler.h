@@ -14,14 +14,13 @@ class RangeProfiler {
   RangeProfiler(const RangeProfiler&) = delete;
   RangeProfiler& operator=(const RangeProfiler&) = delete;
 
-  void start(Depth depth);
+  void start(CounterSet counter_set);
   // Empty unless exactly one kernel ran since `start`.
   std::optional<Measurement> stop();
 
  private:
-  // While CUPTI's profiler is initialised, all of the process's launches take turns, and 8 threads launch
-  // five
-  // times slower. So it is initialised only while some context holds the counters.
+  // While CUPTI's profiler is initialised, all of the process's launches are serialised on the host, and 8
+  // threads launch five times slower. So it is initialised only while some context holds the counters.
   class Initialised {
    public:
     explicit Initialised(const Api& api);
@@ -41,7 +40,7 @@ class RangeProfiler {
 
   const Api& api_;
   Initialised initialised_;
-  std::array<Reading, 2> readings_;  // by depth
+  std::array<Reading, 2> readings_;  // by CounterSet
   Reading* current_ = nullptr;
   CUpti_RangeProfiler_Object* profiler_ = nullptr;
 };

@@ -1,152 +1,202 @@
+// The hooks that keep executable_graphs() up to date, and show graphs to a plan and to the tuner.
+
 #include <bit>
 #include <cstring>
 
+#include "inject/core/bookkeeping.h"
 #include "inject/interposer/handlers.h"
-#include "inject/interposer/passage.h"
-#include "inject/own_work.h"
+#include "inject/interposer/hook_scope.h"
+#include "inject/replay/graph_trials.h"
 
 namespace warpwise::inject::handlers {
 namespace {
 
-// A change to an executable graph, which the tuner's copy does not get.
-class Update : public Reshaping {
+// Lives while a hook passes on a call that makes or changes an executable graph.
+class GraphScope {
  public:
-  explicit Update(CUgraphExec executable) {
-    if (graph_trials() != nullptr) as_own_work([&] { graph_trials()->forget(executable); });
+  // Runs `work` if anything follows graphs in this process. Returns whether it ran to its end.
+  template <typename Work>
+  bool run(Work work) const {
+    if (Recording* recording = hook_.recording()) return run_guarded(*recording, work);
+    return reshaper.is_active() && run_guarded(work);
   }
+
+  // Drops the graph's clone for trials, which will not get the change. Returns null if the graph is unknown.
+  std::shared_ptr<ExecutableGraph> about_to_change(CUgraphExec handle) const {
+    std::shared_ptr<ExecutableGraph> executable;
+    run([&] {
+      executable = executable_graphs().find(handle);
+      if (executable) executable->clone.reset();
+    });
+    return executable;
+  }
+
+  void define(GraphKernel& kernel) const {
+    if (hook_.recording() != nullptr) define_configuration(*hook_.recording(), kernel);
+  }
+
+  // Makes a call that gives `*executable` the kernels of `source`, and then hands those to `store`.
+  template <typename Call, typename Store>
+  CUresult take_kernels(const CUgraphExec* executable, CUgraph source, Call call, Store store) const {
+    std::optional<Graph> graph;
+    GraphApplier* applier = reshaper.graph_applier();
+    if (applier != nullptr) run_guarded([&] { graph = read_graph(source); });
+    const CUresult result = graph ? applier->call_with_variants(*graph, std::ref(call)) : call();
+    if (result != CUDA_SUCCESS) return result;
+    const bool is_stored = run([&] {
+      if (!graph) graph = read_graph(source);
+      for (GraphKernel& kernel : graph->kernels) define(kernel);
+      store(*graph);
+    });
+    if (is_stored) return result;
+    run([&] { executable_graphs().remove(*executable); });
+    if (Trials* trials = reshaper.trials())
+      trials->memory.add_hazard("warpwise could not read what memory a graph allocates");
+    return result;
+  }
+
+  const ReshaperScope reshaper;
+
+ private:
+  HookScope hook_;
 };
 
 // `call` passes on the parameters, which are a copy that a plan may change.
 template <typename Call>
-CUresult set_kernel(CUgraphExec executable, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters,
-                    Call call) {
-  const Update update(executable);
-  const auto recorded = [&] {
-    return on_success(call,
-                      [&](Session& session) { session.graphs.kernel_set(executable, node, parameters); });
-  };
-  reshape::GraphApplier* applier = update.graph_applier();
-  return applier == nullptr ? recorded()
-                            : applier->set_kernel(executable, node, parameters, std::ref(recorded));
+CUresult set_kernel(CUgraphExec handle, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters, Call call) {
+  const GraphScope scope;
+  const auto executable = scope.about_to_change(handle);
+  const GraphKernel* known = executable ? executable->find(node) : nullptr;
+  if (known == nullptr) return call();
+  GraphKernel kernel = *known;
+  kernel.set(parameters);
+  GraphApplier* applier = scope.reshaper.graph_applier();
+  const CUresult result =
+      applier == nullptr ? call() : applier->call_with_variant(kernel, parameters, std::ref(call));
+  if (result != CUDA_SUCCESS) return result;
+  scope.run([&] {
+    scope.define(kernel);
+    executable->set_kernel(kernel);
+  });
+  return result;
 }
 
 template <typename Call>
-CUresult set_child(CUgraphExec executable, CUgraphNode node, CUgraph child, Call call) {
-  const Update update(executable);
-  const auto recorded = [&] {
-    return on_success(call, [&](Session& session) { session.graphs.child_set(executable, node, child); });
-  };
-  reshape::GraphApplier* applier = update.graph_applier();
-  return applier == nullptr ? recorded() : applier->set_child(executable, node, child, std::ref(recorded));
+CUresult set_child(CUgraphExec handle, CUgraphNode node, CUgraph child, Call call) {
+  const GraphScope scope;
+  const auto executable = scope.about_to_change(handle);
+  return scope.take_kernels(&handle, child, call, [&](const Graph& graph) {
+    if (executable) executable->set_child(node, graph);
+  });
+}
+
+template <typename Call>
+CUresult set_other(CUgraphExec handle, Call call) {
+  const GraphScope scope;
+  scope.about_to_change(handle);
+  return call();
 }
 
 }  // namespace
 
-CUresult graph_launch(Real<CUgraphExec, CUstream> next, CUgraphExec executable, CUstream stream) {
-  const Reshaping reshaping;
+CUresult graph_launch(Real<CUgraphExec, CUstream> next, CUgraphExec handle, CUstream stream) {
+  const ReshaperScope reshaper;
   CUstream named = explicit_stream(stream, next.per_thread);
+  std::shared_ptr<ExecutableGraph> executable;
   std::optional<CUresult> in_parts;
-  if (reshape::GraphTrials* trials = reshaping.graph_trials())
-    as_own_work([&] { in_parts = runs_here(named) ? trials->offer(executable, named) : std::nullopt; });
+  if (reshaper.is_active()) {
+    run_guarded([&] {
+      executable = executable_graphs().find(handle);
+      if (executable && executable->clone && runs_here(named))
+        in_parts = offer_graph(*reshaper.trials(), *executable, named);
+    });
+  }
   if (in_parts) return *in_parts;
 
-  const auto passage = reshape::pass_gate();
-  const CUresult result = submit([&] { return next(executable, stream); }, executable, named);
-  if (result == CUDA_SUCCESS && reshaping.graph_applier() != nullptr)
-    reshaping.graph_applier()->launched(executable);
+  const auto no_trial = hold_off_trials();
+  const CUresult result = submit([&] { return next(handle, stream); }, handle, named);
+  if (result == CUDA_SUCCESS && executable && reshaper.applier() != nullptr)
+    reshaper.applier()->count(executable->outcomes());
   return result;
 }
 
-CUresult graph_instantiate(Real<CUgraphExec*, CUgraph, Word, Word, Word> next, CUgraphExec* executable,
-                           CUgraph graph, Word third, Word fourth, Word fifth) {
-  const Reshaping reshaping;
-  const auto recorded = [&] {
-    return on_success([&] { return next(executable, graph, third, fourth, fifth); },
-                      [&](Session& session) { session.graphs.instantiated(*executable, graph); });
-  };
-  if (reshape::GraphApplier* applier = reshaping.graph_applier())
-    return applier->instantiate(executable, graph, std::ref(recorded));
-  const CUresult result = recorded();
-  if (result == CUDA_SUCCESS && reshaping.graph_trials() != nullptr)
-    as_own_work([&] { reshaping.graph_trials()->instantiated(*executable, graph); });
-  return result;
+CUresult graph_instantiate(Real<CUgraphExec*, CUgraph, Word, Word, Word> next, CUgraphExec* handle,
+                           CUgraph source, Word third, Word fourth, Word fifth) {
+  const GraphScope scope;
+  const auto call = [&] { return next(handle, source, third, fourth, fifth); };
+  return scope.take_kernels(handle, source, call, [&](Graph& graph) {
+    Trials* trials = scope.reshaper.trials();
+    auto clone = trials == nullptr ? nullptr : clone_for_trials(*trials, *handle, source, graph);
+    executable_graphs().add(*handle, std::move(graph))->clone = std::move(clone);
+  });
 }
 
-CUresult graph_update(Real<CUgraphExec, CUgraph, Word, Word> next, CUgraphExec executable, CUgraph graph,
+CUresult graph_update(Real<CUgraphExec, CUgraph, Word, Word> next, CUgraphExec handle, CUgraph source,
                       Word third, Word fourth) {
-  const Update update(executable);
-  const auto recorded = [&] {
-    return on_success([&] { return next(executable, graph, third, fourth); },
-                      [&](Session& session) { session.graphs.updated(executable, graph); });
-  };
-  reshape::GraphApplier* applier = update.graph_applier();
-  return applier == nullptr ? recorded() : applier->update(executable, graph, std::ref(recorded));
+  const GraphScope scope;
+  const auto executable = scope.about_to_change(handle);
+  const auto call = [&] { return next(handle, source, third, fourth); };
+  return scope.take_kernels(&handle, source, call, [&](const Graph& graph) {
+    if (executable) executable->update(graph);
+  });
 }
 
 CUresult graph_set_kernel(Real<CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS*> next,
-                          CUgraphExec executable, CUgraphNode node,
-                          const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  if (parameters == nullptr) return next(executable, node, parameters);
+                          CUgraphExec handle, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  if (parameters == nullptr) return next(handle, node, parameters);
   // The first version of the structure ends before `kern`, and always has `func`.
   CUDA_KERNEL_NODE_PARAMS copy{};
   std::memcpy(&copy, parameters,
               parameters->func == nullptr ? sizeof copy : offsetof(CUDA_KERNEL_NODE_PARAMS, kern));
-  const bool is_reshaping = reshape::active() != nullptr;
-  return set_kernel(executable, node, copy,
-                    [&] { return next(executable, node, is_reshaping ? &copy : parameters); });
+  const bool may_change = active_reshaper() != nullptr;
+  return set_kernel(handle, node, copy, [&] { return next(handle, node, may_change ? &copy : parameters); });
 }
 
-CUresult graph_set_node(Real<CUgraphExec, CUgraphNode, CUgraphNodeParams*> next, CUgraphExec executable,
+CUresult graph_set_node(Real<CUgraphExec, CUgraphNode, CUgraphNodeParams*> next, CUgraphExec handle,
                         CUgraphNode node, CUgraphNodeParams* parameters) {
-  const auto call = [&] { return next(executable, node, parameters); };
+  const auto call = [&] { return next(handle, node, parameters); };
   if (parameters == nullptr) return call();
   if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
-    return set_child(executable, node, parameters->graph.graph, call);
-  if (parameters->type != CU_GRAPH_NODE_TYPE_KERNEL) {
-    const Update update(executable);
-    return call();
-  }
+    return set_child(handle, node, parameters->graph.graph, call);
+  if (parameters->type != CU_GRAPH_NODE_TYPE_KERNEL) return set_other(handle, call);
   auto kernel = std::bit_cast<CUDA_KERNEL_NODE_PARAMS>(parameters->kernel);
-  return set_kernel(executable, node, kernel, [&] {
+  if (kernel.func != nullptr) kernel.ctx = nullptr;  // which the driver then ignores
+  return set_kernel(handle, node, kernel, [&] {
     CUgraphNodeParams copy = *parameters;
     copy.kernel = std::bit_cast<decltype(copy.kernel)>(kernel);
-    return next(executable, node, &copy);
+    return next(handle, node, &copy);
   });
 }
 
-CUresult graph_set_child(Real<CUgraphExec, CUgraphNode, CUgraph> next, CUgraphExec executable,
-                         CUgraphNode node, CUgraph child) {
-  return set_child(executable, node, child, [&] { return next(executable, node, child); });
+CUresult graph_set_child(Real<CUgraphExec, CUgraphNode, CUgraph> next, CUgraphExec handle, CUgraphNode node,
+                         CUgraph child) {
+  return set_child(handle, node, child, [&] { return next(handle, node, child); });
 }
 
-CUresult graph_set_other(Real<CUgraphExec, Word, Word, Word> next, CUgraphExec executable, Word node,
-                         Word third, Word fourth) {
-  const Update update(executable);
-  return next(executable, node, third, fourth);
+CUresult graph_set_other(Real<CUgraphExec, Word, Word, Word> next, CUgraphExec handle, Word node, Word third,
+                         Word fourth) {
+  return set_other(handle, [&] { return next(handle, node, third, fourth); });
 }
 
-CUresult graph_set_enabled(Real<CUgraphExec, CUgraphNode, unsigned> next, CUgraphExec executable,
+CUresult graph_set_enabled(Real<CUgraphExec, CUgraphNode, unsigned> next, CUgraphExec handle,
                            CUgraphNode node, unsigned enabled) {
-  const Update update(executable);
-  const CUresult result =
-      on_success([&] { return next(executable, node, enabled); },
-                 [&](Session& session) { session.graphs.enabled_set(executable, node, enabled != 0); });
-  if (result == CUDA_SUCCESS && update.graph_applier() != nullptr)
-    update.graph_applier()->set_enabled(executable, node, enabled != 0);
+  const GraphScope scope;
+  const auto executable = scope.about_to_change(handle);
+  const CUresult result = next(handle, node, enabled);
+  if (result == CUDA_SUCCESS && executable) executable->set_enabled(node, enabled != 0);
   return result;
 }
 
 CUresult graph_read_node(Real<CUgraphNode, Word> next, CUgraphNode node, Word parameters) {
-  const Reshaping reshaping;
-  if (reshaping.graph_applier() != nullptr) as_own_work([&] { reshaping.graph_applier()->node_read(node); });
+  const ReshaperScope reshaper;
+  if (GraphApplier* applier = reshaper.graph_applier()) run_guarded([&] { applier->note_node_read(node); });
   return next(node, parameters);
 }
 
-CUresult graph_destroy(Real<CUgraphExec> next, CUgraphExec executable) {
-  const Update update(executable);
-  if (update.graph_applier() != nullptr) update.graph_applier()->destroyed(executable);
-  return before([&](Session& session) { session.graphs.destroyed(executable); },
-                [&] { return next(executable); });
+CUresult graph_destroy(Real<CUgraphExec> next, CUgraphExec handle) {
+  const GraphScope scope;
+  scope.run([&] { executable_graphs().remove(handle); });
+  return next(handle);
 }
 
 }  // namespace warpwise::inject::handlers

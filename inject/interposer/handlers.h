@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <cupti_result.h>
 
 #include "inject/interposer/wrapper.h"
 
@@ -16,9 +15,6 @@ using Real = Next<CUresult, Arguments...>;
 template <typename... Arguments>
 using Handler = CUresult(Real<Arguments...>, Arguments...);
 
-Handler<unsigned> init;
-Handler<const char*, void**, int, cuuint64_t, Word> get_proc_address;
-
 Handler<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**,
         void**>
     launch;
@@ -26,7 +22,7 @@ Handler<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, 
     launch_cooperative;
 Handler<const CUlaunchConfig*, CUfunction, void**, void**> launch_ex;
 // The deprecated ways, whose blocks and arguments are set by other calls.
-Handler<Word, Word, Word, Word> launch_unread;
+Handler<Word, Word, Word, Word> launch_deprecated;
 
 Handler<CUgraphExec, CUstream> graph_launch;
 Handler<CUgraphExec*, CUgraph, Word, Word, Word> graph_instantiate;
@@ -50,10 +46,6 @@ Handler<Word, Word, Word, Word, Word> context_create;
 Handler<CUcontext> context_destroy;
 Handler<CUgreenCtx> green_context_destroy;
 Handler<CUdevice> primary_context_end;
-
-// Any call by which another client starts or ends CUPTI.
-CUptiResult cupti_rival(Next<CUptiResult, Word, Word, Word, Word> next, Word first, Word second, Word third,
-                        Word fourth);
 
 Handler<CUmodule*, const void*, Word, Word, Word> module_load;
 Handler<CUmodule*, const char*> module_load_file;
@@ -90,7 +82,7 @@ inline constexpr size_t kSlotsOf<&handlers::free_memory> = 24;
 template <>
 inline constexpr size_t kSlotsOf<&handlers::context_create> = 24;
 
-// These are made beside their handlers, so that a launch passes through a single function.
+// These are instantiated beside their handlers, so that a launch passes through a single function.
 extern template class Wrapper<&handlers::launch>;
 extern template class Wrapper<&handlers::launch_ex>;
 }  // namespace warpwise::inject

@@ -1,31 +1,30 @@
+#include "inject/core/guard.h"
+#include "inject/core/nvtx.h"
 #include "inject/interposer/handlers.h"
-#include "inject/interposer/passage.h"
-#include "inject/nvtx.h"
-#include "inject/own_work.h"
+#include "inject/interposer/hook_scope.h"
 
 namespace warpwise::inject::handlers {
 namespace {
 
-using reshape::Fate;
-
 bool is_reshaping() { return process_state.reshaper.load(std::memory_order_relaxed) != nullptr; }
 
-[[gnu::cold, gnu::noinline]] CUresult reject_off_lane(LaunchCall launch, CUresult result) {
-  Passage().with_session([&](Session& session) { LightCall(session, launch, false).finish(result); });
+[[gnu::cold, gnu::noinline]] CUresult record_cached_rejection(LaunchCall launch, CUresult result) {
+  HookScope().with_recording(
+      [&](Recording& recording) { LightCall(recording, launch, false).finish(result); });
   return result;
 }
 
 [[gnu::cold, gnu::noinline]] void enter_new_range() {
-  Passage().with_session([](Session& session) { learn_range(session.catalog); });
+  HookScope().with_recording([](Recording& recording) { learn_range(recording.catalog); });
 }
 
-// Makes the call on the thread's lane, or leaves it to `otherwise`.
+// Makes and records the call if the thread's cache knows the launch, and else leaves it to `otherwise`.
 template <typename Call, typename Otherwise>
-[[gnu::always_inline]] inline CUresult try_lane(Call call, const LaunchCall& launch, Otherwise otherwise) {
-  Lane* lane = thread_state.lane;
-  if (lane == nullptr || thread_state.in_hook || thread_state.in_library) [[unlikely]]
+[[gnu::always_inline]] inline CUresult try_cache(Call call, const LaunchCall& launch, Otherwise otherwise) {
+  ThreadLaunchCache* cache = thread_state.launch_cache;
+  if (cache == nullptr || thread_state.in_hook || thread_state.in_library) [[unlikely]]
     return otherwise();
-  Lane::Known* known = lane->find(launch);
+  ThreadLaunchCache::Known* known = cache->find(launch);
   if (known == nullptr) [[unlikely]]
     return otherwise();
   if (!knows_range()) [[unlikely]]
@@ -35,55 +34,55 @@ template <typename Call, typename Otherwise>
   const CUresult result = call();
   thread_state.in_hook = false;
   if (result != CUDA_SUCCESS) [[unlikely]]
-    return reject_off_lane(launch, result);
-  lane->record(*known, ticks, thread_state.range);
+    return record_cached_rejection(launch, result);
+  cache->record(*known, ticks, thread_state.range);
   return CUDA_SUCCESS;
 }
 
 template <typename Call>
 CUresult submit_kernel(Call call, const LaunchCall& launch) {
-  return try_lane(call, launch, [&] { return submit(call, launch); });
+  return try_cache(call, launch, [&] { return submit(call, launch); });
 }
 
 template <typename Call>
-CUresult submit_by_plan(reshape::Applier& applier, Call call, const reshape::Launch& launch) {
-  reshape::Decision decision = applier.decide(launch);
-  if (decision.fate == Fate::kChanged) {
-    const reshape::NewShape& shape = decision.shape;
+CUresult submit_by_plan(Applier& applier, Call call, const Launch& launch) {
+  Decision decision = applier.decide(launch);
+  if (decision.outcome == PlanOutcome::kChanged) {
+    const Variant& variant = decision.variant;
     LaunchCall changed = launch.call;
-    changed.shape.grid = shape.grid;
-    changed.shape.block = shape.block;
-    // Only cuLaunchKernelEx has a carve-out for one launch.
+    changed.shape.grid = variant.grid;
+    changed.shape.block = variant.block;
+    // Only cuLaunchKernelEx takes attributes.
     const auto call_changed = [&] {
-      return shape.carve_out_percent ? launch_as(launch, shape, changed.stream)
-                                     : call(shape.grid, shape.block);
+      return attribute_for(variant) ? launch_as(launch, variant, changed.stream)
+                                    : call(variant.grid, variant.block);
     };
     if (submit_kernel(call_changed, changed) == CUDA_SUCCESS) {
-      applier.count(Fate::kChanged);
+      applier.count(PlanOutcome::kChanged);
       return CUDA_SUCCESS;
     }
-    decision.fate = Fate::kRefused;
+    decision.outcome = PlanOutcome::kRefused;
   }
-  applier.count(decision.fate);
+  applier.count(decision.outcome);
   return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
 }
 
 // A captured launch is left as it is, and reshaped when its graph is instantiated.
 template <typename Call>
-[[gnu::noinline]] CUresult submit_reshaped(Call call, const reshape::Launch& launch) {
-  const Reshaping reshaping;
-  if (reshaping.applier() != nullptr && !reshape::is_capturing(launch.call.stream))
+[[gnu::noinline]] CUresult submit_reshaped(Call call, const Launch& launch) {
+  const ReshaperScope reshaping;
+  if (reshaping.applier() != nullptr && !is_capturing(launch.call.stream))
     return submit_by_plan(*reshaping.applier(), call, launch);
   bool has_launched = false;
-  if (reshape::Trials* trials = reshaping.trials())
-    as_own_work([&] { has_launched = runs_here(launch.call.stream) && trials->offer(launch); });
+  if (Trials* trials = reshaping.trials())
+    run_guarded([&] { has_launched = runs_here(launch.call.stream) && trials->offer(launch); });
   if (has_launched) return CUDA_SUCCESS;
-  const auto passage = reshape::pass_gate();
+  const auto no_trial = hold_off_trials();
   return submit_kernel([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
 }
 
 template <typename Call>
-[[gnu::noinline]] CUresult submit_off_lane(Call call, reshape::Launch launch) {
+[[gnu::noinline]] CUresult submit_uncached(Call call, Launch launch) {
   if (is_reshaping()) return submit_reshaped(call, launch);
   return submit([&] { return call(launch.call.shape.grid, launch.call.shape.block); }, launch.call);
 }
@@ -93,10 +92,10 @@ template <typename Call>
 [[gnu::always_inline]] inline CUresult pass_on(Call call, const LaunchCall& launch, void** parameters,
                                                void** extra,
                                                std::span<const CUlaunchAttribute> attributes = {}) {
-  const auto otherwise = [&] { return submit_off_lane(call, {launch, parameters, extra, attributes}); };
+  const auto otherwise = [&] { return submit_uncached(call, {launch, parameters, extra, attributes}); };
   if (is_reshaping()) [[unlikely]]
     return otherwise();
-  return try_lane([&] { return call(launch.shape.grid, launch.shape.block); }, launch, otherwise);
+  return try_cache([&] { return call(launch.shape.grid, launch.shape.block); }, launch, otherwise);
 }
 
 }  // namespace
@@ -139,21 +138,23 @@ CUresult launch_ex(Real<const CUlaunchConfig*, CUfunction, void**, void**> next,
   if (config == nullptr) return next(config, function, parameters, extra);
   const auto call = [=](Dim3 grid, Dim3 block) {
     CUlaunchConfig shaped = *config;
-    reshape::set_shape(shaped, grid, block);
+    set_shape(shaped, grid, block);
     return next(&shaped, function, parameters, extra);
   };
   return pass_on(call, call_of(*config, function, next.per_thread), parameters, extra,
                  {config->attrs, config->attrs == nullptr ? 0 : config->numAttrs});
 }
 
-CUresult launch_unread(Real<Word, Word, Word, Word> next, Word first, Word second, Word third, Word fourth) {
-  const auto passage = reshape::pass_gate();
+CUresult launch_deprecated(Real<Word, Word, Word, Word> next, Word first, Word second, Word third,
+                           Word fourth) {
+  const auto no_trial = hold_off_trials();
   return on_success([&] { return next(first, second, third, fourth); },
-                    [](Session& session) {
-                      if (session.is_light() && session.window.is_open(now_ns()))
-                        session.catalog.note(Note::kIncomplete,
-                                             "the light mode cannot count launches by cuLaunch, cuLaunchGrid "
-                                             "or cuLaunchCooperativeKernelMultiDevice");
+                    [](Recording& recording) {
+                      if (recording.is_light() && recording.window.is_open(now_ns()))
+                        recording.catalog.note(
+                            Note::kIncomplete,
+                            "the light mode cannot count launches by cuLaunch, cuLaunchGrid "
+                            "or cuLaunchCooperativeKernelMultiDevice");
                     });
 }
 

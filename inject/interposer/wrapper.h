@@ -6,11 +6,10 @@
 #include <string_view>
 #include <utility>
 
-#include "inject/symbols.h"
+#include "inject/core/symbols.h"
 
-// A handler takes the function that it stands in for and that function's arguments. This makes from it
-// functions with the plain signature, for callers that were linked to the symbol and for those that look it
-// up.
+// A handler takes the real function and that function's arguments. A Wrapper turns it into functions with the
+// real one's signature: one for callers that were linked to the symbol, and others for those that look it up.
 namespace warpwise::inject {
 
 template <typename Result, typename... Arguments>
@@ -33,9 +32,6 @@ struct SymbolName {
 constexpr bool is_per_thread(std::string_view symbol) {
   return symbol.ends_with("_ptsz") || symbol.ends_with("_ptds");
 }
-
-// Like symbol_behind, but also tries the driver and CUPTI, as a tail call can hide the real caller.
-void* linked_symbol(const char* name, const void* caller);
 
 // One name can stand for several functions: its versions, and other interposers' wrappers. The odd slots are
 // for the _ptsz twins.

@@ -1,14 +1,13 @@
 #include "inject/output/batch_encoder.h"
 
 #include <algorithm>
-#include <protozero/pbf_writer.hpp>
 
+#include "inject/core/wire_fields.h"
 #include "proto/rows.h"
 
 namespace warpwise::inject {
 namespace {
 
-using protozero::pbf_writer;
 using wire::Batch;
 
 constexpr size_t kEmitAtBytes = size_t{1} << 20;
@@ -30,21 +29,6 @@ static_assert(same(TransferKind::kToDevice, wire::TRANSFER_HOST_TO_DEVICE) &&
               same(TransferKind::kMemset, wire::TRANSFER_MEMSET));
 static_assert(same(Note::kNoCounters, wire::Note::NO_COUNTERS) &&
               same(Note::kIncomplete, wire::Note::INCOMPLETE));
-
-// Integers of any width, enumerators and booleans are all varints.
-void put(pbf_writer& out, int field, std::integral auto value) { out.add_uint64(field, value); }
-void put(pbf_writer& out, int field, double value) { out.add_double(field, value); }
-void put(pbf_writer& out, int field, const std::string& value) { out.add_bytes(field, value); }
-void put(pbf_writer& out, int field, Dim3 value) {
-  pbf_writer extent(out, field);
-  put(extent, wire::Dim3::kXFieldNumber, value.x);
-  put(extent, wire::Dim3::kYFieldNumber, value.y);
-  put(extent, wire::Dim3::kZFieldNumber, value.z);
-}
-template <typename Value>
-void put(pbf_writer& out, int field, const std::optional<Value>& value) {
-  if (value) put(out, field, *value);
-}
 
 void encode(pbf_writer& out, const Device& device) {
   using Message = wire::Device;
@@ -250,17 +234,16 @@ void BatchEncoder::add(const Catalog::Definitions& definitions) {
   add_all(Batch::kNotesFieldNumber, definitions.notes);
 }
 
-void BatchEncoder::add(const Happenings& happenings) {
-  for (const Measurement& measurement : happenings.measurements)
+void BatchEncoder::add(const PendingEvents& pending) {
+  for (const Measurement& measurement : pending.measurements)
     add_message(Batch::kMeasurementsFieldNumber, measurement);
-  for (const Rejection& rejection : happenings.rejections)
-    add_message(Batch::kRejectionsFieldNumber, rejection);
-  totals_.launches += happenings.lost_launches;
-  totals_.transfers += happenings.lost_transfers;
-  totals_.spans += happenings.lost_spans;
-  has_losses_ = happenings.lost_launches + happenings.lost_transfers + happenings.lost_spans > 0;
-  std::span<const Event> events = happenings.events;
-  std::span<const Span> spans = happenings.spans;
+  for (const Rejection& rejection : pending.rejections) add_message(Batch::kRejectionsFieldNumber, rejection);
+  totals_.launches += pending.lost_launches;
+  totals_.transfers += pending.lost_transfers;
+  totals_.spans += pending.lost_spans;
+  has_losses_ = pending.lost_launches + pending.lost_transfers + pending.lost_spans > 0;
+  std::span<const Event> events = pending.events;
+  std::span<const Span> spans = pending.spans;
   while (true) {
     add_events(take_rows(events));
     add_spans(take_rows(spans));

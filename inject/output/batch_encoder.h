@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "inject/catalog.h"
-#include "inject/event_queue.h"
+#include "inject/core/catalog.h"
+#include "inject/core/event_queue.h"
 
 namespace warpwise::inject {
 
@@ -35,7 +35,7 @@ class BatchEncoder {
 
   void add(const ProcessFacts& process);
   void add(const Catalog::Definitions& definitions);
-  void add(const Happenings& happenings);
+  void add(const PendingEvents& pending);
   // Says that other files account for the totals so far.
   void add_earlier();
   void add_process_end();

@@ -9,9 +9,9 @@
 #include <system_error>
 #include <utility>
 
-#include "inject/clock.h"
+#include "inject/core/clock.h"
+#include "os/output_file.h"
 #include "proto/socket_address.h"
-#include "proto/trace_file.h"
 
 namespace warpwise::inject {
 namespace {
@@ -44,22 +44,22 @@ bool Descriptor::is_still_ours(int number) const {
   return fstat(number, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 
-void Descriptor::connect(const std::string& socket_path, Patience patience) {
+void Descriptor::connect(const std::string& socket_path, KeepWaiting timeout) {
   const sockaddr_un address = proto::socket_address(socket_path);
   adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   path_.clear();
-  patience_ = std::move(patience);
+  timeout_ = std::move(timeout);
   const timeval turn{.tv_usec = 100'000};
-  if (patience_) setsockopt(number_, SOL_SOCKET, SO_SNDTIMEO, &turn, sizeof turn);
+  if (timeout_) setsockopt(number_, SOL_SOCKET, SO_SNDTIMEO, &turn, sizeof turn);
   if (::connect(number_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) fail();
 }
 
 std::string Descriptor::create(const std::string& path) {
   path_ = path;
-  int number = proto::claim_file(path_);
-  if (number < 0 && errno == EWOULDBLOCK) number = proto::claim_file(path_ = with_number(path, getpid()));
+  int number = os::claim_file(path_);
+  if (number < 0 && errno == EWOULDBLOCK) number = os::claim_file(path_ = with_number(path, getpid()));
   adopt(number);
-  if (!proto::clear_file(number_)) fail();
+  if (!os::clear_file(number_)) fail();
   return path_;
 }
 
@@ -68,7 +68,7 @@ std::string Descriptor::create_new(const std::string& path) {
     path_ = attempt == 1 ? path : with_number(path, attempt);
     struct stat status {};
     if (stat(path_.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) continue;
-    const int number = proto::claim_file(path_);
+    const int number = os::claim_file(path_);
     if (number < 0 && errno == EWOULDBLOCK) continue;
     adopt(number);
     return path_;
@@ -79,7 +79,7 @@ void Descriptor::reopen() {
   number_ = -1;
   struct stat status {};
   if (stat(path_.c_str(), &status) != 0 || status.st_dev != device_ || status.st_ino != inode_) fail(EBADF);
-  adopt(proto::claim_file(path_));
+  adopt(os::claim_file(path_));
   lseek(number_, 0, SEEK_END);
 }
 
@@ -92,7 +92,7 @@ void Descriptor::send(std::string_view bytes) {
       moved_ns = now_ns();
     } else if (errno != EAGAIN && errno != EINTR) {
       fail();
-    } else if (patience_ && !patience_(ns_since(moved_ns))) {
+    } else if (timeout_ && !timeout_(ns_since(moved_ns))) {
       fail(ETIMEDOUT);
     }
   }
@@ -102,7 +102,7 @@ void Descriptor::write(std::string_view bytes) {
   if (path_.empty()) return send(bytes);
   if (!is_still_ours(number_)) reopen();
   // The writer thread blocks every signal, so the application gets no SIGPIPE or SIGXFSZ from this.
-  if (!proto::write_all(number_, bytes)) fail();
+  if (!os::write_all(number_, bytes)) fail();
 }
 
 void Descriptor::close() noexcept {

@@ -21,10 +21,10 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   // Is asked, with the time since the peer last took a byte, whether a write should go on waiting.
-  using Patience = std::function<bool(uint64_t stalled_ns)>;
+  using KeepWaiting = std::function<bool(uint64_t stalled_ns)>;
 
-  // With no `patience`, a write waits for as long as it takes.
-  void connect(const std::string& socket_path, Patience patience = {});
+  // With no `timeout`, a write waits for as long as it takes.
+  void connect(const std::string& socket_path, KeepWaiting timeout = {});
   // Returns the path taken, which has the process id added if another process is writing to `path`.
   std::string create(const std::string& path);
   // Replaces nothing: the path taken has a number added if `path` holds something or is being written.
@@ -44,7 +44,7 @@ class Descriptor {
   dev_t device_ = 0;
   ino_t inode_ = 0;
   std::string path_;  // empty for a socket
-  Patience patience_;
+  KeepWaiting timeout_;
 };
 
 }  // namespace warpwise::inject

@@ -3,20 +3,21 @@
 #include <system_error>
 #include <utility>
 
-#include "inject/output/warn.h"
+#include "formats/profile_log_writer.h"
+#include "inject/core/clock.h"
+#include "inject/core/warn.h"
 #include "occupancy/calculate.h"
-#include "proto/profile_log_writer.h"
-#include "proto/trace_file.h"
+#include "os/output_file.h"
 
 namespace warpwise::inject {
 namespace {
 
-proto::LoggedKernel logged(const Configuration& configuration) {
+formats::LoggedKernel logged(const Configuration& configuration) {
   const Kernel& kernel = *configuration.kernel;
   const Shape& shape = configuration.shape;
   const occupancy::Demand demand{static_cast<uint32_t>(shape.block.volume()), kernel.registers,
                                  uint64_t{kernel.static_shared_bytes} + shape.dynamic_shared_bytes};
-  proto::LoggedKernel shown{
+  formats::LoggedKernel shown{
       .mangled_name = kernel.mangled_name,
       .block = std::array{shape.block.x, shape.block.y, shape.block.z},
       .dynamic_shared_bytes = shape.dynamic_shared_bytes,
@@ -47,9 +48,9 @@ void LogOutput::abandon() noexcept {
   for (File& file : files_) file.descriptor.close();
 }
 
-void LogOutput::write(const Happenings& happenings, State state) {
+void LogOutput::write(const PendingEvents& pending, State state) {
   if (has_failed_) return;
-  compose(happenings, state);
+  compose(pending, state);
   for (File& file : files_) {
     if (file.text.empty()) continue;
     try {
@@ -74,17 +75,17 @@ std::string& LogOutput::text_for(const Device& device) {
   const bool by_context = settings_.path_pattern.find("%d") != std::string::npos;
   const size_t index = by_context ? std::min<size_t>(device.id - 1, kMaxFiles - 1) : 0;
   File& file = files_[index];
-  if (file.path.empty()) file.path = proto::expand_path(settings_.path_pattern, static_cast<int>(index));
+  if (file.path.empty()) file.path = os::expand_path(settings_.path_pattern, static_cast<int>(index));
   if (std::exchange(file.device, &device) != &device) {
     file.text +=
-        proto::LogWriter(settings_.options, origin_ns_).header(device.ordinal, device.name, device.id);
+        formats::LogWriter(settings_.options, origin_ns_).header(device.ordinal, device.name, device.id);
   }
   return file.text;
 }
 
-void LogOutput::compose(const Happenings& happenings, State state) {
+void LogOutput::compose(const PendingEvents& pending, State state) {
   const Catalog::Definitions definitions = catalog_.definitions_since(cursor_);
-  const bool shows_achieved = settings_.options.columns.contains(proto::LogColumn::kAchievedOccupancy);
+  const bool shows_achieved = settings_.options.columns.contains(formats::LogColumn::kAchievedOccupancy);
   const auto remark = [&](const std::string& text) {
     // Old scripts expect these lines above the header only, so once there is one they go to stderr.
     if (files_[0].device == nullptr && !(state.last && definitions.devices.empty())) {
@@ -99,14 +100,14 @@ void LogOutput::compose(const Happenings& happenings, State state) {
     }
   }
   for (const Device* device : definitions.devices) text_for(*device);
-  for (const Measurement& measurement : happenings.measurements) {
+  for (const Measurement& measurement : pending.measurements) {
     achieved_[measurement.configuration] = measurement.achieved_occupancy;
   }
 
-  const proto::LogWriter writer(settings_.options, origin_ns_);
-  for (const Event& event : happenings.events) {
+  const formats::LogWriter writer(settings_.options, origin_ns_);
+  for (const Event& event : pending.events) {
     if (event.kind == Event::Kind::kLaunch) {
-      proto::LoggedKernel kernel = logged(*event.configuration);
+      formats::LoggedKernel kernel = logged(*event.configuration);
       if (const auto found = achieved_.find(event.configuration->id); found != achieved_.end()) {
         kernel.achieved_occupancy = found->second;
       }
@@ -118,13 +119,13 @@ void LogOutput::compose(const Happenings& happenings, State state) {
       text_for(*event.device) += writer.row(transfer);
     }
   }
-  if (const uint64_t lost = happenings.lost_launches + happenings.lost_transfers; lost > 0) {
+  if (const uint64_t lost = pending.lost_launches + pending.lost_transfers; lost > 0) {
     // This one stays in the log wherever it falls, since whoever reads the rows must know.
     const std::string text = std::to_string(lost) + " rows were lost";
     if (files_[0].device == nullptr) {
       warn(text);
     } else {
-      files_[0].text += proto::LogWriter::warning(text);
+      files_[0].text += formats::LogWriter::warning(text);
     }
   }
 }

@@ -3,18 +3,23 @@
 #include <array>
 #include <map>
 
-#include "inject/catalog.h"
+#include "formats/profile_log_options.h"
+#include "inject/core/catalog.h"
 #include "inject/output/descriptor.h"
 #include "inject/output/output.h"
-#include "inject/settings.h"
 
 namespace warpwise::inject {
+
+struct LogSettings {
+  std::string path_pattern;
+  formats::LogOptions options;
+};
 
 // Writes the classic CUDA_PROFILE log: one file for each context or, with no %d in the path, one for all.
 class LogOutput : public Output {
  public:
   LogOutput(const LogSettings& settings, const Catalog& catalog);
-  void write(const Happenings& happenings, State state) override;
+  void write(const PendingEvents& pending, State state) override;
   void abandon() noexcept override;
 
  private:
@@ -26,7 +31,7 @@ class LogOutput : public Output {
   };
   static constexpr size_t kMaxFiles = 64;
 
-  void compose(const Happenings& happenings, State state);
+  void compose(const PendingEvents& pending, State state);
   std::string& text_for(const Device& device);
 
   LogSettings settings_;

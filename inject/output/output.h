@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inject/event_queue.h"
+#include "inject/core/event_queue.h"
 
 namespace warpwise::inject {
 
@@ -13,7 +13,7 @@ class Output {
   };
 
   virtual ~Output() = default;
-  virtual void write(const Happenings& happenings, State state) = 0;
+  virtual void write(const PendingEvents& pending, State state) = 0;
   // Closes the descriptors in a forked child, where little else is safe.
   virtual void abandon() noexcept = 0;
 };

@@ -6,10 +6,10 @@
 #include <system_error>
 #include <utility>
 
-#include "inject/call_stack.h"
-#include "inject/driver.h"
-#include "inject/output/warn.h"
-#include "proto/trace_file.h"
+#include "inject/core/call_stack.h"
+#include "inject/core/driver.h"
+#include "inject/core/warn.h"
+#include "os/output_file.h"
 
 namespace warpwise::inject {
 namespace {
@@ -24,7 +24,7 @@ TraceOutput::TraceOutput(const Settings& settings, const Catalog& catalog, std::
     : settings_(settings),
       catalog_(catalog),
       is_exiting_(std::move(is_exiting)),
-      path_(proto::expand_path(settings.output_pattern)) {
+      path_(os::expand_path(settings.output_pattern)) {
   std::random_device random;
   process_id_ = uint64_t{random()} << 32 | random() | 1;
 }
@@ -35,11 +35,11 @@ void TraceOutput::abandon() noexcept {
 }
 
 ProcessFacts TraceOutput::facts() const {
-  return {static_cast<uint32_t>(getpid()),         proto::host_name(), program_path(), light_,
+  return {static_cast<uint32_t>(getpid()),         os::host_name(), program_path(), light_,
           static_cast<uint32_t>(driver_version()), settings_.rank};
 }
 
-void TraceOutput::write(const Happenings& happenings, State state) {
+void TraceOutput::write(const PendingEvents& pending, State state) {
   const bool mode_has_changed = std::exchange(light_, state.light) != state.light;
   if (!state.last) return_to_collector();
   BatchEncoder encoder(process_id_, totals_,
@@ -53,7 +53,7 @@ void TraceOutput::write(const Happenings& happenings, State state) {
     encoder.add(facts());
   }
   encoder.add(catalog_.definitions_since(cursor_));
-  encoder.add(happenings);
+  encoder.add(pending);
   if (state.last) encoder.add_process_end();
   encoder.flush();
   if (!state.last) return;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "inject/core/settings.h"
 #include "inject/output/batch_encoder.h"
 #include "inject/output/descriptor.h"
 #include "inject/output/output.h"
-#include "inject/settings.h"
 #include "proto/frame.h"
 
 namespace warpwise::inject {
@@ -13,7 +13,7 @@ namespace warpwise::inject {
 class TraceOutput : public Output {
  public:
   TraceOutput(const Settings& settings, const Catalog& catalog, std::function<bool()> is_exiting);
-  void write(const Happenings& happenings, State state) override;
+  void write(const PendingEvents& pending, State state) override;
   void abandon() noexcept override;
 
  private:

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include "inject/clock.h"
+#include "inject/core/clock.h"
 
 namespace warpwise::inject {
 namespace {

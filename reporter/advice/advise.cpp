@@ -14,33 +14,33 @@ constexpr double kNearPeak = 0.8;
 constexpr double kNegligibleShare = 0.01;
 constexpr double kLeastGain = 0.05;
 
-struct Busiest {
+struct BusiestUnit {
   double load = 0;
   const char* unit = "";
 };
 
-Busiest busiest_unit(const Configuration& configuration) {
+BusiestUnit busiest_unit(const Configuration& configuration) {
   if (!configuration.counters) return {};
   const Counters& counters = *configuration.counters;
   // An instruction that a half-empty warp issues does half the work.
   const double lanes = advice::lanes_used(configuration);
-  return std::max({Busiest{counters.dram_throughput.value_or(0), "DRAM"},
-                   Busiest{counters.issue_rate.value_or(0) * lanes, "issue"},
-                   Busiest{counters.tensor_throughput.value_or(0), "tensor"}},
-                  [](Busiest one, Busiest other) { return one.load < other.load; });
+  return std::max({BusiestUnit{counters.dram_throughput.value_or(0), "DRAM"},
+                   BusiestUnit{counters.issue_rate.value_or(0) * lanes, "issue"},
+                   BusiestUnit{counters.tensor_throughput.value_or(0), "tensor"}},
+                  [](BusiestUnit one, BusiestUnit other) { return one.load < other.load; });
 }
 
 bool applies(const Rule& rule, const Configuration& configuration, double kernel_share) {
   const Origin& origin = configuration.origin;
   if (origin.communicates) return false;
-  if (rule.aim == Rule::Aim::kWholeRun) return true;
+  if (rule.aim == Rule::Goal::kWholeRun) return true;
   return kernel_share >= kNegligibleShare && origin.library.empty() && !saturated_unit(configuration);
 }
 
 }  // namespace
 
 std::optional<std::string> saturated_unit(const Configuration& configuration) {
-  const Busiest busiest = busiest_unit(configuration);
+  const BusiestUnit busiest = busiest_unit(configuration);
   return busiest.load >= kNearPeak ? std::optional(busiest.unit) : std::nullopt;
 }
 
@@ -60,8 +60,8 @@ void advise(Summary& summary) {
       auto finding = applies(rule, configuration, kernel_share) ? rule.check(subject) : std::nullopt;
       if (!finding) continue;
       finding->code = rule.code;
-      finding->is_about_run = rule.aim == Rule::Aim::kWholeRun;
-      if (rule.aim == Rule::Aim::kUtilisation) {
+      finding->is_about_run = rule.aim == Rule::Goal::kWholeRun;
+      if (rule.aim == Rule::Goal::kUtilisation) {
         finding->most_saved = std::min(finding->most_saved, 1 - busiest_unit(configuration).load);
       }
       finding->most_saved_of_run = finding->most_saved * summary.share(configuration.times.weight_ns());

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "reporter/advice/rules.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
 
 namespace warpwise::reporter::advice {
 

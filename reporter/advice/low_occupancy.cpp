@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "reporter/advice/rules.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
 
 namespace warpwise::reporter::advice {
 

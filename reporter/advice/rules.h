@@ -11,14 +11,14 @@ Check partial_warp, small_block, odd_warps, large_block, barrier_block, small_gr
     shared_limit, local_memory, imbalance, low_occupancy, layout_conversion, tiny_launches;
 
 struct Rule {
-  enum class Aim : uint8_t {
+  enum class Goal : uint8_t {
     kUtilisation,  // the same work goes faster, so the busiest unit's headroom bounds the gain
     kLessWork,
     kWholeRun,  // the change is the caller's, whoever wrote the kernel and however little time it takes
   };
   std::string_view code;
   Check* check;
-  Aim aim = Aim::kUtilisation;
+  Goal aim = Goal::kUtilisation;
 };
 
 inline constexpr Rule kRules[] = {
@@ -31,11 +31,11 @@ inline constexpr Rule kRules[] = {
     {"tail-wave", tail_wave},
     {"register-limit", register_limit},
     {"shared-limit", shared_limit},
-    {"local-memory", local_memory, Rule::Aim::kLessWork},
+    {"local-memory", local_memory, Rule::Goal::kLessWork},
     {"imbalance", imbalance},
     {"low-occupancy", low_occupancy},
-    {"layout-conversion", layout_conversion, Rule::Aim::kWholeRun},
-    {"tiny-launches", tiny_launches, Rule::Aim::kWholeRun},
+    {"layout-conversion", layout_conversion, Rule::Goal::kWholeRun},
+    {"tiny-launches", tiny_launches, Rule::Goal::kWholeRun},
 };
 
 }  // namespace warpwise::reporter::advice

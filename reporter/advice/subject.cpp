@@ -6,7 +6,7 @@
 #include <bit>
 #include <tuple>
 
-#include "reporter/units.h"
+#include "reporter/model/units.h"
 
 namespace warpwise::reporter::advice {
 namespace {

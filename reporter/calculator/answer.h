@@ -2,7 +2,7 @@
 
 #include "occupancy/estimate.h"
 #include "occupancy/suggest.h"
-#include "reporter/summary.h"
+#include "reporter/model/summary.h"
 
 // The occupancy calculator.
 namespace warpwise::reporter::calculator {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "reporter/calculator/answer.h"
-#include "reporter/render/table.h"
 
 namespace warpwise::reporter::calculator {
 
@@ -19,9 +18,5 @@ struct Sweep {
 };
 
 Sweep sweep(const Answer& answer, Axis axis);
-
-std::string render_text(const Sweep& sweep, const Terminal& terminal);
-std::string render_json(const Sweep& sweep);
-std::string render_csv(const Sweep& sweep);
 
 }  // namespace warpwise::reporter::calculator

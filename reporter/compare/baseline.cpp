@@ -1,8 +1,8 @@
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "reporter/compare/side.h"
 #include "reporter/names/short_name.h"
-#include "reporter/render/json_value.h"
 
 namespace warpwise::reporter::compare {
 namespace {

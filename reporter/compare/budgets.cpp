@@ -6,7 +6,7 @@
 #include <map>
 
 #include "reporter/compare/matching.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
 
 namespace warpwise::reporter::compare {
 namespace {

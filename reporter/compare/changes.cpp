@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "reporter/units.h"
+#include "reporter/model/units.h"
 
 namespace warpwise::reporter::compare {
 namespace {
@@ -107,8 +107,8 @@ std::vector<uint64_t> launches_by_run(const Kernel& kernel, size_t runs) {
   return launches;
 }
 
-std::vector<Contrast> contrasts(const Match& match) {
-  std::vector<Contrast> rows;
+std::vector<FigurePair> contrasts(const Match& match) {
+  std::vector<FigurePair> rows;
   const auto add = [&](const char* label, const auto& describe) {
     rows.push_back({label, match.base.empty() ? "" : describe(match.base),
                     match.changed.empty() ? "" : describe(match.changed)});

@@ -21,11 +21,11 @@ std::vector<Change> exact_changes(const Match& match);
 std::vector<uint64_t> launches_by_run(const Kernel& kernel, size_t runs);
 
 // One figure of a kernel on both sides, each empty where it is unknown. Of several, a side shows the worst.
-struct Contrast {
+struct FigurePair {
   std::string label;
   std::string base;
   std::string changed;
 };
-std::vector<Contrast> contrasts(const Match& match);
+std::vector<FigurePair> contrasts(const Match& match);
 
 }  // namespace warpwise::reporter::compare

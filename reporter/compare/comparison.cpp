@@ -8,10 +8,10 @@
 #include <numeric>
 #include <set>
 
-#include "proto/input_error.h"
 #include "reporter/compare/budgets.h"
-#include "reporter/render/text.h"
-#include "reporter/units.h"
+#include "reporter/model/units.h"
+#include "reporter/names/short_name.h"
+#include "text/input_error.h"
 
 namespace warpwise::reporter::compare {
 namespace {
@@ -69,9 +69,9 @@ std::string difference(const Summary& base, const Summary& changed, const char* 
                      joined({names[1].begin(), names[1].end()}, ", "));
 }
 
-class Judge {
+class Comparer {
  public:
-  Judge(const Summary& base, const Summary& changed, const Policy& policy)
+  Comparer(const Summary& base, const Summary& changed, const Policy& policy)
       : base_(base), changed_(changed), policy_(policy) {
     comparison_ = {
         .precision = policy.precision, .base_runs = base.runs.size(), .new_runs = changed.runs.size()};
@@ -314,7 +314,7 @@ bool Result::is_notable() const {
 }
 
 Comparison compare_sides(const Summary& base, const Summary& changed, const Policy& policy) {
-  return Judge(base, changed, policy).judge();
+  return Comparer(base, changed, policy).judge();
 }
 
 }  // namespace warpwise::reporter::compare

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reporter/summary.h"
+#include "reporter/model/summary.h"
 
 namespace warpwise::reporter::compare {
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "proto/input_error.h"
-#include "proto/parse.h"
-#include "proto/plain_text.h"
-#include "proto/toml_file.h"
-#include "reporter/units.h"
+#include "formats/toml_file.h"
+#include "reporter/model/units.h"
+#include "text/input_error.h"
+#include "text/parse.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter::compare {
 namespace {
 
-using namespace proto::toml_file;
+using namespace formats::toml_file;
 
 constexpr uint32_t kMaxMib = 1;
 
@@ -31,7 +31,7 @@ double fraction_of(Node node) {
 uint64_t time_of(Node node) {
   const std::string text = node.value_or(std::string());
   const auto nanoseconds = parse_duration_ns(text);
-  if (!nanoseconds || proto::parse_number<double>(proto::trimmed(text)))
+  if (!nanoseconds || parse_number<double>(trimmed(text)))
     refuse(node.source(), R"(this must be a time with its unit, such as "250us")");
   return *nanoseconds;
 }
@@ -83,7 +83,7 @@ Policy read_policy(const std::string& path) {
   Policy policy;
   const auto add_gates = [&](Node list) {
     for (Node value : list_of(list, R"(["registers"])")) {
-      const std::string gate = proto::lower_case(value.value_or(std::string()));
+      const std::string gate = lower_case(value.value_or(std::string()));
       if (std::ranges::count(kOptionalGates, gate) == 0)
         refuse(value.source(), "a gate is registers, shared or shape");
       policy.gates.insert(gate);
@@ -96,7 +96,7 @@ Policy read_policy(const std::string& path) {
     for (Node value : list_of(list, "tables that start with [[kernel]]"))
       policy.kernels.push_back(kernel_of(value));
   };
-  read_table(parse(path, kMaxMib),
+  read_table(formats::toml_file::parse(path, kMaxMib),
              {{"threshold", [&](Node value) { policy.precision.threshold = fraction_of(value); }},
               {"noise_floor", [&](Node value) { policy.precision.noise_floor = fraction_of(value); }},
               {"min_share", [&](Node value) { policy.min_share = fraction_of(value); }},

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "reporter/compare/timing.h"
-#include "reporter/pattern.h"
+#include "reporter/model/pattern.h"
 
 namespace warpwise::reporter::compare {
 

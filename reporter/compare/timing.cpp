@@ -12,19 +12,19 @@ constexpr double kFalseAlarms = 0.01;
 // Calling a timing `same` raises no alarm, so it needs no allowance for the other tests.
 constexpr double kMissed = 0.05;
 
-struct Logs {
+struct LogTimes {
   double count = 0;
   double mean = 0;
   double squares = 0;  // about the mean
 
-  explicit Logs(const RunTimes& times) : count(static_cast<double>(times.size())) {
+  explicit LogTimes(const RunTimes& times) : count(static_cast<double>(times.size())) {
     for (const double time : times) mean += std::log(time) / count;
     for (const double time : times) squares += std::pow(std::log(time) - mean, 2);
   }
 };
 
 // How far the difference of the means may be off, on one side, with a chance of `tail`.
-double margin(const Logs& base, const Logs& changed, double floor, double tail) {
+double margin(const LogTimes& base, const LogTimes& changed, double floor, double tail) {
   namespace math = boost::math;
   const double scale = std::sqrt(1 / base.count + 1 / changed.count);
   const double by_floor = math::quantile(math::complement(math::normal(), tail)) * floor * scale;
@@ -47,8 +47,8 @@ std::string_view verdict_name(Verdict verdict) {
 }
 
 TimingResult compare_times(const RunTimes& base, const RunTimes& changed, const Precision& precision) {
-  const Logs before(base);
-  const Logs after(changed);
+  const LogTimes before(base);
+  const LogTimes after(changed);
   const double shift = after.mean - before.mean;
   const double wide =
       margin(before, after, precision.noise_floor, kFalseAlarms / static_cast<double>(precision.tests));

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "proto/framework_module.h"
+#include "os/framework_module.h"
 #include "reporter/names/demangle.h"
 
 namespace warpwise::reporter {
@@ -18,7 +18,7 @@ std::optional<CallSite> find_call_site(const wire::CallStack& stack, const Kerne
   const std::string_view own_name = without_signature(kernel.full);
   std::optional<CallSite> module_only;
   for (const wire::Frame& frame : stack.frames()) {
-    if (proto::is_framework_module(frame.module())) continue;
+    if (os::is_framework_module(frame.module())) continue;
     if (!module_only) module_only = CallSite{.module = frame.module()};
     if (frame.function().empty()) continue;
     // GCC names a function's clones by a suffix.
@@ -36,10 +36,10 @@ std::optional<CallSite> find_call_site(const wire::CallStack& stack, const Kerne
 }
 
 std::string call_site_text(const CallSite& site) {
-  const std::string_view module = proto::file_name(site.module);
+  const std::string_view module = os::file_name(site.module);
   if (site.function.empty()) return fmt::format("{}, which has no symbols", module);
   if (site.file.empty()) return fmt::format("{} in {}; compile with -g for the line", site.function, module);
-  return fmt::format("{} ({}:{})", site.function, proto::file_name(site.file), site.line);
+  return fmt::format("{} ({}:{})", site.function, os::file_name(site.file), site.line);
 }
 
 }  // namespace warpwise::reporter

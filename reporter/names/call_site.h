@@ -1,7 +1,7 @@
 #pragma once
 
 #include "proto/events.pb.h"
-#include "reporter/summary.h"
+#include "reporter/model/summary.h"
 
 namespace warpwise::reporter {
 

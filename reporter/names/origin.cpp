@@ -10,8 +10,8 @@
 namespace warpwise::reporter {
 namespace {
 
-struct Sign {
-  Sign(const char* name_pattern, const char* module_pattern, Origin shown)
+struct OriginPattern {
+  OriginPattern(const char* name_pattern, const char* module_pattern, Origin shown)
       : name(name_pattern), module(module_pattern), origin(std::move(shown)) {}
   RE2 name;    // of the kernel, qualified
   RE2 module;  // of the code that called CUDA
@@ -20,8 +20,8 @@ struct Sign {
 
 constexpr const char* kNever = "$.";
 
-std::deque<Sign> make_signs() {
-  std::deque<Sign> signs;
+std::deque<OriginPattern> make_signs() {
+  std::deque<OriginPattern> signs;
   signs.emplace_back("^nccl(Dev|Sym|Kernel)", "/libnccl", Origin{.library = "NCCL", .communicates = true});
   signs.emplace_back("^nvshmem", "/libnvshmem", Origin{.library = "NVSHMEM", .communicates = true});
   signs.emplace_back(R"(^cudnn|_cudnn|_xmma_(fprop|dgrad|wgrad)|^(volta|turing|ampere|maxwell)_\w*cudnn)",
@@ -53,12 +53,12 @@ std::deque<Sign> make_signs() {
 }  // namespace
 
 Origin origin_of(const KernelName& name, const std::vector<std::string>& modules) {
-  static const std::deque<Sign> signs = make_signs();
+  static const std::deque<OriginPattern> signs = make_signs();
   static const RE2 cuda_itself("/lib(cuda|cudart|cupti|warpwise)[.-]");
   const auto caller = std::ranges::find_if(
       modules, [](const auto& module) { return !RE2::PartialMatch(module, cuda_itself); });
   const std::string qualified(without_signature(name.full));
-  for (const Sign& sign : signs) {
+  for (const OriginPattern& sign : signs) {
     if (RE2::PartialMatch(qualified, sign.name) ||
         (caller != modules.end() && RE2::PartialMatch(*caller, sign.module))) {
       return sign.origin;

@@ -1,8 +1,10 @@
 #include "reporter/names/short_name.h"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "reporter/names/demangle.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -10,7 +12,7 @@ namespace {
 constexpr size_t kShortEnough = 44;
 
 // A qualified name among template arguments.
-struct Mention {
+struct NameInArguments {
   std::string root;
   std::string last;
   std::string lambda;  // "#2" if it is the function around a lambda
@@ -29,11 +31,11 @@ std::string without_parentheses(std::string_view text) {
   return kept;
 }
 
-std::vector<Mention> mentions_in(std::string_view arguments) {
+std::vector<NameInArguments> mentions_in(std::string_view arguments) {
   static const RE2 name(
       R"((>::|\}::|[0-9.])?([A-Za-z_]\w*(?:::[A-Za-z_]\w*)*)(?:::\{lambda(#\d+)\}|\)?, (\d+)u>)?)");
   const std::string text = without_parentheses(arguments);
-  std::vector<Mention> mentions;
+  std::vector<NameInArguments> mentions;
   re2::StringPiece rest(text);
   for (std::string member, qualified, lambda, tag;
        RE2::FindAndConsume(&rest, name, &member, &qualified, &lambda, &tag);) {
@@ -62,8 +64,8 @@ std::string functor_in(std::string_view arguments) {
       R"(iterator|policy|policies|_ptr$|pointer|offsetcalculator|(load|store)with|gpu_kernel|wrapper|metadata|)"
       R"(traits|space$|integral_constant|transform_f|use_default|null_?type|__nv_|agent|_tag$|always_true|identity_decomposer|_hub|^functor$)");
   static const RE2 framework("std|at|c10|thrust|cub|cuda|Kokkos|RAJA|Eigen|cutlass|cute");
-  std::optional<Mention> best;
-  for (const Mention& mention : mentions_in(arguments)) {
+  std::optional<NameInArguments> best;
+  for (const NameInArguments& mention : mentions_in(arguments)) {
     if (RE2::PartialMatch(mention.last, plumbing)) continue;
     if (!RE2::FullMatch(mention.root, framework)) return mention.last + mention.lambda;
     // A framework's lambdas are numbered by the type they were made for, which tells a reader nothing.
@@ -96,6 +98,14 @@ std::shared_ptr<const KernelName> name_kernel(const std::string& mangled) {
   std::string full = demangle(mangled);
   std::string brief = full == mangled ? full : short_name(full);
   return std::make_shared<KernelName>(KernelName{mangled, std::move(full), std::move(brief)});
+}
+
+std::string launch_text(const Launch& launch) {
+  std::string name = fitted(launch.name->brief, 70);
+  if (!launch.block) return name;
+  const uint32_t shared_bytes = launch.dynamic_shared_bytes.value_or(0);
+  return fmt::format("{}<<<{}, {}{}>>>", name, launch.grid ? to_string(*launch.grid) : "?",
+                     to_string(*launch.block), shared_bytes > 0 ? fmt::format(", {}", shared_bytes) : "");
 }
 
 }  // namespace warpwise::reporter

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reporter/summary.h"
+#include "reporter/model/summary.h"
 
 namespace warpwise::reporter {
 
@@ -8,6 +8,12 @@ namespace warpwise::reporter {
 // them that tells it from its siblings.
 std::string short_name(std::string_view demangled);
 
+// "saxpy<<<4096, 32>>>".
+std::string launch_text(const Launch& launch);
+
 std::shared_ptr<const KernelName> name_kernel(const std::string& mangled);
+
+// "saxpy<<<4096, 32>>>".
+std::string launch_text(const Launch& launch);
 
 }  // namespace warpwise::reporter

@@ -4,7 +4,7 @@ import { html, svg } from "./dom.js";
 import { count, counted, duration, percent } from "./format.js";
 import { aside, card, legendKey } from "./widgets.js";
 
-/** @import { Activity, Lane, Report } from "./model.d.ts" */
+/** @import { Activity, Track, Report } from "./model.d.ts" */
 
 /**
  * @param {number[]} values
@@ -15,12 +15,12 @@ function skyline(values, top) {
 }
 
 /**
- * @param {Lane} lane
+ * @param {Track} track
  * @param {Activity} activity
  * @param {number} top The share of time at the top of the picture; above 1 where kernels overlap.
  */
-function laneRow(lane, { startNs, binNs }, top) {
-  const { kernels, copies, launches } = lane;
+function trackRow(track, { startNs, binNs }, top) {
+  const { kernels, copies, launches } = track;
   const most = Math.max(...launches, 1);
   const overall = kernels
     ? `kernel time is ${percent(kernels.reduce((sum, share) => sum + share, 0) / kernels.length)} of this span`
@@ -34,7 +34,7 @@ function laneRow(lane, { startNs, binNs }, top) {
       preserveAspectRatio: "none",
       role: "img",
       tabindex: 0,
-      "aria-label": `${lane.process} on ${lane.device}: ${overall}. The arrow keys step through time.`,
+      "aria-label": `${track.process} on ${track.device}: ${overall}. The arrow keys step through time.`,
     },
     kernels &&
       svg("path", {
@@ -77,20 +77,20 @@ function laneRow(lane, { startNs, binNs }, top) {
   }
   return html(
     "div",
-    { class: "lane" },
+    { class: "track" },
     html(
       "div",
-      { class: "lane-title" },
-      html("span", {}, html("b", {}, lane.device), " ", lane.process),
+      { class: "track-title" },
+      html("span", {}, html("b", {}, track.device), " ", track.process),
       readout,
     ),
-    html("div", { class: "lane-picture" }, picture, kernels && html("small", {}, percent(top))),
+    html("div", { class: "track-picture" }, picture, kernels && html("small", {}, percent(top))),
   );
 }
 
 /** @param {Activity} activity */
-function timeAxis({ startNs, binNs, lanes }) {
-  const spanNs = binNs * (lanes[0]?.launches.length ?? 1);
+function timeAxis({ startNs, binNs, tracks }) {
+  const spanNs = binNs * (tracks[0]?.launches.length ?? 1);
   const decade = 10 ** Math.max(Math.floor(Math.log10(spanNs / 6)), 0);
   const step = [1, 2, 5].map((factor) => factor * decade).find((size) => spanNs / size <= 6) ?? 10 * decade;
   const ticks = [];
@@ -107,13 +107,13 @@ function timeAxis({ startNs, binNs, lanes }) {
 
 /** @param {Report} report */
 export function activityCard(report) {
-  const lanes = report.activity.flatMap((activity) => activity.lanes);
-  if (lanes.length === 0) return undefined;
-  const peaks = lanes.map(({ kernels = [], copies }) =>
+  const tracks = report.activity.flatMap((activity) => activity.tracks);
+  if (tracks.length === 0) return undefined;
+  const peaks = tracks.map(({ kernels = [], copies }) =>
     Math.max(0, ...kernels.map((share, bin) => share + (copies[bin] ?? 0))),
   );
   const top = Math.max(1, Math.ceil(Math.max(...peaks) * 2 - 0.001) / 2);
-  const isTimed = lanes.some((lane) => lane.kernels);
+  const isTimed = tracks.some((track) => track.kernels);
   const section = card(
     "activity",
     "GPU activity over time",
@@ -121,11 +121,11 @@ export function activityCard(report) {
       "div",
       { class: "legend" },
       isTimed && [legendKey("kernels", "kernels"), legendKey("copies", "copies and memsets, on top")],
-      lanes.some((lane) => !lane.kernels) && legendKey("launches", "launches, counted and not timed"),
+      tracks.some((track) => !track.kernels) && legendKey("launches", "launches, counted and not timed"),
     ),
     report.activity.flatMap((activity) => [
       report.runs > 1 && html("h3", {}, `Run ${activity.run}`),
-      ...activity.lanes.map((lane) => laneRow(lane, activity, top)),
+      ...activity.tracks.map((track) => trackRow(track, activity, top)),
       timeAxis(activity),
     ]),
     aside(
@@ -133,10 +133,10 @@ export function activityCard(report) {
       report.kernels.some(({ configurations }) => configurations.some(({ counters }) => counters)) &&
         " Reading counters pauses the program, which shows as gaps.",
       top > 1 && " Work that overlaps adds up to more than 100%.",
-      report.omittedLanes > 0 &&
-        ` ${count(report.omittedLanes)} more are not drawn; --format perfetto has all.`,
+      report.omittedTracks > 0 &&
+        ` ${count(report.omittedTracks)} more are not drawn; --format perfetto has all.`,
     ),
   );
-  section.classList.toggle("crowded", lanes.length > 4);
+  section.classList.toggle("crowded", tracks.length > 4);
   return section;
 }

@@ -81,7 +81,7 @@ export interface Kernel {
   configurations: Configuration[];
 }
 
-export interface Lane {
+export interface Track {
   process: string;
   device: string;
   /** Shares of each bin's time. Absent where launches were not all timed. */
@@ -94,7 +94,7 @@ export interface Activity {
   run: number;
   startNs: number;
   binNs: number;
-  lanes: Lane[];
+  tracks: Track[];
 }
 
 export interface Rank {
@@ -159,7 +159,7 @@ export interface Report {
   likelyCauses: string[];
   whyLittleAdvice: string[];
   activity: Activity[];
-  omittedLanes: number;
+  omittedTracks: number;
   ranges: { path?: string; launches: number; totalNs?: number; isSampled: boolean; kernels: string[] }[];
   omittedRanges: number;
   job?: { verdict: string; ranks: Rank[] };

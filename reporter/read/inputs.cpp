@@ -8,15 +8,11 @@
 #include <future>
 #include <thread>
 
+#include "formats/profile_log_reader.h"
 #include "proto/frame.h"
-#include "proto/plain_text.h"
-#include "proto/profile_log_reader.h"
-#include "reporter/advice/advise.h"
-#include "reporter/read/activity.h"
-#include "reporter/read/finish.h"
-#include "reporter/read/folder.h"
-#include "reporter/read/ranges.h"
-#include "reporter/read/ranks.h"
+#include "reporter/analysis/batch_aggregator.h"
+#include "reporter/analysis/summarise.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -58,9 +54,9 @@ struct Pass {
     if (earlier != nullptr) origins = std::span(earlier->runs).subspan(earlier->first_runs[number]);
 
     Recording file(interned);
-    Folder folder(file, options, origins);
+    BatchAggregator aggregator(file, options, origins);
     const Input::Facts facts =
-        input.read_batches(number, [&](const wire::Batch& batch) { folder.add(batch); });
+        input.read_batches(number, [&](const wire::Batch& batch) { aggregator.add(batch); });
     if (facts.why_cut) file.add_gap(fmt::format("{} is cut short: {}", path, *facts.why_cut));
     if (!options.window.is_whole() && !facts.has_start_times)
       refuse(path, "--from and --to need start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
@@ -107,7 +103,7 @@ Input::Input(std::string path) : path_(std::move(path)), stream_(path_, std::ios
   stream_.read(start.data(), std::ssize(start));
   for (size_t count = 0; count < start.size(); ++count) stream_.unget();
   if (start.front() == proto::kMagic.front()) kind_ = Kind::kTrace;
-  if (proto::trimmed(proto::without_byte_order_mark(start)).starts_with('{')) kind_ = Kind::kJson;
+  if (trimmed(without_byte_order_mark(start)).starts_with('{')) kind_ = Kind::kJson;
 }
 
 Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handle) {
@@ -118,7 +114,7 @@ Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handl
     if (kind_ == Kind::kTrace) return {.why_cut = proto::read_trace(stream_, handle)};
     // The library's own process ids are odd.
     return {.has_start_times =
-                proto::read_profile_log(stream_, 2 * (number + 1), path_, handle).has_start_times};
+                formats::read_profile_log(stream_, 2 * (number + 1), path_, handle).has_start_times};
   } catch (const InputError& error) {
     refuse(path_, error.what());
   }
@@ -126,20 +122,6 @@ Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handl
 
 Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options) {
   return read_files(paths, options, nullptr);
-}
-
-Summary summarise(const Recording& recording, const ReadOptions& options) {
-  Summary summary = finish(recording, options.with_charts);
-  if (options.by_range || (options.with_charts && recording.has_all_ranges))
-    summary.ranges = finish_ranges(recording);
-  if (!recording.has_all_ranges)
-    summary.notes.emplace_back("the NVTX ranges are many, so only --by range shows them");
-  if (options.by_rank || has_ranks(recording)) summary.ranks = finish_ranks(recording);
-  if (options.with_charts && recording.has_start_times) summary.activity = finish_activity(recording);
-  if (!options.window.is_whole() && summary.launches == 0)
-    summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
-  advise(summary);
-  return summary;
 }
 
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "proto/batch_stream.h"
-#include "reporter/read/options.h"
-#include "reporter/read/recording.h"
+#include "reporter/analysis/options.h"
+#include "reporter/analysis/recording.h"
 
 namespace warpwise::reporter {
 
@@ -37,10 +37,7 @@ class Input {
 // not depend on how many are read at once.
 Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options);
 
-// With its advice.
-Summary summarise(const Recording& recording, const ReadOptions& options);
-
-// Both steps in one.
+// Reads and summarises. The summary has no advice yet.
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options);
 // The same for one file that is open already, as a pipe can be opened only once.
 Summary read_summary(Input& input, const ReadOptions& options);

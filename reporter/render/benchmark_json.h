@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reporter/summary.h"
+#include "reporter/model/summary.h"
 
 // Each kernel's GPU time a run, and the total, for the services that chart them from commit to commit.
 namespace warpwise::reporter {

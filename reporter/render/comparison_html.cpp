@@ -5,7 +5,7 @@
 namespace warpwise::reporter {
 namespace {
 
-Json result_json(const compare::Result& result) {
+Json result_for_page(const compare::Result& result) {
   const compare::TimingResult& timing = result.timing;
   return known(
       {{"name", result.label()},
@@ -18,7 +18,7 @@ Json result_json(const compare::Result& result) {
        {"ratio", timing.ratio ? Json{timing.low, *timing.ratio, timing.high} : Json()},
        {"share", result.share},
        {"cause", result.cause()},
-       {"contrasts", list_of(compare::contrasts(result.match), [](const compare::Contrast& contrast) {
+       {"contrasts", list_of(compare::contrasts(result.match), [](const compare::FigurePair& contrast) {
           return Json::array({contrast.label, contrast.base, contrast.changed});
         })}});
 }
@@ -40,8 +40,8 @@ std::string comparison_html(const compare::Comparison& comparison, const std::st
                {"newRuns", comparison.new_runs},
                {"ignored", comparison.ignored},
                {"notes", comparison.notes},
-               {"total", result_json(comparison.total)}};
-  page["kernels"] = list_of(comparison.kernels, result_json);
+               {"total", result_for_page(comparison.total)}};
+  page["kernels"] = list_of(comparison.kernels, result_for_page);
   return html_page("warpwise: " + heading, compact(page), comparison_text(comparison, {}));
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "reporter/model/units.h"
 #include "reporter/render/comparison.h"
 #include "reporter/render/markup.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {

@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "proto/plain_text.h"
+#include "reporter/model/units.h"
 #include "reporter/render/json.h"
 #include "reporter/render/limiters.h"
-#include "reporter/units.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
-
-using proto::csv_field;
 
 template <typename Number>
 std::string cell(const std::optional<Number>& number) {

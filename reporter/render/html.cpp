@@ -11,12 +11,12 @@
 
 #include "reporter/advice/ranking.h"
 #include "reporter/calculator/sweep.h"
+#include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
 #include "reporter/render/html_json.h"
 #include "reporter/render/json.h"
 #include "reporter/render/limiters.h"
 #include "reporter/render/text.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -24,7 +24,7 @@ namespace {
 using calculator::Axis;
 
 constexpr size_t kMaxAdvice = 100;
-constexpr size_t kMaxLanes = 64;
+constexpr size_t kMaxTracks = 64;
 constexpr size_t kMaxRanges = 1000;
 constexpr size_t kMaxRangeKernels = 3;
 
@@ -123,7 +123,7 @@ Json histogram_json(const Histogram& histogram) {
           {"counts", list_of(histogram.weights, [](double weight) { return std::llround(weight); })}};
 }
 
-Json times_json(const Times& times) {
+Json times_for_page(const Times& times) {
   return known({{"launches", times.launches},
                 {"timed", times.timed_launches},
                 {"timing", json_of(timing_name(times.timing))},
@@ -135,7 +135,7 @@ Json times_json(const Times& times) {
                 {"atMostNs", json_of(times.at_most_ns)}});
 }
 
-Json configuration_json(const Configuration& entry, Curves& curves) {
+Json configuration_for_page(const Configuration& entry, Curves& curves) {
   const auto& range = entry.grid_range;
   return known(
       {{"grid", extent_text(entry.grid)},
@@ -148,7 +148,7 @@ Json configuration_json(const Configuration& entry, Curves& curves) {
        {"localBytes", json_of(entry.local_bytes)},
        {"device", json_of(entry.gpu->name)},
        {"site", entry.call_site ? Json(call_site_text(*entry.call_site)) : Json()},
-       {"times", times_json(entry.times)},
+       {"times", times_for_page(entry.times)},
        {"histogram", histogram_json(entry.histogram)},
        {"theoretical", rounded(entry.theoretical_occupancy)},
        {"achieved", rounded(entry.achieved_occupancy())},
@@ -177,7 +177,7 @@ void add_kernels(Json& page, const Summary& summary) {
     }
     Json& configurations = kernels[at->second]["configurations"];
     places.emplace_back(at->second, configurations.size());
-    configurations.push_back(configuration_json(entry, curves));
+    configurations.push_back(configuration_for_page(entry, curves));
   }
   const std::vector<RankedFinding> advice = rank_advice(summary, false);
   page["adviceCount"] = advice.size();
@@ -192,35 +192,36 @@ void add_kernels(Json& page, const Summary& summary) {
 }
 
 void add_activity(Json& page, const Summary& summary) {
-  size_t lanes = 0;
+  size_t tracks = 0;
   Json runs = Json::array();
   for (const Activity& activity : summary.activity) {
-    const auto shown = first_of(activity.lanes, kMaxLanes - std::min(lanes, kMaxLanes));
-    lanes += activity.lanes.size();
+    const auto shown = first_of(activity.tracks, kMaxTracks - std::min(tracks, kMaxTracks));
+    tracks += activity.tracks.size();
     if (shown.empty()) continue;
-    const auto lane_json = [&](const Activity::Lane& lane) {
+    const auto track_json = [&](const Activity::Track& track) {
       const auto shares = [&](uint64_t Timeline::Bin::*sum) {
-        return list_of(lane.bins, [&](const Timeline::Bin& bin) {
+        return list_of(track.bins, [&](const Timeline::Bin& bin) {
           const double share = static_cast<double>(bin.*sum) / static_cast<double>(activity.bin_ns);
           return share > 0 ? rounded(std::max(share, 1e-4)) : Json(0);
         });
       };
-      return known({{"process", lane.process},
-                    {"device", lane.device},
-                    {"kernels", lane.is_timed ? shares(&Timeline::Bin::kernel_ns) : Json()},
-                    {"copies", shares(&Timeline::Bin::copy_ns)},
-                    {"launches", list_of(lane.bins, [](const Timeline::Bin& bin) { return bin.launches; })}});
+      return known(
+          {{"process", track.process},
+           {"device", track.device},
+           {"kernels", track.is_timed ? shares(&Timeline::Bin::kernel_ns) : Json()},
+           {"copies", shares(&Timeline::Bin::copy_ns)},
+           {"launches", list_of(track.bins, [](const Timeline::Bin& bin) { return bin.launches; })}});
     };
     runs.push_back({{"run", activity.run + 1},
                     {"startNs", activity.start_ns},
                     {"binNs", activity.bin_ns},
-                    {"lanes", list_of(shown, lane_json)}});
+                    {"tracks", list_of(shown, track_json)}});
   }
   page["activity"] = std::move(runs);
-  page["omittedLanes"] = lanes - std::min(lanes, kMaxLanes);
+  page["omittedTracks"] = tracks - std::min(tracks, kMaxTracks);
 }
 
-Json range_json(const Range& range) {
+Json range_for_page(const Range& range) {
   return known({{"path", json_of(range.path)},
                 {"launches", range.launches},
                 {"totalNs", json_of(range.total_ns)},
@@ -229,7 +230,7 @@ Json range_json(const Range& range) {
                                     [](const Range::Kernel& kernel) { return kernel.name->brief; })}});
 }
 
-Json rank_json(const Rank& rank) {
+Json rank_for_page(const Rank& rank) {
   return known({{"label", rank.label()},
                 {"host", rank.host},
                 {"launches", rank.launches},
@@ -243,11 +244,11 @@ Json rank_json(const Rank& rank) {
 void add_lists(Json& page, const Summary& summary) {
   const std::vector<Range> none;
   const std::vector<Range>& ranges = summary.ranges ? *summary.ranges : none;
-  page["ranges"] = list_of(first_of(ranges, kMaxRanges), range_json);
+  page["ranges"] = list_of(first_of(ranges, kMaxRanges), range_for_page);
   page["omittedRanges"] = ranges.size() - std::min(ranges.size(), kMaxRanges);
   if (summary.ranks && summary.ranks->size() > 1)
     page["job"] = {{"verdict", stragglers_text(*summary.ranks)},
-                   {"ranks", list_of(*summary.ranks, rank_json)}};
+                   {"ranks", list_of(*summary.ranks, rank_for_page)}};
   page["rejections"] = list_of(summary.rejections, [](const Rejection& rejection) {
     return Json{{"launch", launch_text(rejection)},
                 {"count", rejection.count},
@@ -255,7 +256,7 @@ void add_lists(Json& page, const Summary& summary) {
   });
   page["graphs"] = list_of(summary.graphs, [](const Graph& graph) {
     return Json{{"name", fmt::format("graph {} ({})", graph.number, counted(graph.kernels, "kernel"))},
-                {"times", times_json(graph.times)}};
+                {"times", times_for_page(graph.times)}};
   });
   page["transfers"] = list_of(summary.transfers, [](const Transfers& total) {
     return known({{"kind", total.kind},

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "proto/plan.h"
-#include "reporter/summary.h"
+#include "formats/plan.h"
+#include "reporter/model/summary.h"
 
 namespace warpwise::reporter {
 
 struct HtmlOptions {
   bool keeps_order = false;  // the user has sorted, so kernels are not ranked by their total time
-  std::optional<proto::Plan> plan;
+  std::optional<formats::Plan> plan;
   std::string plan_path;
 };
 

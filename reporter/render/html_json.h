@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/plan.h"
+#include "formats/plan.h"
 #include "reporter/render/json_value.h"
 
 // What the data of the HTML pages share.
@@ -16,6 +16,6 @@ inline Json known(std::initializer_list<std::pair<const char*, Json>> members) {
 }
 
 // What `tune` tried. `path` and `command` make the line that applies the plan.
-Json plan_json(const proto::Plan& plan, const std::string& path, const std::vector<std::string>& command);
+Json plan_json(const formats::Plan& plan, const std::string& path, const std::vector<std::string>& command);
 
 }  // namespace warpwise::reporter

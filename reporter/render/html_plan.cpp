@@ -6,36 +6,36 @@
 namespace warpwise::reporter {
 namespace {
 
-Json gain_json(const std::optional<proto::Gain>& gain) {
+Json gain_json(const std::optional<formats::Gain>& gain) {
   return gain ? Json{{"beforeNs", gain->before_ns}, {"afterNs", gain->after_ns}} : Json();
 }
 
-Json trial_json(const proto::Trial& trial) {
-  return known({{"grid", to_string(trial.grid)},
-                {"block", json_of(trial.block)},
-                {"blockText", to_string(trial.block)},
-                {"carveOutPercent", json_of(trial.carve_out_percent)},
+Json trial_json(const formats::Trial& trial) {
+  return known({{"grid", to_string(trial.variant.grid)},
+                {"block", json_of(trial.variant.block)},
+                {"blockText", to_string(trial.variant.block)},
+                {"carveOutPercent", json_of(trial.variant.carve_out_percent)},
                 {"durationNs", trial.failure.empty() ? json_of(trial.duration_ns) : Json()},
                 {"occupancy", json_of(trial.occupancy)},
                 {"failure", json_of(trial.failure)}});
 }
 
-Json rule_json(const proto::Search& search, const std::vector<proto::Rule>& rules) {
-  const auto rule = std::ranges::find_if(rules, [&](const proto::Rule& candidate) {
+Json rule_json(const formats::Search& search, const std::vector<formats::Rule>& rules) {
+  const auto rule = std::ranges::find_if(rules, [&](const formats::Rule& candidate) {
     return candidate.kernel == search.kernel && candidate.gpu == search.gpu &&
            candidate.block == search.block && std::ranges::count(candidate.grids, search.grid) > 0;
   });
   if (rule == rules.end()) return nullptr;
-  return {{"evidence", rule->evidence == proto::Evidence::kProved ? "proved" : "checked"},
+  return {{"evidence", rule->evidence == formats::Evidence::kProved ? "proved" : "checked"},
           {"isEnabled", rule->enabled},
-          {"block", to_string(rule->new_block)}};
+          {"block", to_string(rule->variant.block)}};
 }
 
 }  // namespace
 
-Json plan_json(const proto::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
+Json plan_json(const formats::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
   Json searches = Json::array();
-  for (const proto::Search& search : plan.searches) {
+  for (const formats::Search& search : plan.searches) {
     if (search.trials.empty()) continue;
     searches.push_back(known({{"name", name_kernel(search.kernel)->brief},
                               {"mangledName", search.kernel},
@@ -43,8 +43,8 @@ Json plan_json(const proto::Plan& plan, const std::string& path, const std::vect
                               {"rule", rule_json(search, plan.rules)},
                               {"trials", list_of(search.trials, trial_json)}}));
   }
-  return known({{"command", proto::apply_line(path, command)},
-                {"enabledRules", std::ranges::count_if(plan.rules, &proto::Rule::enabled)},
+  return known({{"command", formats::apply_line(path, command)},
+                {"enabledRules", std::ranges::count_if(plan.rules, &formats::Rule::enabled)},
                 {"gpuGain", gain_json(plan.gpu_gain)},
                 {"wallGain", plan.explains_wall_gain() ? gain_json(plan.wall_gain) : Json()},
                 {"searches", searches}});

@@ -3,13 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "occupancy/dim3.h"
+#include "reporter/model/summary.h"
 
 namespace warpwise::reporter {
 
 using Json = nlohmann::ordered_json;
-
-inline constexpr int kSchemaVersion = 1;
 
 inline Json json_of(Dim3 extent) { return {extent.x, extent.y, extent.z}; }
 

@@ -1,13 +1,13 @@
 #include "reporter/render/markup.h"
 
-#include "proto/plain_text.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
 
 std::string with_entities(std::string_view text, std::string_view special) {
   std::string escaped;
-  for (const char letter : proto::printable(text)) {
+  for (const char letter : printable(text)) {
     escaped += special.find(letter) == std::string_view::npos ? std::string(1, letter)
                                                               : "&#" + std::to_string(letter) + ";";
   }

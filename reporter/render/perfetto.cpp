@@ -4,21 +4,21 @@
 
 #include <algorithm>
 
-#include "reporter/read/finish.h"
-#include "reporter/read/folder.h"
+#include "reporter/analysis/batch_aggregator.h"
+#include "reporter/analysis/summarise.h"
+#include "reporter/model/units.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/json.h"
 #include "reporter/render/limiters.h"
 #include "reporter/render/perfetto_writer.h"
 #include "reporter/render/text.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {
 
 using Arguments = PerfettoWriter::Arguments;
 using Id = PerfettoWriter::Id;
-using Ids = Dictionary::Ids;
+using Ids = IdResolver::Ids;
 using Row = PerfettoWriter::Row;
 
 constexpr size_t kMaxRangeDepth = 64;
@@ -40,13 +40,13 @@ class RangeOverlay {
       for (size_t depth = kept; depth < names.size(); ++depth) open_.push_back({names[depth], start_ns});
       path_ = path;
     }
-    for (Open& range : open_) range.end_ns = std::max(range.end_ns, end_ns);
+    for (OpenSlice& range : open_) range.end_ns = std::max(range.end_ns, end_ns);
   }
 
   void close(PerfettoWriter& writer, size_t kept) {
     if (rows_.size() < open_.size()) rows_.resize(open_.size(), {parent_, name_});
     for (size_t depth = kept; depth < open_.size(); ++depth) {
-      const Open& range = open_[depth];
+      const OpenSlice& range = open_[depth];
       writer.slice(rows_[depth], range.start_ns, range.end_ns - range.start_ns, writer.event_name(range.name),
                    {});
     }
@@ -54,7 +54,7 @@ class RangeOverlay {
   }
 
  private:
-  struct Open {
+  struct OpenSlice {
     std::string name;
     uint64_t start_ns = 0;
     uint64_t end_ns = 0;
@@ -72,7 +72,7 @@ class RangeOverlay {
   Id parent_;
   std::string name_;
   const std::string* path_ = nullptr;
-  std::vector<Open> open_;
+  std::vector<OpenSlice> open_;
   std::vector<Row> rows_;  // by depth
 };
 
@@ -135,7 +135,7 @@ class TimelineRenderer {
   };
   struct Process {
     Id track = 0;
-    std::map<const Recording::Lane*, Id> devices;
+    std::map<const Recording::Track*, Id> devices;
     std::map<std::pair<uint32_t, size_t>, Row> threads;  // by id and depth
     Row graphs;
   };
@@ -149,12 +149,12 @@ class TimelineRenderer {
     return process;
   }
 
-  Stream& stream_of(const Ids& ids, const Recording::Lane* lane, Clock clock, uint64_t number) {
-    Stream*& stream = streams_by_key_[{lane, clock, clock == Clock::kUntimed ? 0 : number}];
+  Stream& stream_of(const Ids& ids, const Recording::Track* gpu, Clock clock, uint64_t number) {
+    Stream*& stream = streams_by_key_[{gpu, clock, clock == Clock::kUntimed ? 0 : number}];
     if (stream != nullptr) return *stream;
     Process& process = process_of(ids);
-    Id& device = process.devices[lane];
-    if (device == 0) device = writer_.add_track(process.track, lane->device);
+    Id& device = process.devices[gpu];
+    if (device == 0) device = writer_.add_track(process.track, gpu->device);
     std::string name = fmt::format("Stream {}", number);
     if (clock == Clock::kSample) name += ", samples placed at their calls";
     if (clock == Clock::kUntimed) name = "Untimed, placed near their calls";
@@ -197,9 +197,9 @@ class TimelineRenderer {
   }
 
   void add_launch(Ids& ids, const proto::Launch& launch) {
-    const Dictionary::Configuration& configuration = ids.configurations.at(launch.configuration);
+    const IdResolver::Configuration& configuration = ids.configurations.at(launch.configuration);
     const Clock clock = clock_of(launch);
-    Stream& stream = stream_of(ids, configuration.device->lane, clock, launch.stream);
+    Stream& stream = stream_of(ids, configuration.device->track, clock, launch.stream);
     const std::string* path = ids.range(launch.range);
     if (clock != Clock::kSample) {
       stream.ranges.add(writer_, path, launch.start_ns,
@@ -222,7 +222,7 @@ class TimelineRenderer {
 
   void add_transfer(Ids& ids, const proto::Transfer& transfer) {
     const bool is_timed = (transfer.flags & wire::TRANSFER_UNTIMED) == 0;
-    Stream& stream = stream_of(ids, ids.devices.at(transfer.device).lane,
+    Stream& stream = stream_of(ids, ids.devices.at(transfer.device).track,
                                is_timed ? Clock::kExact : Clock::kUntimed, transfer.stream);
     Arguments arguments;
     if ((transfer.flags & wire::TRANSFER_UNSIZED) == 0) writer_.add_count(arguments, "bytes", transfer.bytes);
@@ -262,7 +262,7 @@ class TimelineRenderer {
   std::unordered_map<const Recording::Entry*, Kernel> kernels_;
   std::map<const Recording::Process*, Process> processes_;
   std::deque<Stream> streams_;
-  std::map<std::tuple<const Recording::Lane*, Clock, uint64_t>, Stream*> streams_by_key_;
+  std::map<std::tuple<const Recording::Track*, Clock, uint64_t>, Stream*> streams_by_key_;
 };
 
 }  // namespace
@@ -272,7 +272,7 @@ void render_perfetto(const std::vector<std::string>& paths, Recording& recording
   TimelineRenderer renderer(recording, options, out);
   renderer.add_remarks(summary);
   for (size_t number = 0; number < paths.size(); ++number) {
-    Dictionary dictionary(recording, recording.first_runs[number]);
+    IdResolver dictionary(recording, recording.first_runs[number]);
     Input(paths[number]).read_batches(number, [&](const wire::Batch& batch) {
       if (Ids* ids = dictionary.define(batch)) renderer.add(*ids, batch);
     });

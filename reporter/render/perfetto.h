@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "reporter/pattern.h"
-#include "reporter/read/window.h"
+#include "reporter/analysis/window.h"
+#include "reporter/model/pattern.h"
 
 namespace warpwise::reporter {
 

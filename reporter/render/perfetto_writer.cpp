@@ -3,7 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <utility>
 
-#include "proto/plain_text.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -59,7 +59,7 @@ PerfettoWriter::Id PerfettoWriter::add_track(Id parent, const std::string& name)
   packet([&](pbf_writer& fields) {
     pbf_writer track(fields, kTrackDescriptor);
     track.add_uint64(kUuid, ++tracks_);
-    track.add_string(kTrackName, proto::printable(name));
+    track.add_string(kTrackName, printable(name));
     if (parent != 0) track.add_uint64(kParentUuid, parent);
     track.add_enum(kChildOrdering, kByName);
   });
@@ -74,7 +74,7 @@ PerfettoWriter::Id PerfettoWriter::intern(Table& table, uint32_t field, const st
     pbf_writer tables(fields, kInternedData);
     pbf_writer entry(tables, field);
     entry.add_uint64(kInternedId, id);
-    entry.add_string(kInternedText, proto::printable(text));
+    entry.add_string(kInternedText, printable(text));
   });
   return id;
 }

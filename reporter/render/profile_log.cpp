@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/profile_log_writer.h"
+#include "formats/profile_log_writer.h"
 #include "reporter/read/inputs.h"
 
 namespace warpwise::reporter {
@@ -15,7 +15,7 @@ std::optional<std::array<uint32_t, 3>> axes_of(const std::optional<Dim3>& extent
 
 class LogRenderer {
  public:
-  LogRenderer(proto::LogOptions options, std::ostream& out) : options_(std::move(options)), out_(out) {}
+  LogRenderer(formats::LogOptions options, std::ostream& out) : options_(std::move(options)), out_(out) {}
 
   void add(const wire::Batch& batch) {
     Process& process = processes_[batch.process_id()];
@@ -24,7 +24,7 @@ class LogRenderer {
     const auto add_row = [&](uint32_t device, const auto& row, const auto&... kernel) {
       if (!origin_ns_) origin_ns_ = earliest_ns(batch);
       rows.push_back({row.start_ns, &proto::defined(process.devices, device),
-                      proto::LogWriter(options_, *origin_ns_).row(row, kernel...)});
+                      formats::LogWriter(options_, *origin_ns_).row(row, kernel...)});
     };
     proto::for_each_transfer(batch.transfers(),
                              [&](const proto::Transfer& transfer) { add_row(transfer.device, transfer); });
@@ -46,7 +46,7 @@ class LogRenderer {
  private:
   struct Configuration {
     uint32_t device = 0;
-    proto::LoggedKernel kernel;
+    formats::LoggedKernel kernel;
   };
   struct Process {
     std::map<uint32_t, wire::Device> devices;
@@ -89,12 +89,12 @@ class LogRenderer {
   }
 
   void write_header(const wire::Device& device) {
-    out_ << proto::LogWriter(options_, origin_ns_.value_or(0))
+    out_ << formats::LogWriter(options_, origin_ns_.value_or(0))
                 .header(device.ordinal(), device.name(), std::max(device.id(), 1U));
     options_.warnings.clear();
   }
 
-  proto::LogOptions options_;
+  formats::LogOptions options_;
   std::ostream& out_;
   std::map<uint64_t, Process> processes_;
   wire::Device first_device_;
@@ -105,7 +105,7 @@ class LogRenderer {
 }  // namespace
 
 void render_profile_log(const std::vector<std::string>& paths, const Summary& summary,
-                        proto::LogOptions options, std::ostream& out) {
+                        formats::LogOptions options, std::ostream& out) {
   for (const std::string& gap : summary.gaps) options.warnings.push_back("rows may have been lost: " + gap);
   if (const uint64_t lost = summary.lost_launches + summary.lost_transfers; lost > 0) {
     options.warnings.push_back(std::to_string(lost) + " rows were lost");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "proto/plain_text.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -11,31 +11,11 @@ namespace {
 constexpr size_t kGap = 2;
 constexpr size_t kNarrowestElastic = 24;
 
-bool starts_letter(char byte) { return (byte & 0xc0) != 0x80; }
-size_t width_of(std::string_view text) { return std::ranges::count_if(text, starts_letter); }
-
-size_t offset_of_letter(std::string_view text, size_t letter) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (starts_letter(text[at]) && letter-- == 0) return at;
-  }
-  return text.size();
-}
-
 }  // namespace
-
-std::string fitted(std::string_view text, size_t width) {
-  std::string shown = proto::printable(text);
-  const size_t letters = width_of(shown);
-  if (letters <= width) return shown;
-  // A kernel's name ends with its functor, which tells more than its start.
-  const size_t head = (width - 2) / 3;
-  return shown.substr(0, offset_of_letter(shown, head)) + ".." +
-         shown.substr(offset_of_letter(shown, letters - (width - 2 - head)));
-}
 
 std::string Terminal::styled(Style style, std::string_view text) const {
   constexpr const char* kCodes[] = {"", "1", "2", "1;31", "32", "33"};
-  std::string shown = proto::printable(text);
+  std::string shown = printable(text);
   if (!colour || style == Style::kPlain) return shown;
   return std::string("\x1b[") + kCodes[static_cast<size_t>(style)] + "m" + shown + "\x1b[0m";
 }
@@ -70,7 +50,7 @@ Table::Table(std::vector<std::string> headings, size_t elastic) : elastic_(elast
 
 void Table::add(std::vector<std::string> cells, Style style) {
   cells.resize(flush_right_.size());
-  for (std::string& cell : cells) cell = proto::printable(cell);
+  for (std::string& cell : cells) cell = printable(cell);
   rows_.push_back({std::move(cells), style});
 }
 

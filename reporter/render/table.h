@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "text/plain_text.h"
+
 namespace warpwise::reporter {
 
 enum class Style : uint8_t { kPlain, kBold, kDim, kRed, kGreen, kYellow };
@@ -18,9 +20,6 @@ struct Terminal {
   [[nodiscard]] std::string paragraph(std::string_view lead, std::string_view text,
                                       Style style = Style::kPlain) const;
 };
-
-// Cuts the middle out of a text that is wider than `width`.
-std::string fitted(std::string_view text, size_t width);
 
 class Table {
  public:

@@ -6,8 +6,8 @@
 #include <map>
 #include <span>
 
+#include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -143,14 +143,6 @@ std::string rejection_text(const Rejection& rejection) {
   const std::string reason = rejection.reason.value_or(
       rejection.error + ", though its shape breaks no limit; an earlier error may have ended the context");
   return rejection.call_site ? reason + ". From " + call_site_text(*rejection.call_site) : reason;
-}
-
-std::string launch_text(const Launch& launch) {
-  std::string name = fitted(launch.name->brief, 70);
-  if (!launch.block) return name;
-  const uint32_t shared_bytes = launch.dynamic_shared_bytes.value_or(0);
-  return fmt::format("{}<<<{}, {}{}>>>", name, launch.grid ? to_string(*launch.grid) : "?",
-                     to_string(*launch.block), shared_bytes > 0 ? fmt::format(", {}", shared_bytes) : "");
 }
 
 std::string render_text(const Summary& summary, const TextOptions& options) {

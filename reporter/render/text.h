@@ -1,7 +1,8 @@
 #pragma once
 
+#include "reporter/model/summary.h"
+#include "reporter/names/short_name.h"
 #include "reporter/render/table.h"
-#include "reporter/summary.h"
 
 namespace warpwise::reporter {
 
@@ -39,8 +40,6 @@ std::string rank_remark(const Rank& rank);
 // "2 x NVIDIA H100".
 std::string devices_text(const Summary& summary);
 
-// "saxpy<<<4096, 32>>>".
-std::string launch_text(const Launch& launch);
 // A finding in whole sentences.
 std::string finding_message(const Finding& finding);
 

@@ -5,9 +5,9 @@
 
 #include "reporter/advice/advise.h"
 #include "reporter/advice/ranking.h"
+#include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
 #include "reporter/render/text.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {

@@ -6,10 +6,10 @@
 #include <span>
 #include <unordered_map>
 
+#include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
 #include "reporter/render/limiters.h"
 #include "reporter/render/text.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "reporter/model/units.h"
 #include "reporter/render/text.h"
-#include "reporter/units.h"
 
 namespace warpwise::reporter {
 namespace {
 
-constexpr size_t kScreenRows = 16;
+constexpr size_t kScreenRanks = 16;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ std::string stragglers_text(const std::vector<Rank>& ranks) {
 std::string rank_table(const Summary& summary, const TextOptions& options) {
   std::vector<Rank> ranks = summary.ranks.value();
   std::ranges::stable_sort(ranks, std::greater(), &Rank::compute_ns);
-  const size_t shown = std::min(ranks.size(), options.top.value_or(kScreenRows));
+  const size_t shown = std::min(ranks.size(), options.top.value_or(kScreenRanks));
   Table table({"Rank", "Host", ">Launches", ">Compute", ">Against median", ">Communication", ""}, 6);
   for (size_t index = 0; index < shown; ++index) {
     const Rank& rank = ranks[index];

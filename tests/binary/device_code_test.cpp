@@ -1,10 +1,11 @@
 // On what nvcc really makes.
 
-#include "binary/loaded_code.h"
-#include "proto/input_error.h"
+#include "inject/relaunch/loaded_code.h"
 #include "tests/support/command.h"
 #include "tests/support/property.h"
+#include "text/input_error.h"
 #include "tuner/inspection.h"
+#include "binary/fatbin.h"
 
 namespace warpwise::tests {
 namespace {
@@ -32,29 +33,29 @@ TEST_F(DeviceCode, TakesOnlyThePtxThatTheRunningCodeWasCompiledFrom) {
       compile("-fatbin -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=sm_90");
   const binary::Image image = binary::image_at(fatbin.data());
   EXPECT_EQ(image.bytes, fatbin);
-  const binary::LoadedCode native(image, {90, 90});
+  const inject::LoadedCode native(image, {90, 90});
   EXPECT_THAT(native.why_no_ptx(), HasSubstr("compiled from, for sm_90"));
   EXPECT_THAT(native.variables(), testing::ElementsAre(HasSubstr("calls"), "total"));
-  const binary::LoadedCode compiled_late(image, {75, 89});
+  const inject::LoadedCode compiled_late(image, {75, 89});
   EXPECT_EQ(compiled_late.why_no_ptx(), "");
   EXPECT_EQ(compiled_late.variables(), native.variables());
   EXPECT_THAT(json_of("warpwise inspect k.out")["notes"].dump(), HasSubstr("sm_90 has no PTX of its own"));
 
   const std::string specific = compile("-fatbin -arch=sm_90a --compress-mode=speed");
-  const binary::LoadedCode code({specific}, {90, 90});
+  const inject::LoadedCode code({specific}, {90, 90});
   ASSERT_EQ(code.ptx().units().size(), 1);
-  EXPECT_EQ(to_string(code.ptx().units()[0].target), "sm_90a");
+  EXPECT_EQ(code.ptx().units()[0].target, "sm_90a");
 }
 
 TEST_F(DeviceCode, AKernelsHashChangesWithItsCodeAlone) {
   const auto hash_of = [&](const std::string& options) {
     const std::string ptx = compile("-ptx -arch=compute_90 " + options);
-    return binary::LoadedCode({ptx}, {90, 90}).code_hash("rows");
+    return inject::LoadedCode({ptx}, {90, 90}).code_hash("rows").value;
   };
   const std::string hash = hash_of("");
   EXPECT_EQ(hash_of("-DOTHER -lineinfo"), hash);
   EXPECT_NE(hash_of("-USCALE -DSCALE=3 -Dcalls=total"), hash);
-  EXPECT_EQ(binary::hash_text("123456789"), "995dc9bbdf1939fa");  // the check value of CRC-64/XZ
+  EXPECT_EQ(ptx::hash_text("123456789"), "995dc9bbdf1939fa");  // the check value of CRC-64/XZ
 }
 
 TEST_F(DeviceCode, InspectReadsRelocatableCodeAndSaysHowToEmbedPtx) {
@@ -65,6 +66,31 @@ TEST_F(DeviceCode, InspectReadsRelocatableCodeAndSaysHowToEmbedPtx) {
   compile("-cubin -arch=sm_90");
   expect_members(json_of("warpwise inspect k.out")["kernels"][0], R"({"name": "rows", "reshapable": false})");
   EXPECT_THAT(output_of("warpwise inspect k.out"), HasSubstr("To embed PTX"));
+}
+
+TEST_F(DeviceCode, TheUsualWaysToWriteAKernelAreProvedOnX) {
+  write("k.cu", R"(
+    #include <cooperative_groups.h>
+    #define KERNEL(name) extern "C" __global__ void name(unsigned* out, const unsigned* in, unsigned n)
+    #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+    KERNEL(rank) { out[cooperative_groups::this_grid().thread_rank()] = n; }
+    KERNEL(linear) {
+      const unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+      const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+      out[block * blockDim.x * blockDim.y * blockDim.z + thread] = n;
+    }
+    KERNEL(first) { if (blockIdx.x == 0 && threadIdx.x == 0) out[n] = 0; out[INDEX] = 1; }
+    KERNEL(video) { out[INDEX] = __vsadu4(in[INDEX], n) + __vabsdiffs2(in[INDEX], n); }
+    KERNEL(histogram) { if (INDEX < n) atomicAdd(&out[in[INDEX] % 64], 1); }
+    KERNEL(wraps) { if (threadIdx.x < n - blockIdx.x * blockDim.x) out[INDEX] = 1; }
+    KERNEL(leader) { if (threadIdx.x == 0) out[n] = 0; out[INDEX] = 1; }
+    KERNEL(compacts) { out[atomicAdd(&out[n], 1)] = INDEX; })");
+  output_of("PATH=$PATH:/usr/local/cuda/bin nvcc -ptx k.cu");
+  std::set<std::string> proved;
+  for (const auto& kernel : tuner::inspect(read("k.ptx")).kernels) {
+    if (kernel.verdict.free_axes.grid_axis[0] == 0) proved.insert(kernel.mangled_name);
+  }
+  EXPECT_THAT(proved, testing::ElementsAre("first", "histogram", "linear", "rank", "video"));
 }
 
 TEST_F(DeviceCode, InspectRefusesWhatIsNotDeviceCode) {
@@ -86,7 +112,7 @@ TEST_F(DeviceCode, DamageAnywhereIsAnErrorOrIsHarmless) {
       damaged[any<size_t>(0, damaged.size() - 1)] = static_cast<char>(any(0, 255));
     try {
       tuner::inspect(damaged);
-      const binary::LoadedCode code({damaged}, {90, 90});
+      const inject::LoadedCode code({damaged}, {90, 90});
     } catch (const InputError&) {
       ++refused;
     }

@@ -4,7 +4,7 @@
 #include <sys/un.h>
 
 #include "collector/trace_writer.h"
-#include "proto/trace_file.h"
+#include "os/output_file.h"
 #include "reporter/read/inputs.h"
 #include "tests/support/sandbox.h"
 
@@ -30,7 +30,7 @@ class Collecting : public Sandbox {
       collector.socket_path().copy(address.sun_path, sizeof address.sun_path - 1);
       const int peer = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
       EXPECT_EQ(connect(peer, reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
-      EXPECT_TRUE(proto::write_all(peer, stream));
+      EXPECT_TRUE(os::write_all(peer, stream));
       if (!hangs) close(peer);
     }
     collector.finish(hangs ? 200ms : 10s);

@@ -10,7 +10,7 @@ using Library = Command;
 TEST_F(Library, ExportsOnlyItsEntryPointsAndNeedsOnlyGlibc) {
   const std::string expected = output_of(
       "(sed -n 's/^WARPWISE_HOOK(\\(.*\\),.*/\\1/p' " SOURCE_FOLDER
-      "/inject/interposer/hooks.def; "
+      "/inject/hooks.def; "
       "printf '%s\\n' dlsym InitializeInjection InitializeInjectionNvtx2 __asan_default_options) | sort");
   EXPECT_EQ(output_of("nm -D --defined-only -j $LIBRARY | sort"), expected);
   EXPECT_EQ(output_of("readelf -d $LIBRARY $(which warpwise) | grep NEEDED | sed -E "

@@ -100,6 +100,12 @@ TEST_P(EachWay, FollowsDevicesResetsAndReloadedModules) {
   EXPECT_EQ(kernel_of(found, "after")["launches"], 20);
 }
 
+TEST_P(EachWay, NamesTheKernelsOfLibrariesThatComeAndGo) {
+  const Json found = record(GetParam(), "library=20");
+  for (const char* name : {"first", "second"})
+    expect_members(kernel_of(found, name), R"({"launches": 20})");
+}
+
 TEST_P(EachWay, NamesTheLaunchingFunctionAndLine) {
   const Json site = record(GetParam(), "launch=1")["kernels"][0]["call_site"];
   EXPECT_EQ(site["function"], "launch_kernel");
@@ -264,22 +270,49 @@ TEST_F(Recording, ReadsASampleDuringACaptureOnlyIfThatCannotSpoilIt) {
 class FailingCall : public Command, public testing::WithParamInterface<int> {};
 INSTANTIATE_TEST_SUITE_P(Recording, FailingCall, testing::Values(1, 3));
 
-TEST_P(FailingCall, WhicheverItIsTheProgramFinishesAndNoLaunchVanishesSilently) {
+// What the trace says if a function fails from its first call on, and from its third. After any other
+// failure it has all 22 launches.
+struct Remains {
+  int launches = 22;
+  int lost = 0;
+  bool is_complete = true;
+};
+const std::map<std::string, std::array<Remains, 2>> kRemains = {
+    {"cuCtxGetCurrent --light", {{{19, 3}, {19, 3}}}},
+    {"cuCtxGetDevice --light", {{{0, 22}, {}}}},
+    {"cuFuncGetName --light", {{{0, 22}, {20, 2}}}},
+    {"cuFuncGetAttribute --light", {{{0, 22}, {10, 12}}}},
+    {"cuStreamIsCapturing ", {{{21, 0, false}, {21, 0, false}}}},
+    {"cuStreamIsCapturing --light", {{{21, 0, false}, {21, 0, false}}}},
+    {"cuGraphGetNodes ", {{{22, 0, false}, {}}}},
+    {"cuGraphGetNodes --light", {{{19, 0, false}, {}}}},
+    {"cuGraphNodeGetType ", {{{22, 0, false}, {22, 0, false}}}},
+    {"cuGraphNodeGetType --light", {{{19, 0, false}, {19, 0, false}}}},
+    {"cuGraphKernelNodeGetParams --light", {{{19, 3}, {21, 1}}}},
+    {"cuptiGetCallbackState ", {{{22, 0, false}, {}}}},
+    {"cuptiActivityFlushAll ", {{{0, 19, false}, {}}}},
+    {"cuptiActivityGetNextRecord ", {{{0, 19, false}, {1, 18, false}}}},
+};
+
+TEST_P(FailingCall, WhicheverItIsTheProgramFinishesAndTheTraceSaysWhatIsMissing) {
   std::istringstream functions(output_of("grep -ohE '\"cu[A-Za-z]+' " SOURCE_FOLDER
-                                         "/inject/driver.h " SOURCE_FOLDER "/inject/cupti/api.h | cut -c2-"));
-  int tried = 0;
-  for (std::string function; functions >> function; ++tried) {
+                                         "/inject/core/driver.h " SOURCE_FOLDER "/inject/cupti/api.h | cut -c2-"));
+  size_t listed = 0;
+  for (std::string function; functions >> function;) {
     for (const std::string way : {"", "--light"}) {
       // The light mode has no CUPTI, and a GPU that never finishes costs each measurement a second.
       if (way.empty() ? function == "cuEventQuery" : function.starts_with("cupti")) continue;
+      const std::string name = function + " " + way;
       const Json found = record(way, "launch=10 graph=1",
                                 "FAKE_FAILS=" + function + " FAKE_FAILS_FROM=" + std::to_string(GetParam()));
-      EXPECT_TRUE(found["launches"].get<int>() + found["lost_launches"].get<int>() == 22 ||
-                  found["complete"] == false)
-          << function << way << found["launches"] << ' ' << found["lost_launches"];
+      listed += kRemains.count(name);
+      const Remains right = kRemains.contains(name) ? kRemains.at(name)[GetParam() / 2] : Remains();
+      EXPECT_EQ(found["launches"], right.launches) << name;
+      EXPECT_EQ(found["lost_launches"], right.lost) << name;
+      EXPECT_EQ(found["complete"], right.is_complete) << name;
     }
   }
-  EXPECT_GT(tried, 50);
+  EXPECT_EQ(listed, kRemains.size());
 }
 
 }  // namespace

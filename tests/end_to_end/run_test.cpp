@@ -1,6 +1,6 @@
 // How `warpwise run` treats the program and the user's files.
 
-#include "proto/plan.h"
+#include "formats/plan.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -59,7 +59,7 @@ TEST_F(Running, RepeatsIntoOneTraceUntilARunFails) {
 }
 
 TEST_F(Running, ChecksAPlanAndHandsItToTheProgram) {
-  write("good.toml", proto::plan_text({}));
+  write("good.toml", formats::plan_text({}));
   write("bad.toml", "[[");
   EXPECT_EQ(output_of("warpwise run -o t.wwtrace --plan good.toml -- sh -c 'cd /; cat \"$WARPWISE_PLAN\"'"),
             read("good.toml"));

@@ -1,4 +1,4 @@
-#include "proto/plan.h"
+#include "formats/plan.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -31,7 +31,7 @@ class Tune : public Command {
     return applied.err;
   }
 
-  proto::Plan plan() { return proto::read_plan(path_of("p.toml")); }
+  formats::Plan plan() { return formats::read_plan(path_of("p.toml")); }
 };
 
 TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
@@ -40,11 +40,20 @@ TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
   EXPECT_THAT(messages, HasSubstr("GPU time 480 us to 120 us (4.00x); wall time"));
   EXPECT_THAT(messages, testing::ContainsRegex(R"(\(app.cpp:[0-9]+\), launch it as <<<32, 32>>>)"));
   ASSERT_EQ(plan().rules.size(), 1);
-  EXPECT_EQ(plan().rules[0].evidence, proto::Evidence::kProved);
+  EXPECT_EQ(plan().rules[0].evidence, formats::Evidence::kProved);
   EXPECT_EQ(plan().searches.at(0).trials.at(0).duration_ns, 80'000);
   EXPECT_EQ(apply(""), "warpwise: 6 launches changed, 0 skipped\n");
   EXPECT_EQ(simulated("warpwise run -q -o t.wwtrace --plan p.toml -- simulated_app").status, 0);
   expect_members(kernel_of(report(), "add"), R"({"grid": [32,1,1], "block": [32,1,1], "launches": 6})");
+}
+
+TEST_F(Tune, FindsTheCodeOfALibrarysKernelInAStreamAndInAGraph) {
+  for (const std::string words : {"library", "library graph"}) {
+    tune(words);
+    EXPECT_EQ(plan().rules.at(0).variant.block, Dim3{32}) << words;
+    EXPECT_EQ(apply(words), "warpwise: 6 launches changed, 0 skipped\n") << words;
+    output_of("rm p.toml");
+  }
 }
 
 TEST_F(Tune, PrintsAnApplyLineThatAShellCanRun) {
@@ -96,11 +105,11 @@ TEST_F(Tune, ApplyLeavesTheProgramItsStatusAndStreams) {
 }
 
 TEST_F(Tune, APlanOfFormat1OpensWhole) {
-  const proto::Plan frozen = proto::read_plan(kRecordings + "format-1/proved.plan.toml");
-  EXPECT_EQ(frozen.rules.at(0).grid_for({256, 256}, {16, 16}, 0), (Dim3{4096, 16}));
+  const formats::Plan frozen = formats::read_plan(kRecordings + "format-1/proved.plan.toml");
+  EXPECT_EQ(frozen.rules.at(0).variant_for({256, 256}, {16, 16}, 0).value().grid, (Dim3{4096, 16}));
   EXPECT_GT(frozen.searches.at(0).trials.size(), 10);
-  const proto::Plan checked = proto::read_plan(kRecordings + "format-1/checked.plan.toml");
-  EXPECT_EQ(checked.rules.at(0).grid_for({2}, {256}, 0), Dim3{256});
+  const formats::Plan checked = formats::read_plan(kRecordings + "format-1/checked.plan.toml");
+  EXPECT_EQ(checked.rules.at(0).variant_for({2}, {256}, 0).value().grid, Dim3{256});
   EXPECT_FALSE(checked.rules.at(0).enabled);
 }
 
@@ -160,7 +169,7 @@ TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {
 TEST_F(Tune, AnUnprovedWinnerIsWrittenDisabledAndCoversOnlyWhatWasChecked) {
   tune("unproved", "--unproved");
   ASSERT_EQ(plan().rules.size(), 1);
-  EXPECT_EQ(plan().rules[0].evidence, proto::Evidence::kChecked);
+  EXPECT_EQ(plan().rules[0].evidence, formats::Evidence::kChecked);
   EXPECT_THAT(apply("unproved"), HasSubstr("0 launches changed"));
   output_of("sed -i 's/enabled = false/enabled = true/' p.toml");
   EXPECT_THAT(apply("unproved"), HasSubstr("6 launches changed"));
@@ -203,21 +212,53 @@ TEST_F(Tune, GivesEachRunTheSameInputFile) {
   write("in", "word\n");
   const Outcome outcome = simulated("warpwise tune -- sh -c 'read w && simulated_app' <in");
   EXPECT_THAT(outcome.err, HasSubstr("(4.00x)"));
-  EXPECT_EQ(proto::read_plan(path_of("sh.plan.toml")).rules.size(), 1);
+  EXPECT_EQ(formats::read_plan(path_of("sh.plan.toml")).rules.size(), 1);
 }
 
-TEST_F(Tune, EachCallOfTheDriverMayFailAndNoRunEndsWithAWrongResult) {
-  const std::string right = simulated("simulated_app graph").out;
+struct FailureOutcome {
+  std::string message = "480 us to 120 us";  // of tune
+  int changed = 6;                           // of the 6 launches in a trace with a plan
+};
+
+TEST_F(Tune, EachCallOfTheDriverMayFailAndTheResultAndTheTraceStayRight) {
+  const char* const not_replayed = "be replayed: CUDA_ERROR_UNKNOWN";
+  const char* const refused = "could not replay it: CUDA_ERROR_UNKNOWN";
+  const char* const not_offered = "that could be tried";
+  const std::map<std::string, FailureOutcome> outcomes = {
+      {"cuFuncGetModule", {not_offered, 0}},
+      {"cuFuncGetParamInfo", {refused}},
+      {"cuLaunchKernelEx", {refused}},
+      {"cuMemGetInfo", {refused}},
+      {"cuMemcpyHtoDAsync", {refused}},
+      {"cuMemcpyDtoHAsync", {refused}},
+      {"cuStreamSynchronize", {refused}},
+      {"cuGraphKernelNodeSetParams", {"480 us to 420 us", 1}},
+      {"cuGraphClone", {not_offered}},
+      {"cuGraphDestroyNode", {not_replayed}},
+      {"cuGraphNodeFindInClone", {not_offered}},
+      {"cuGraphExecGetFlags", {not_offered}}};
+  // The program cannot do without these itself, so they fail only after its own calls.
+  const std::map<std::string, int> own_calls = {
+      {"cuModuleLoadData", 1}, {"cuModuleGetFunction", 1}, {"cuModuleGetGlobal", 1}, {"cuMemAlloc", 3}};
+  tune("graph");
+  const std::string right = simulated("mv p.toml good.toml; simulated_app graph").out;
   std::istringstream names(
-      output_of("grep -oE '\"cu[A-Za-z]+' " SOURCE_FOLDER "/inject/reshape/reshaping_driver.h | tr -d '\"'"));
-  size_t count = 0;
-  for (std::string name; names >> name; ++count) {
-    // The program's own first calls succeed, or it would stop before any trial.
-    const Outcome outcome = simulated(
-        "FAKE_FAILS=" + name + " FAKE_FAILS_FROM=4 warpwise tune --runs 2 -- simulated_app graph | sort -u");
-    EXPECT_EQ(outcome.out, right) << name << outcome.err;
+      output_of("grep -oE '\"cu[A-Za-z]+' " SOURCE_FOLDER "/inject/relaunch/tuning_driver.h | tr -d '\"'"));
+  size_t listed = 0;
+  for (std::string name; names >> name;) {
+    SCOPED_TRACE(name);
+    listed += outcomes.count(name);
+    const bool is_shared = own_calls.contains(name);
+    const FailureOutcome outcome = outcomes.contains(name) ? outcomes.at(name) : is_shared ? FailureOutcome{"100%): "} : FailureOutcome();
+    const std::string failing =
+        "FAKE_FAILS=" + name + " FAKE_FAILS_FROM=" + std::to_string(1 + (is_shared ? own_calls.at(name) : 0));
+    EXPECT_THAT(tune("graph", "", failing), HasSubstr(outcome.message));
+    EXPECT_EQ(simulated("rm p.toml; " + failing + " warpwise run -q -o t.wwtrace --plan good.toml -- simulated_app graph").out, right);
+    const Json found = report();
+    expect_members(found, R"({"complete": true, "launches": 6})");
+    EXPECT_EQ(kernel_of(found, "add", 32).value("launches", 0), outcome.changed);
   }
-  EXPECT_GT(count, 20);
+  EXPECT_EQ(listed, outcomes.size());
 }
 
 }  // namespace

@@ -152,6 +152,18 @@ void launch_reloaded(unsigned count) {
   }
 }
 
+// As the CUDA runtime does it.
+void launch_from_library(unsigned count) {
+  for (const char* name : {"first", "second"}) {
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    require(DRIVER(cuLibraryLoadData)(&library, "", nullptr, nullptr, 0, nullptr, nullptr, 0) == CUDA_SUCCESS);
+    require(DRIVER(cuLibraryGetKernel)(&kernel, library, name) == CUDA_SUCCESS);
+    launch_times(*kernel, count);
+    DRIVER(cuLibraryUnload)(library);
+  }
+}
+
 // As torch.profiler does it. Without `subscribes` it does not notice that CUPTI has a client.
 void become_profiler(unsigned subscribes) {
   CUpti_SubscriberHandle subscriber = nullptr;
@@ -279,6 +291,7 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
     {"changing-graph", launch_changing_graph},
     {"threads", launch_from_threads},
     {"reload", launch_reloaded},
+    {"library", launch_from_library},
     {"copy",
      [](unsigned bytes) {
        DRIVER(cuMemcpyHtoD)

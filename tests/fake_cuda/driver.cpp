@@ -181,14 +181,13 @@ CUresult cuProfilerStop() {
                       [](uint32_t) { return CUDA_SUCCESS; });
 }
 
-CUresult cuKernelGetFunction(CUfunction* /*function*/, CUkernel /*kernel*/) {
-  return CUDA_ERROR_INVALID_HANDLE;
-}
 CUresult cuFuncGetName(const char** name, CUfunction function) {
+  if (function->is_kernel_handle) return CUDA_ERROR_INVALID_HANDLE;
   return give(__func__, name, function->name.c_str());
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  if (function->is_kernel_handle) return CUDA_ERROR_INVALID_HANDLE;
   if (function->attributes.contains(attribute)) return give(__func__, value, function->attributes[attribute]);
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return give(__func__, value, function->registers);

@@ -28,7 +28,7 @@ CUresult launch(const Parameters& given, CUfunction function, void** arguments, 
   const uint64_t threads = uint64_t{given.blockDimX} * given.blockDimY * given.blockDimZ;
   if (threads == 0 || threads > 1024 || given.gridDimX == 0 || given.sharedMemBytes > 49152)
     return CUDA_ERROR_INVALID_VALUE;
-  const CUDA_KERNEL_NODE_PARAMS parameters{function,        given.gridDimX,       given.gridDimY,
+  const CUDA_KERNEL_NODE_PARAMS parameters{function_behind(function),        given.gridDimX,       given.gridDimY,
                                            given.gridDimZ,  given.blockDimX,      given.blockDimY,
                                            given.blockDimZ, given.sharedMemBytes, arguments};
   if (CUgraph capture = stream_of(stream).capture) {

@@ -33,6 +33,14 @@ struct CUfunc_st {
   std::function<uint64_t(const CUDA_KERNEL_NODE_PARAMS&)> body;
   std::map<CUfunction_attribute, int> attributes;  // those that are not as usual
   CUmodule module = nullptr;
+  bool is_kernel_handle = false;  // it is a CUkern_st
+};
+
+// What the CUDA runtime launches since CUDA 12. It belongs to no context, and the driver takes it wherever it
+// launches a function, but in no query about one.
+struct CUkern_st : CUfunc_st {
+  CUfunction function = nullptr;
+  CUlibrary library = nullptr;
 };
 
 struct CUctx_st {
@@ -57,6 +65,10 @@ struct CUstream_st {
 };
 
 namespace fake {
+
+inline CUfunction function_behind(CUfunction handle) {
+  return handle->is_kernel_handle ? static_cast<CUkernel>(handle)->function : handle;
+}
 
 // What the driver tells CUPTI.
 struct Tool {

@@ -1,5 +1,5 @@
 add_library(fuzz_targets STATIC targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE collector reporter tuner device_code)
+target_link_libraries(fuzz_targets PRIVATE collector reporter tuner inject_parts)
 if(NOT WARPWISE_SANITIZE)
   target_compile_options(fuzz_targets PRIVATE -O0)
 endif()

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "proto/input_error.h"
 #include "tests/fuzz/targets.h"
+#include "text/input_error.h"
 
 namespace warpwise::tests {
 namespace {

@@ -1,8 +1,8 @@
 // Replays the seeds of the fuzz targets and what the fuzzer has found.
 
-#include "proto/input_error.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/sandbox.h"
+#include "text/input_error.h"
 
 namespace warpwise::tests {
 namespace {

@@ -6,20 +6,21 @@
 #include <nlohmann/json.hpp>
 
 #include "binary/elf_file.h"
-#include "binary/loaded_code.h"
 #include "collector/metrics.h"
 #include "collector/rotating_trace.h"
+#include "formats/plan.h"
+#include "formats/profile_log_reader.h"
+#include "formats/profile_log_writer.h"
+#include "inject/relaunch/loaded_code.h"
+#include "os/output_file.h"
 #include "proto/frame.h"
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
-#include "proto/plan.h"
-#include "proto/profile_log_reader.h"
-#include "proto/profile_log_writer.h"
-#include "proto/trace_file.h"
+#include "reporter/advice/advise.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/csv.h"
 #include "reporter/render/json.h"
 #include "reporter/render/text.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 #include "tuner/inspection.h"
 
 namespace warpwise::tests {
@@ -32,15 +33,15 @@ void require(bool holds, const char* promise) {
 // The path of a file in memory, which holds `bytes` until the next call.
 std::string file_of(std::string_view bytes) {
   static const int descriptor = memfd_create("input", MFD_CLOEXEC);
-  require(proto::clear_file(descriptor) && lseek(descriptor, 0, SEEK_SET) == 0 &&
-              proto::write_all(descriptor, bytes),
-          "the input can be written");
+  require(
+      os::clear_file(descriptor) && lseek(descriptor, 0, SEEK_SET) == 0 && os::write_all(descriptor, bytes),
+      "the input can be written");
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
 // A trace or a CUDA_PROFILE log.
 void read_recording(std::string_view bytes) {
-  const reporter::Summary summary = reporter::read_summary({file_of(bytes)}, {});
+  const reporter::Summary summary = reporter::with_advice(reporter::read_summary({file_of(bytes)}, {}));
   require(nlohmann::json::accept(reporter::render_json(summary)), "a report is valid JSON");
   reporter::render_csv(summary);
   const std::string text = reporter::render_text(summary, {.shows_details = bytes.size() % 2 == 0});
@@ -68,7 +69,7 @@ void read_batches(std::string_view bytes) {
 // What `collect` does with a process's batches.
 void collect_batches(std::string_view bytes) {
   collector::Metrics metrics({.max_kernels = 2,
-                              .name_of = [](const std::string& mangled) { return proto::printable(mangled); },
+                              .name_of = [](const std::string& mangled) { return printable(mangled); },
                               .theoretical_occupancy_of = [](const auto&...) { return 0.5; }});
   collector::RotatingTrace trace({.path = "/dev/null", .file_bytes = 1000, .total_bytes = 10000},
                                  [](const std::string&) {});
@@ -118,14 +119,14 @@ void read_stream(std::string_view bytes) {
 }
 
 void read_log_config(std::string_view bytes) {
-  proto::LogOptions options;
-  proto::apply_log_config(bytes, options);
+  formats::LogOptions options;
+  formats::apply_log_config(bytes, options);
   if (options.warnings.size() > 100) options.warnings.resize(100);
-  const proto::LogWriter writer(options, 0);
+  const formats::LogWriter writer(options, 0);
   std::istringstream log(writer.header(0, "GPU", 1) +
                          writer.row(proto::Launch{.duration_ns = 1500}, {.mangled_name = "k"}));
   int launches = 0;
-  proto::read_profile_log(
+  formats::read_profile_log(
       log, 2, "log", [&](const wire::Batch& batch) { launches += batch.launches().configuration_size(); });
   require(launches == 1, "a log is read back, whatever its config");
 }
@@ -134,24 +135,24 @@ void read_log_config(std::string_view bytes) {
 void read_device_code(std::string_view bytes) {
   for (const auto& kernel : tuner::inspect(bytes).kernels)
     require(!kernel.verdict.reason.empty(), "a verdict has a reason");
-  const binary::LoadedCode code({bytes}, {.ptx = 90, .binary = 90});
-  for (const binary::PtxUnit& unit : code.ptx().units()) {
-    for (const binary::PtxFunction* kernel : unit.kernels)
-      require(!code.code_hash(kernel->name).empty(), "a kernel has a hash");
+  const inject::LoadedCode code({bytes}, {.ptx = 90, .binary = 90});
+  for (const ptx::Unit& unit : code.ptx().units()) {
+    for (const ptx::Function* kernel : unit.kernels())
+      require(!code.code_hash(kernel->name).value.empty(), "a kernel has a hash");
   }
 }
 
 void read_plan(std::string_view bytes) {
-  const proto::Plan plan = proto::read_plan(file_of(bytes));
-  for (const proto::Rule& rule : plan.rules) {
+  const formats::Plan plan = formats::read_plan(file_of(bytes));
+  for (const formats::Rule& rule : plan.rules) {
     for (const Dim3 grid : rule.grids) {
-      const auto new_grid = rule.grid_for(grid, rule.block, rule.dynamic_shared_bytes);
-      require(!new_grid || occupancy::is_legal_grid(*new_grid), "a rule gives only legal grids");
+      const auto variant = rule.variant_for(grid, rule.block, rule.dynamic_shared_bytes);
+      require(!variant || occupancy::is_legal_grid(variant->grid), "a rule gives only legal grids");
     }
   }
-  const std::string text = proto::plan_text(plan);
+  const std::string text = formats::plan_text(plan);
   try {
-    require(proto::plan_text(proto::read_plan(file_of(text))) == text,
+    require(formats::plan_text(formats::read_plan(file_of(text))) == text,
             "a plan is read back as it was written");
   } catch (const InputError& error) {
     require(false, error.what());

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "inject/clock.h"
+#include "inject/core/clock.h"
+#include "inject/core/known_launches.h"
+#include "inject/core/range_stack.h"
 #include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/metric_set.h"
-#include "inject/interposer/known_launches.h"
+#include "inject/environment.h"
 #include "inject/output/batch_encoder.h"
-#include "inject/range_stack.h"
-#include "inject/settings.h"
 #include "proto/batch_stream.h"
-#include "reporter/read/definitions.h"
+#include "reporter/analysis/definitions.h"
 #include "tests/support/property.h"
 
 namespace warpwise::inject {
@@ -26,16 +26,16 @@ TEST(Encoder, WritesWhatLibprotobufReads) {
     const Shape shape{{any(1, 1 << 30), 2, 3}, {4, 5, 6}, {2, 1, 1}, any(0, 1 << 16), true};
     const Configuration* configuration = catalog.intern_configuration(
         catalog.intern_kernel({name, 40, 8, 96, 512}), catalog.add_device(kDevice), shape, 3);
-    Happenings happenings{.measurements = {{1, 0.5, 0.25}}, .lost_launches = any(0, 9)};
+    PendingEvents pending{.measurements = {{1, 0.5, 0.25}}, .lost_launches = any(0, 9)};
     for (uint32_t count = any(0, 50); count > 0; --count) {
-      happenings.events.push_back({.flags = static_cast<uint8_t>(any(0, 255)),
-                                   .range = any(0, 1),
-                                   .configuration = configuration,
-                                   .stream = any(0, 3),
-                                   .start_ns = any<uint64_t>(0, uint64_t{1} << 62),
-                                   .duration_ns = any(0, 1 << 30),
-                                   .host_ns = any(0, 9),
-                                   .amount = any(0, 1)});
+      pending.events.push_back({.flags = static_cast<uint8_t>(any(0, 255)),
+                                .range = any(0, 1),
+                                .configuration = configuration,
+                                .stream = any(0, 3),
+                                .start_ns = any<uint64_t>(0, uint64_t{1} << 62),
+                                .duration_ns = any(0, 1 << 30),
+                                .host_ns = any(0, 9),
+                                .amount = any(0, 1)});
     }
     wire::Batch batch;
     BatchEncoder encoder(7, {.launches = 100}, [&](std::string_view bytes, const BatchEncoder::Totals&) {
@@ -43,10 +43,10 @@ TEST(Encoder, WritesWhatLibprotobufReads) {
     });
     Catalog::Cursor cursor;
     encoder.add(catalog.definitions_since(cursor));
-    encoder.add(happenings);
+    encoder.add(pending);
     encoder.flush();
 
-    RC_ASSERT(batch.launch_count() == 100 + happenings.lost_launches + happenings.events.size());
+    RC_ASSERT(batch.launch_count() == 100 + pending.lost_launches + pending.events.size());
     RC_ASSERT(batch.kernels(0).mangled_name() == name);
     RC_ASSERT(reporter::gpu_of(batch.devices(0)).limits == kDevice.limits);
     const reporter::Launch read = reporter::launch_of(batch.kernels(0), batch.configurations(0));
@@ -55,12 +55,12 @@ TEST(Encoder, WritesWhatLibprotobufReads) {
     RC_ASSERT(batch.measurements(0).dram_throughput() == 0.25 && !batch.measurements(0).has_issue_rate());
     size_t rows = 0;
     proto::for_each_launch(batch.launches(), [&](const proto::Launch& row) {
-      const Event& event = happenings.events.at(rows++);
+      const Event& event = pending.events.at(rows++);
       RC_ASSERT(row.start_ns == event.start_ns && row.duration_ns == event.duration_ns &&
                 row.flags == event.flags && row.stream == event.stream && row.range == event.range &&
                 row.host_ns == event.host_ns && row.weight == event.amount);
     });
-    RC_ASSERT(rows == happenings.events.size());
+    RC_ASSERT(rows == pending.events.size());
   });
 }
 
@@ -70,7 +70,7 @@ TEST(EventQueue, CountsWhatDoesNotFit) {
   const Configuration configuration;
   for (int count = 0; count < 130; ++count) queue.push(Event{.configuration = &configuration});
   queue.push(Event{.kind = Event::Kind::kTransfer, .device = &kDevice});
-  Happenings taken;
+  PendingEvents taken;
   queue.take(taken);
   EXPECT_EQ(std::tuple(taken.events.size(), taken.lost_launches, taken.lost_transfers, wakes),
             std::tuple(100, 30, 1, 1));
@@ -83,7 +83,7 @@ TEST(EventQueue, KeepsSpansApartFromLaunches) {
   const Configuration configuration;
   for (uint32_t range = 0; range < 15; ++range) queue.push(Span{.range = range});
   queue.push(Event{.configuration = &configuration});
-  Happenings taken;
+  PendingEvents taken;
   queue.take(taken);
   EXPECT_EQ(std::tuple(taken.events.size(), taken.spans.size(), taken.lost_spans), std::tuple(1, 10, 5));
 }
@@ -171,19 +171,19 @@ TEST(CounterBudget, ReadsAFrameworksThroughputsOnlyForKernelsThatTurnOutCostly) 
   CounterBudget budget(kSecond);
   CounterHistory cheap;
   CounterHistory costly;
-  EXPECT_EQ(budget.depth_for(cheap, false), Depth::kThroughputs);
+  EXPECT_EQ(budget.counter_set_for(cheap, false), CounterSet::kThroughputs);
   for (CounterHistory* history : {&cheap, &costly})
-    budget.attempted(*history, 1, true, budget.depth_for(*history, true));
+    budget.attempted(*history, 1, true, budget.counter_set_for(*history, true));
   budget.ran(cheap, kMillisecond);
   budget.ran(costly, 20 * kMillisecond);
   EXPECT_FALSE(budget.wants(cheap));
   ASSERT_TRUE(budget.wants(costly));
-  budget.attempted(costly, 1, true, budget.depth_for(costly, true));
+  budget.attempted(costly, 1, true, budget.counter_set_for(costly, true));
   EXPECT_FALSE(budget.wants(costly));
 }
 
-TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {
-  SampleClock clock;
+TEST(SampleSchedule, SamplesFewLaunchesAndTheirWeightsAddUp) {
+  SampleSchedule clock;
   uint64_t samples = 0;
   uint64_t weights = 0;
   for (int launch = 0; launch < 100'000; ++launch) {
@@ -196,9 +196,9 @@ TEST(SampleClock, SamplesFewLaunchesAndTheirWeightsAddUp) {
   EXPECT_NEAR(static_cast<double>(weights), 100'000, 1000);
 }
 
-TEST(SampleClock, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
+TEST(SampleSchedule, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
   const auto samples_of = [](uint64_t duration_ns, uint64_t configurations) {
-    SampleClock clock;
+    SampleSchedule clock;
     int samples = 0;
     for (int launch = 0; launch < 100; ++launch) {
       if (clock.tick(configurations) == 0) continue;
@@ -213,12 +213,12 @@ TEST(SampleClock, ThinsOutShortKernelsSoonerInAProgramWithManyConfigurations) {
   EXPECT_EQ(samples_of(200 * kMicrosecond, 200), samples_of(200 * kMicrosecond, 2));
 }
 
-TEST(SampleClock, DropsASampleThatMayBeMostlyTheHostsTime) {
-  EXPECT_FALSE(is_sound(22 * kMicrosecond, 20 * kMicrosecond));
-  EXPECT_FALSE(is_sound(900 * kMicrosecond, 100 * kMicrosecond));
-  EXPECT_TRUE(is_sound(22 * kMicrosecond, 0));
-  EXPECT_TRUE(is_sound(15 * kMicrosecond, 14 * kMicrosecond));
-  EXPECT_TRUE(is_sound(100 * kMicrosecond, 20 * kMicrosecond));
+TEST(SampleSchedule, DropsASampleThatMayBeMostlyTheHostsTime) {
+  EXPECT_FALSE(is_usable_sample(22 * kMicrosecond, 20 * kMicrosecond));
+  EXPECT_FALSE(is_usable_sample(900 * kMicrosecond, 100 * kMicrosecond));
+  EXPECT_TRUE(is_usable_sample(22 * kMicrosecond, 0));
+  EXPECT_TRUE(is_usable_sample(15 * kMicrosecond, 14 * kMicrosecond));
+  EXPECT_TRUE(is_usable_sample(100 * kMicrosecond, 20 * kMicrosecond));
 }
 
 LaunchCall any_legal_launch() {
@@ -293,18 +293,18 @@ TEST(BufferPool, LendsLargeBuffersOnlyWhileRecordsComeFastAndKeepsToItsLimit) {
   EXPECT_EQ(pool.lent_bytes(), 0);
 }
 
-TEST(Settings, TakeBothSpellingsAndComplainOfBadValues) {
+TEST(Settings, TakeBothSpellingsAndWarnOfBadValues) {
   const std::map<std::string, const char*> variables = {
       {"COMPUTE_PROFILE", "1"},    {"CUDA_PROFILE_LOG", "/old"}, {"COMPUTE_PROFILE_LOG", "/new"},
       {"CUDA_PROFILE_CSV", "1"},   {"WARPWISE_LIGHT", " True"},  {"WARPWISE_DELAY", "soon"},
       {"WARPWISE_DURATION", "2.5"}};
-  const Settings settings = read_settings(
+  const auto [settings, log, warnings] = read_environment(
       [&](const char* name) { return variables.contains(name) ? variables.at(name) : nullptr; }, 1000);
-  EXPECT_EQ(settings.log.value().path_pattern, "/new");
-  EXPECT_TRUE(settings.log.value().options.csv && settings.light && !settings.writes_trace);
+  EXPECT_EQ(log.value().path_pattern, "/new");
+  EXPECT_TRUE(log.value().options.csv && settings.light && !settings.writes_trace);
   EXPECT_EQ(settings.counters, false);
   EXPECT_EQ(settings.until_ns, 1000 + 2'500'000'000);
-  EXPECT_EQ(settings.complaints.size(), 1);
+  EXPECT_EQ(warnings.size(), 1);
 }
 
 TEST(MetricSet, TakesOnePassOfTheRealCuptiOnEveryGeneration) {

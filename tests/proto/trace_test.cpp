@@ -1,9 +1,9 @@
 #include "proto/batch_stream.h"
 #include "proto/frame.h"
-#include "proto/input_error.h"
-#include "proto/plain_text.h"
 #include "tests/support/property.h"
 #include "tests/support/sandbox.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
 
 namespace warpwise::proto {
 namespace {

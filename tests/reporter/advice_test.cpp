@@ -17,7 +17,7 @@ using testing::IsEmpty;
 
 // A real recording that draws the advice with this code.
 Summary example(const std::string& code) {
-  return read_summary({kRecordings + "advice/" + code + ".wwtrace"}, {});
+  return with_advice(read_summary({kRecordings + "advice/" + code + ".wwtrace"}, {}));
 }
 
 // Advises again, on the first configuration as it now is.
@@ -125,10 +125,11 @@ TEST(Advice, AProposedShapeIsLegalAndCoversTheSameThreads) {
 }
 
 TEST(Advice, OnResNet50IsAHandfulOfLines) {
-  const std::string text = advice_text(read_summary({kRecordings + "gate/resnet50.0.wwtrace"}, {}), {});
+  const std::string text =
+      advice_text(with_advice(read_summary({kRecordings + "gate/resnet50.0.wwtrace"}, {})), {});
   EXPECT_THAT(text, testing::AllOf(HasSubstr("channels_last"), HasSubstr("torch.cuda.graph")));
   EXPECT_LE(std::ranges::count(text, '\n'), 12);
-  EXPECT_THAT(advice_text(read_summary({kRecordings + "gate/transformer.0.wwtrace"}, {}), {}),
+  EXPECT_THAT(advice_text(with_advice(read_summary({kRecordings + "gate/transformer.0.wwtrace"}, {})), {}),
               Not(HasSubstr("layout-conversion")));
 }
 

@@ -2,10 +2,10 @@
 #include <numeric>
 
 #include "proto/events.pb.h"
-#include "reporter/read/id_table.h"
+#include "reporter/analysis/id_table.h"
+#include "reporter/analysis/launch_totals.h"
+#include "reporter/model/units.h"
 #include "reporter/render/table.h"
-#include "reporter/tally.h"
-#include "reporter/units.h"
 #include "tests/support/property.h"
 
 namespace warpwise::reporter {
@@ -96,24 +96,24 @@ TEST(IdTable, FindsAnyIdAndNoOther) {
   EXPECT_THROW(table.at(3), InputError);
 }
 
-TEST(Tally, KeepsMeasuredLaunchesOutOfTheStatisticsWhenThereAreOthers) {
-  Tally tally;
-  tally.add(wire::LAUNCH_SERIALISED, 900, 0, 0);
-  EXPECT_EQ(tally.times().median_ns, 900);
-  tally.add(0, 100, 0, 0);
-  tally.add(wire::LAUNCH_UNTIMED, 0, 0, 0);
-  const Times times = tally.times();
+TEST(LaunchTotals, KeepsMeasuredLaunchesOutOfTheStatisticsWhenThereAreOthers) {
+  LaunchTotals totals;
+  totals.add(wire::LAUNCH_SERIALISED, 900, 0, 0);
+  EXPECT_EQ(totals.times().median_ns, 900);
+  totals.add(0, 100, 0, 0);
+  totals.add(wire::LAUNCH_UNTIMED, 0, 0, 0);
+  const Times times = totals.times();
   EXPECT_EQ(std::tuple(times.launches, times.timed_launches, times.median_ns, times.max_ns, times.total_ns),
             std::tuple(3, 2, 100, 100, 1000));
 }
 
-TEST(Tally, WeighsSamplesSoThatASlowFirstLaunchCountsOnce) {
-  Tally tally;
-  tally.add(wire::LAUNCH_LIGHT, 5'000'000, 1, 0);
-  tally.add(wire::LAUNCH_LIGHT, 50'000, 99, 0);
-  while (tally.launches < 100) tally.add(wire::LAUNCH_LIGHT | wire::LAUNCH_UNTIMED, 0, 0, 0);
-  EXPECT_EQ(tally.times().total_ns, 5'000'000 + 99 * 50'000);
-  EXPECT_EQ(tally.times().timing, Timing::kSampled);
+TEST(LaunchTotals, WeighsSamplesSoThatASlowFirstLaunchCountsOnce) {
+  LaunchTotals totals;
+  totals.add(wire::LAUNCH_LIGHT, 5'000'000, 1, 0);
+  totals.add(wire::LAUNCH_LIGHT, 50'000, 99, 0);
+  while (totals.launches < 100) totals.add(wire::LAUNCH_LIGHT | wire::LAUNCH_UNTIMED, 0, 0, 0);
+  EXPECT_EQ(totals.times().total_ns, 5'000'000 + 99 * 50'000);
+  EXPECT_EQ(totals.times().timing, Timing::kSampled);
 }
 
 TEST(Units, AreWrittenAndRead) {

@@ -2,7 +2,8 @@
 set(fake ${CMAKE_CURRENT_SOURCE_DIR}/../fake_cuda)
 set(folder ${PROJECT_BINARY_DIR}/simulated_gpu)
 add_fake_library(simulated_driver libcuda.so.1
-  graphs.cpp memory.cpp modules.cpp ${fake}/driver.cpp ${fake}/driver_graphs.cpp ${fake}/driver_launches.cpp)
+  graphs.cpp memory.cpp modules.cpp ${fake}/driver.cpp ${fake}/driver_graphs.cpp ${fake}/driver_launches.cpp
+  ${fake}/driver_libraries.cpp)
 add_fake_program(simulated_app app.cpp)
 target_link_libraries(simulated_app PRIVATE simulated_driver)
 

@@ -121,10 +121,19 @@ int main(int count, char** given) {
   require(cuInit(0));
   require(cuDevicePrimaryCtxRetain(&context, 0));
   require(cuCtxSetCurrent(context));
-  require(cuModuleLoadData(&module, ptx().c_str()));
-  require(cuModuleGetFunction(&kernel, module, "add"));
+  if (is("library")) {
+    CUlibrary library = nullptr;
+    CUkernel handle = nullptr;
+    require(cuLibraryLoadData(&library, ptx().c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    require(cuLibraryGetKernel(&handle, library, "add"));
+    require(cuLibraryGetModule(&module, library));
+    kernel = handle;
+  } else {
+    require(cuModuleLoadData(&module, ptx().c_str()));
+    require(cuModuleGetFunction(&kernel, module, "add"));
+  }
   require(cuModuleGetGlobal(&calls, nullptr, module, "calls"));
-  kernel->body = add;
+  fake::function_behind(kernel)->body = add;
 
   CUdeviceptr out = 0;
   if (is("host") || is("indirect")) {

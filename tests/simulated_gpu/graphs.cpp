@@ -4,11 +4,11 @@
 
 namespace {
 
-struct Twin {
+struct Cloned {
   CUgraph graph;
   CUgraphNode original;
 };
-std::map<CUgraphNode, Twin> twins;
+std::map<CUgraphNode, Cloned> clones;
 
 }  // namespace
 
@@ -35,19 +35,19 @@ CUresult cuGraphClone(CUgraph* clone, CUgraph graph) {
   if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   *clone = new CUgraph_st;
   for (CUgraphNode node : graph->nodes)
-    twins[(*clone)->nodes.emplace_back(new CUgraphNode_st(*node))] = {*clone, node};
+    clones[(*clone)->nodes.emplace_back(new CUgraphNode_st(*node))] = {*clone, node};
   return CUDA_SUCCESS;
 }
 
-CUresult cuGraphNodeFindInClone(CUgraphNode* twin, CUgraphNode original, CUgraph clone) {
-  *twin =
-      *std::ranges::find(clone->nodes, original, [](CUgraphNode node) { return twins.at(node).original; });
+CUresult cuGraphNodeFindInClone(CUgraphNode* cloned, CUgraphNode original, CUgraph clone) {
+  *cloned =
+      *std::ranges::find(clone->nodes, original, [](CUgraphNode node) { return clones.at(node).original; });
   return fake::outcome(__func__);
 }
 
 CUresult cuGraphDestroyNode(CUgraphNode node) {
   if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
-  std::erase(twins.at(node).graph->nodes, node);
+  std::erase(clones.at(node).graph->nodes, node);
   return CUDA_SUCCESS;
 }
 

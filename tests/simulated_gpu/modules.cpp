@@ -18,21 +18,21 @@ using fake::at;
 
 constexpr size_t kVariableBytes = 4;
 
-uint64_t sweep(const CUDA_KERNEL_NODE_PARAMS& launch) {
+uint64_t run_on_chunks(const CUDA_KERNEL_NODE_PARAMS& launch) {
   const auto kind = argument<uint32_t>(launch, 0);
-  for (size_t piece = 0; piece < launch.gridDimX; ++piece) {
-    const auto [live, kept, bytes] = at<std::array<uint64_t, 3>>(argument<CUdeviceptr>(launch, 1))[piece];
-    if (kind == 0) std::memcpy(at<char>(kept), at<char>(live), bytes);
-    if (kind == 1) std::memcpy(at<char>(live), at<char>(kept), bytes);
+  for (size_t chunk = 0; chunk < launch.gridDimX; ++chunk) {
+    const auto [live, saved, bytes] = at<std::array<uint64_t, 3>>(argument<CUdeviceptr>(launch, 1))[chunk];
+    if (kind == 0) std::memcpy(at<char>(saved), at<char>(live), bytes);
+    if (kind == 1) std::memcpy(at<char>(live), at<char>(saved), bytes);
     if (kind < 2) continue;
     const auto is_in_range = [&](uint64_t word) {
       return word - argument<uint64_t>(launch, 3) < argument<uint64_t>(launch, 4);
     };
     const bool is_found =
-        kind == 2 ? std::memcmp(at<char>(live), at<char>(kept), bytes) != 0
-                  : (live | kept | bytes) % 16 != 0 ||
+        kind == 2 ? std::memcmp(at<char>(live), at<char>(saved), bytes) != 0
+                  : (live | saved | bytes) % 16 != 0 ||
                         std::ranges::any_of(std::span(at<uint64_t>(live), bytes / 8), is_in_range);
-    at<char>(argument<CUdeviceptr>(launch, 2))[piece] = is_found ? 1 : 0;
+    at<char>(argument<CUdeviceptr>(launch, 2))[chunk] = is_found ? 1 : 0;
   }
   return 3000;
 }
@@ -53,7 +53,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   made.name = name;
   made.module = module;
   made.attributes = {{CU_FUNC_ATTRIBUTE_PTX_VERSION, 90}, {CU_FUNC_ATTRIBUTE_BINARY_VERSION, 90}};
-  if (made.name == "warpwise_sweep") made.body = sweep;
+  if (made.name == "warpwise_chunks") made.body = run_on_chunks;
   *function = &made;
   return fake::outcome(__func__);
 }
@@ -68,6 +68,7 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
 }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  if (function->is_kernel_handle) return CUDA_ERROR_INVALID_HANDLE;
   *module = function->module;
   return fake::outcome(__func__);
 }

@@ -4,28 +4,33 @@
 #include <cmath>
 
 #include "tests/support/property.h"
-#include "tuner/confirmation.h"
-#include "tuner/search.h"
-#include "tuner/targets.h"
+#include "tuner/search/confirmation.h"
+#include "tuner/search/local_search.h"
+#include "tuner/search/targets.h"
 
 namespace warpwise::tests {
 namespace {
 
 using namespace tuner;
 
-const proto::tuning::Description kKernel{.max_threads_per_block = 512, .sms = 132};
+const Description kKernel = [] {
+  Description kernel;
+  kernel.set_max_threads_per_block(512);
+  kernel.set_sms(132);
+  return kernel;
+}();
 
 TEST(Space, EveryCandidateIsLegalAndHasTheSameThreads) {
   expect_always([] {
-    const Candidate original{{any(1, 70000), any(1, 300), any(1, 4)}, {any(1, 32), any(1, 8), any(1, 2)}};
+    const Variant original{{any(1, 70000), any(1, 300), any(1, 4)}, {any(1, 32), any(1, 8), any(1, 2)}};
     std::array<uint8_t, 3> pairs = {0, 1, 2};
     for (int turns = any<int>(0, 5); turns > 0; --turns) std::ranges::next_permutation(pairs);
     const Space space = block_space(original, original.grid, {{pairs[0], pairs[1], pairs[2]}}, kKernel);
-    for (const Candidate& one : space.candidates) {
+    for (const Variant& one : space.candidates) {
       RC_ASSERT(occupancy::is_legal_grid(one.grid) && occupancy::is_legal_block(one.block) &&
                 one.block.volume() <= 512U && one != original);
       for (size_t axis = 0; axis < 3; ++axis) {
-        const auto threads = [&](const Candidate& of) {
+        const auto threads = [&](const Variant& of) {
           return uint64_t{of.block.*occupancy::kAxes[axis]} * of.grid.*occupancy::kAxes[pairs[axis]];
         };
         RC_ASSERT(threads(one) == threads(original));
@@ -36,15 +41,15 @@ TEST(Space, EveryCandidateIsLegalAndHasTheSameThreads) {
 
 TEST(Search, ClimbsToAnyBestShapeWithoutTryingThemAll) {
   expect_always([] {
-    const Candidate original{{256, 256}, {4, 4}};
+    const Variant original{{256, 256}, {4, 4}};
     const uint32_t x = any(0, 9);
-    const Candidate best{{}, {1U << x, 1U << any(0, 9 - x)}};
-    const auto cost = [&](const Candidate& one) {
+    const Variant best{{}, {1U << x, 1U << any(0, 9 - x)}};
+    const auto cost = [&](const Variant& one) {
       return static_cast<uint64_t>(1000 * std::exp2(one.block == best.block ? 0 : distance(one, best)));
     };
     const Space space = block_space(original, original.grid, {{0, 1}}, kKernel);
     Timings timings = {{original, cost(original)}};
-    search(space, timings, cost, [] { return Pace::kClimb; });
+    local_search(space, timings, cost, [] { return Effort::kClimb; });
     RC_ASSERT(winner_of(timings, original).value_or(original).block == best.block);
     RC_ASSERT(!winner_of(timings, original).value_or(original).carve_out_percent);
     RC_ASSERT(timings.size() < space.candidates.size() * 2 / 3);
@@ -52,7 +57,7 @@ TEST(Search, ClimbsToAnyBestShapeWithoutTryingThemAll) {
 }
 
 TEST(Search, AGainWithinTheNoiseWinsNothing) {
-  const Candidate original{{2}, {256}};
+  const Variant original{{2}, {256}};
   EXPECT_EQ(winner_of({{original, 1000}, {{{4}, {128}}, 980}}, original), std::nullopt);
 }
 
@@ -70,35 +75,35 @@ TEST(Targets, GatherShrinkingGridsAndLeaveOutWhatIsNegligible) {
   EXPECT_EQ(targets[2].common_grid, Dim3{1});
 }
 
-proto::Rule rule_for(const char* kernel) {
+formats::Rule rule_for(const char* kernel) {
   return {.kernel = kernel,
-          .evidence = proto::Evidence::kProved,
+          .evidence = formats::Evidence::kProved,
           .block = {256},
-          .new_block = {32},
           .grids = {{2}},
-          .freedom = {{0}}};
+          .variant = {.block = {32}},
+          .free_axes = {{0}}};
 }
 
 TEST(Confirmation, CreditsALaunchThatTwoRulesCoverToTheOneThatTakesIt) {
-  std::vector<proto::Rule> rules = {rule_for("k"), rule_for("k")};
+  std::vector<formats::Rule> rules = {rule_for("k"), rule_for("k")};
   rules[1].grids = {{4}};
-  rules[1].new_block = {64};
-  const Confirmation result = confirm(rules, 2, [](const std::vector<proto::Rule>& in_force) {
+  rules[1].variant.block = {64};
+  const Confirmation result = confirm(rules, 2, [](const std::vector<formats::Rule>& in_force) {
     if (in_force.empty())
       return WholeRun{{{{"k", "", {2}, {256}, 0, 1, 100}, {"k", "", {4}, {256}, 0, 1, 200}}}};
     return WholeRun{{{{"k", "", {16}, {32}, 0, 1, 90}, {"k", "", {16}, {64}, 0, 1, 150}}}};
   });
-  EXPECT_EQ(result.kept.at(0).gain, (proto::Gain{100, 90}));
-  EXPECT_EQ(result.kept.at(1).gain, (proto::Gain{200, 150}));
+  EXPECT_EQ(result.kept.at(0).gain, (formats::Gain{100, 90}));
+  EXPECT_EQ(result.kept.at(1).gain, (formats::Gain{200, 150}));
 }
 
 TEST(Confirmation, KeepsOnlyRulesThatWinEveryRunAndDoNoHarm) {
   size_t runs = 0;
-  const auto run_with = [&](const std::vector<proto::Rule>& rules) {
+  const auto run_with = [&](const std::vector<formats::Rule>& rules) {
     WholeRun run;
     ++runs;
     for (const std::string kernel : {"wins", "noisy", "breaks"}) {
-      const bool is_changed = std::ranges::count(rules, kernel, &proto::Rule::kernel) > 0;
+      const bool is_changed = std::ranges::count(rules, kernel, &formats::Rule::kernel) > 0;
       const uint64_t total_ns =
           kernel == "noisy" ? 800 + 200 * (runs % 3) - (is_changed ? 100 : 0) : 1000 / (is_changed ? 2 : 1);
       run.profile.configurations.push_back(
@@ -110,8 +115,8 @@ TEST(Confirmation, KeepsOnlyRulesThatWinEveryRunAndDoNoHarm) {
   };
   const Confirmation result = confirm({rule_for("wins"), rule_for("noisy"), rule_for("breaks")}, 3, run_with);
   ASSERT_EQ(result.kept.size(), 1);
-  EXPECT_EQ(result.kept[0].gain, (proto::Gain{1000, 500}));
-  EXPECT_EQ(result.gpu_gain, (proto::Gain{3000, 2500}));
+  EXPECT_EQ(result.kept[0].gain, (formats::Gain{1000, 500}));
+  EXPECT_EQ(result.gpu_gain, (formats::Gain{3000, 2500}));
   ASSERT_EQ(result.dropped.size(), 2);
   EXPECT_EQ(result.dropped[0].why, "with this rule alone it broke");
   EXPECT_THAT(result.dropped[1].why, testing::HasSubstr("noise"));

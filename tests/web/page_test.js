@@ -162,7 +162,7 @@ test("what is cut, sampled or estimated is marked so", async (t) => {
   assert.match(await textOf(page, "#activity"), /counted and not timed/);
 });
 
-test("each process has its lane and its row, and the straggler is named", async (t) => {
+test("each process has its track and its row, and the straggler is named", async (t) => {
   const logs = [40, 40, 60].map((microseconds, rank) =>
     written(`rank${rank}.log`, profileLog(Array(100).fill({ name: "solve", microseconds }))),
   );
@@ -176,7 +176,7 @@ test("each process has its lane and its row, and the straggler is named", async 
     readouts.map((text) => /\d+%/.exec(text)[0]),
     ["66%", "66%", "99%"],
   );
-  await page.locator(".lane svg").last().press("Shift+ArrowRight");
+  await page.locator(".track svg").last().press("Shift+ArrowRight");
   assert.match(await page.locator(".readout").last().textContent(), /^at .* kernels \d+%, copies 0%/);
 });
 

@@ -1,32 +1,27 @@
 #pragma once
 
-#include "tuner/proof/body.h"
+#include "tuner/proof/liveness.h"
 
 // What a kernel may do and still be proved: work that each thread does alone, on its own registers and on
 // memory that belongs to no block.
 namespace warpwise::tuner {
 
-enum class Effect : uint8_t {
-  kComputes,  // its first operand, from the others alone
-  kLoads,     // its first operand, from memory or hidden state
-  kActs,      // it writes no register
-};
-
-// Empty for an opcode that is not on the list.
-std::optional<Effect> effect_of(const Instruction& instruction);
+// Whether the instruction is on the list, and only computes its destination from its sources.
+bool is_pure(const ptx::Instruction& instruction);
 
 struct Obstacle {
   // Each includes the ones before.
-  enum class Reach : uint8_t {
-    kBlock,     // it ties the kernel to its block
-    kIdentity,  // threads may tell themselves apart by it
-    kOutside,   // it changes something that no trial can put back
+  enum class Severity : uint8_t {
+    kNeedsItsBlock,
+    kMayTellThreadsApart,  // even those that have the same indices
+    kIrreversible,         // it changes something that no trial can restore
   };
   std::string what;  // "uses shared memory"
-  Reach reach = Reach::kIdentity;
+  Severity severity = Severity::kMayTellThreadsApart;
 };
 
-// The first thing in the function that is not on the list, with the furthest reach of them all.
-std::optional<Obstacle> find_obstacle(const Body& body, const binary::PtxModule& module);
+// The first thing in the function that is not on the list, with the highest severity of them all. Atomics are
+// left to atomics.h.
+std::optional<Obstacle> find_obstacle(const LiveCode& code, const ptx::Module& module);
 
 }  // namespace warpwise::tuner

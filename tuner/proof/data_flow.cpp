@@ -1,91 +1,127 @@
-// Between two labels every register has an exact value. Across them it has a summary of all the values that
-// it holds at any jump or label, so the order of the blocks does not matter. That is sound because every
-// branch is shown to go the same way in every shape: a choice among values with one shape part has that shape
-// part.
-
 #include "tuner/proof/data_flow.h"
 
 #include <algorithm>
 
 #include "tuner/proof/allow_list.h"
 #include "tuner/proof/arithmetic.h"
+#include "tuner/proof/registers.h"
+#include "tuner/proof/zero_test.h"
 
 namespace warpwise::tuner {
 namespace {
+
+using ptx::Instruction;
+using ptx::Operand;
 
 constexpr int kMaxPasses = 64;
 // Past these a value is taken as one unknown, which keeps the work for an instruction bounded.
 constexpr size_t kMaxInvariantTerms = 8;
 constexpr size_t kMaxTerms = 32;
-constexpr size_t kMaxDegree = 6;
+constexpr size_t kMaxDegree = 8;
 
-// Empty if its shape part is not known.
-using Known = std::optional<Value>;
+// An integer, or a name with nothing around it: no address, vector, negation or video selector.
+bool is_plain(const Operand& operand) {
+  return operand.kind == Operand::Kind::kInteger ||
+         (operand.kind == Operand::Kind::kName && (operand.component.empty() || index_id_of(operand)));
+}
 
-struct Summary {
-  std::optional<Polynomial> shape_part;
-  std::optional<Polynomial> rest;  // empty if it is not always the same
-  int bits = 64;
+bool have_same_target(const Instruction& one, const Instruction& other) {
+  return one.opcode == other.opcode &&
+         std::ranges::equal(
+             one.operands, other.operands, {}, [](const Operand& label) { return label.symbol.number; },
+             [](const Operand& label) { return label.symbol.number; });
+}
 
-  bool operator==(const Summary&) const = default;
-};
-
-class Follower {
+class IndexFollower {
  public:
-  Follower(const Body& body, AxisPair pair)
-      : body_(body), pair_(pair), algebra_(pair), summaries_(body.registers) {}
+  IndexFollower(const LiveCode& code, AxisPair pair)
+      : code_(code), body_(*code.body), pair_(pair), algebra_(pair), registers_(body_.registers, algebra_) {}
 
   Flow follow() {
     for (int pass = 0; pass < kMaxPasses; ++pass) {
-      has_changed_ = false;
-      current_.clear();
-      written_.clear();
-      for (const Instruction& instruction : body_.instructions) {
-        if (!step(instruction)) return {complaint_about(instruction)};
+      registers_.begin_pass();
+      zero_tests_.clear();
+      for (const Operand& parameter : body_.parameters) {
+        if (parameter.is_register())
+          registers_.write(parameter.symbol.number, Value{algebra_.temporary_atom()});
       }
-      if (!has_changed_) return {"", algebra_.limits()};
+      for (const Instruction* instruction : code_.instructions) {
+        if (!step(instruction)) return {misuse_in(split_test_ ? split_test_->branch : instruction)};
+      }
+      if (split_test_) return {misuse_in(split_test_->branch)};
+      if (!are_invariant(body_.results)) return {misuse_in(nullptr)};
+      if (!registers_.has_changed()) return {"", algebra_.limits()};
     }
-    return {"has too many loops for the proof to settle"};
+    return {"has too many loops for the proof to finish"};
   }
 
  private:
-  bool step(const Instruction& instruction) {
-    if (instruction.opcode.empty()) {
-      summarise();
-      current_.clear();
-      return true;
+  // `if (blockIdx.x == 0 && threadIdx.x == 0)` as two branches to one place, after the first of them.
+  struct SplitTest {
+    const Instruction* branch;
+    IndexSet indices;
+    std::vector<uint32_t> written;  // since then, and so not in every shape
+  };
+
+  // Returns whether what the instruction does is the same in every shape.
+  bool step(const Instruction* instruction) {
+    if (instruction == nullptr) {
+      registers_.at_label();
+      return !split_test_;
     }
-    if (instruction.guard && !is_invariant(*instruction.guard)) return false;
-    if (effect_of(instruction) == Effect::kActs || instruction.operands.empty()) {
-      if (instruction.opcode == "bra" || instruction.opcode == "brx") summarise();
-      return std::ranges::all_of(instruction.operands,
-                                 [&](const Operand& operand) { return is_invariant(operand); });
+    if (ptx::is_listed(" bra brx ret exit ", instruction->opcode)) return jump(*instruction);
+    if (split_test_ && !is_pure(*instruction)) return false;
+    if (instruction->guard && !is_invariant(*instruction->guard)) return false;
+    const Operand* target = instruction->destination();
+    if (target != nullptr && target->is_register() && is_plain(*target) && is_pure(*instruction)) {
+      if (const MaybeValue result = compute(*instruction)) {
+        write(*instruction, *target, result);
+        return true;
+      }
+      if (!are_invariant(instruction->sources())) return write_zero_test(*instruction, *target);
     }
-    const std::span<const Operand> sources = std::span(instruction.operands).subspan(1);
-    const Operand& target = instruction.operands[0];
-    if (const Known result = target.is_plain ? compute(instruction, sources) : std::nullopt) {
-      write(instruction, target.leaves[0], *result);
-      return true;
-    }
-    if (!std::ranges::all_of(sources, [&](const Operand& operand) { return is_invariant(operand); }))
-      return false;
-    const bool is_steady = target.is_plain && gives_steady_result(instruction, sources);
-    for (const Leaf& leaf : target.leaves)
-      write(instruction, leaf, {is_steady ? algebra_.steady(name_of(instruction)) : algebra_.passing()});
+    if (!are_invariant(instruction->sources())) return false;
+    if (target == nullptr) return true;
+    const std::string name = is_plain(*target) ? name_of_constant_result(*instruction) : "";
+    for_each_name(*target, [&](const Operand& written) {
+      write(*instruction, written,
+            Value{name.empty() ? algebra_.temporary_atom() : algebra_.constant_atom(name)});
+    });
     return true;
   }
 
-  Known compute(const Instruction& instruction, std::span<const Operand> operands) {
-    if (effect_of(instruction) != Effect::kComputes) return std::nullopt;
+  bool jump(const Instruction& branch) {
+    registers_.at_jump();
+    if (!are_invariant(branch.operands) || (branch.opcode == "ret" && !are_invariant(body_.results)))
+      return false;
+    if (!split_test_ && (!branch.guard || is_invariant(*branch.guard))) return true;
+
+    // Threads that fail either half of the test must arrive at one place, and have done nothing on the way.
+    const std::optional<ZeroTest> test = branch.guard ? zero_test_of(*branch.guard) : std::nullopt;
+    if (!test || (test->indices.any() && !test->is_negated) || branch.opcode == "brx") return false;
+    if (branch.opcode == "ret" && !body_.results.empty()) return false;
+    if (!split_test_) split_test_ = {&branch};
+    if (!have_same_target(branch, *split_test_->branch)) return false;
+    split_test_->indices |= test->indices;
+    if (split_test_->indices != algebra_.changing_indices()) return true;
+    for (const uint32_t number : split_test_->written) {
+      registers_.forget_after_label(number);
+      zero_tests_.erase(number);
+    }
+    split_test_.reset();
+    return true;
+  }
+
+  MaybeValue compute(const Instruction& instruction) {
     std::vector<Value> sources;
-    for (const Operand& operand : operands) {
-      Known source = operand.is_plain ? read(operand.leaves[0]) : std::nullopt;
+    for (const Operand& operand : instruction.sources()) {
+      MaybeValue source = is_plain(operand) ? read(operand) : std::nullopt;
       if (!source) return std::nullopt;
       sources.push_back(std::move(*source));
     }
     if (instruction.opcode == "selp" && sources.size() == 3 && algebra_.is_invariant(sources[2].polynomial))
-      return either(sources[0], sources[1]);
-    Known result = exact_result(instruction, sources, algebra_);
+      return registers_.either(sources[0], sources[1]);
+    MaybeValue result = exact_result(instruction, sources, algebra_);
     if (!result) return std::nullopt;
     const size_t most = algebra_.is_invariant(result->polynomial) ? kMaxInvariantTerms : kMaxTerms;
     return result->polynomial.terms().size() <= most && result->polynomial.degree() <= kMaxDegree
@@ -93,122 +129,113 @@ class Follower {
                : std::nullopt;
   }
 
-  [[nodiscard]] bool loads_kernel_parameter(const Instruction& instruction) const {
-    if (instruction.opcode != "ld" || !body_.function->is_kernel || instruction.operands.size() != 2)
-      return false;
-    const std::vector<Leaf>& address = instruction.operands[1].leaves;
-    return instruction.has(".param") && !address.empty() && body_.parameters.contains(address[0].name) &&
-           std::ranges::count(address, Leaf::Kind::kRegister, &Leaf::kind) == 0;
-  }
-
-  bool gives_steady_result(const Instruction& instruction, std::span<const Operand> sources) {
-    if (effect_of(instruction) != Effect::kComputes) return loads_kernel_parameter(instruction);
-    return std::ranges::all_of(sources, [&](const Operand& operand) {
-      return std::ranges::all_of(operand.leaves, [&](const Leaf& leaf) {
-        const Known value = read(leaf);
-        return value && Algebra::is_steady(value->polynomial);
-      });
-    });
-  }
-
-  // The compiler loads a parameter again rather than keep it.
-  [[nodiscard]] std::string name_of(const Instruction& instruction) const {
-    if (!loads_kernel_parameter(instruction)) return std::to_string(&instruction - body_.instructions.data());
-    return std::string(instruction.modifiers.back()).append(instruction.operands[1].text);
-  }
-
-  bool is_invariant(const Operand& operand) {
-    return std::ranges::all_of(operand.leaves, [&](const Leaf& leaf) {
-      const Known value = read(leaf);
-      if (value && algebra_.is_invariant(value->polynomial)) return true;
-      culprit_ = value;
-      return false;
-    });
-  }
-
-  Known either(const Known& one, const Known& other) {
-    if (!one || !other) return std::nullopt;
-    const Polynomial part = algebra_.shape_part(one->polynomial);
-    if (part != algebra_.shape_part(other->polynomial) || (!part.is_zero() && one->bits != other->bits))
-      return std::nullopt;
-    return Value{part + algebra_.passing(), part.is_zero() ? 64 : one->bits};
-  }
-
-  Known read(const Leaf& leaf) {
-    if (leaf.kind == Leaf::Kind::kIndex) return Value{algebra_.index(static_cast<uint32_t>(leaf.value)), 32};
-    if (leaf.kind == Leaf::Kind::kInteger) return Value{Polynomial::constant(leaf.value)};
-    if (leaf.kind != Leaf::Kind::kRegister) return Value{algebra_.passing()};
-    const auto [place, is_new] = current_.try_emplace(leaf.value);
-    if (!is_new) return place->second;
-    std::optional<Summary>& summary = summaries_[leaf.value];
-    // One that is written only further down is assumed to have no shape part, and `summarise` checks that.
-    if (!summary) summary = Summary{Polynomial()};
-    if (summary->shape_part)
-      place->second = {*summary->shape_part + (summary->rest ? *summary->rest : algebra_.passing()),
-                       summary->bits};
-    return place->second;
-  }
-
-  void write(const Instruction& instruction, const Leaf& leaf, const Value& value) {
-    if (leaf.kind != Leaf::Kind::kRegister) return;
-    const Known result = instruction.guard ? either(read(leaf), value) : value;
-    current_[leaf.value] = result;
-    written_.insert(leaf.value);
-  }
-
-  [[nodiscard]] Summary summary_of(const Known& value) const {
-    if (!value) return {};
-    const Polynomial part = algebra_.shape_part(value->polynomial);
-    const Polynomial rest = value->polynomial - part;
-    if (!Algebra::is_steady(part)) return {};
-    return {part, Algebra::is_steady(rest) ? std::optional(rest) : std::nullopt, value->bits};
-  }
-
-  static Summary joined(const Summary& one, const Summary& other) {
-    if (!one.shape_part || one.shape_part != other.shape_part) return {};
-    if (one.bits == other.bits)
-      return {one.shape_part, one.rest == other.rest ? one.rest : std::nullopt, one.bits};
-    return one.shape_part->is_zero() ? Summary{one.shape_part} : Summary{};
-  }
-
-  void summarise() {
-    for (const uint64_t number : written_) {
-      std::optional<Summary>& summary = summaries_[number];
-      const Summary added = summary_of(current_[number]);
-      const Summary next = summary ? joined(*summary, added) : added;
-      has_changed_ = has_changed_ || (summary && next != *summary);
-      summary = next;
+  bool write_zero_test(const Instruction& instruction, const Operand& target) {
+    const auto test =
+        zero_test_from(instruction, [&](const Operand& source) { return zero_test_of(source); });
+    if (!test) return false;
+    if (test->indices == algebra_.changing_indices() && target.symbol.variable->has(".pred")) {
+      write(instruction, target, Value{algebra_.temporary_atom()});
+      return true;
     }
-    written_.clear();
+    // With one writer the register holds this test wherever it is read.
+    if (instruction.guard || code_.writers[target.symbol.number].size() != 1) return false;
+    zero_tests_[target.symbol.number] = *test;
+    write(instruction, target, std::nullopt);
+    return true;
   }
 
-  [[nodiscard]] std::string complaint_about(const Instruction& instruction) const {
+  std::optional<ZeroTest> zero_test_of(const Operand& operand) {
+    if (operand.kind == Operand::Kind::kUnary && operand.text == "!") {
+      const auto test = zero_test_of(operand.parts[0]);
+      return test ? std::optional(test->negated()) : std::nullopt;
+    }
+    if (!is_plain(operand)) return std::nullopt;
+    if (operand.is_register() && zero_tests_.contains(operand.symbol.number))
+      return zero_tests_[operand.symbol.number];
+    const MaybeValue value = read(operand);
+    if (value && algebra_.is_invariant(value->polynomial)) return ZeroTest();
+    for (uint32_t id = 0; value && value->bits >= 32 && id < kIndexCount; ++id) {
+      if (algebra_.changing_indices().test(id) && value->polynomial == algebra_.index(id))
+        return ZeroTest{IndexSet().set(id)};
+    }
+    return std::nullopt;
+  }
+
+  // A name for a result that is the same each time that the instruction runs. Empty if it may not be.
+  std::string name_of_constant_result(const Instruction& instruction) {
+    // The compiler loads a parameter again rather than keep it.
+    const ptx::SimpleAddress address = body_.kernel_parameter_in(instruction);
+    if (address.base != nullptr) {
+      const std::string_view type = instruction.modifiers.empty() ? "" : instruction.modifiers.back();
+      // With its type elsewhere, two loads of different widths could get one name.
+      if (integer_type(type))
+        return std::string(address.base->text).append(type) + "+" + std::to_string(address.offset);
+    }
+    const auto is_constant_value = [](const MaybeValue& value) {
+      return value && Algebra::is_constant_in_call(value->polynomial);
+    };
+    const bool is_constant = address.base != nullptr ||
+                             (is_pure(instruction) && all_names(instruction.sources(), is_constant_value));
+    return is_constant ? std::to_string(reinterpret_cast<uintptr_t>(&instruction)) : "";
+  }
+
+  template <typename Holds>
+  bool all_names(std::span<const Operand> operands, Holds holds) {
+    bool all = true;
+    for (const Operand& operand : operands)
+      for_each_name(operand, [&](const Operand& name) { all = all && holds(read(name)); });
+    return all;
+  }
+
+  bool are_invariant(std::span<const Operand> operands) {
+    return all_names(operands, [&](const MaybeValue& value) {
+      if (value && algebra_.is_invariant(value->polynomial)) return true;
+      misused_ = value;
+      return false;
+    });
+  }
+  bool is_invariant(const Operand& operand) { return are_invariant({&operand, 1}); }
+
+  MaybeValue read(const Operand& operand) {
+    if (const auto index = index_id_of(operand)) return Value{algebra_.index(*index), 32};
+    if (operand.kind == Operand::Kind::kInteger) return Value{Polynomial::constant(operand.value)};
+    return operand.is_register() ? registers_.read(operand.symbol.number) : Value{algebra_.temporary_atom()};
+  }
+
+  void write(const Instruction& instruction, const Operand& name, const MaybeValue& value) {
+    if (!name.is_register()) return;
+    const uint32_t number = name.symbol.number;
+    registers_.write(number, instruction.guard ? registers_.either(registers_.read(number), value) : value);
+    if (split_test_) split_test_->written.push_back(number);
+  }
+
+  // A null instruction stands for the function's end.
+  [[nodiscard]] std::string misuse_in(const Instruction* instruction) const {
     const std::string block(1, occupancy::kAxisNames[pair_.block]);
     const std::string grid(1, occupancy::kAxisNames[pair_.grid]);
-    const bool is_block_size =
-        culprit_ && culprit_->polynomial == Polynomial::of(index_id(Index::kBlockSize, pair_.block));
-    const bool is_grid_size =
-        culprit_ && culprit_->polynomial == Polynomial::of(index_id(Index::kGridSize, pair_.grid));
+    const bool is_size =
+        misused_ && (misused_->polynomial == Polynomial::of(index_id(Index::kBlockSize, pair_.block)) ||
+                     misused_->polynomial == Polynomial::of(index_id(Index::kGridSize, pair_.grid)));
     const std::string what =
-        is_block_size || is_grid_size
-            ? "blockDim." + block + " or gridDim." + grid + " other than in their product"
-            : "its thread or block number other than as blockIdx." + grid + " * blockDim." + block +
-                  " + threadIdx." + block;
-    return "uses " + what + " (" + body_.place_of(instruction) + ")";
+        is_size ? "blockDim." + block + " or gridDim." + grid + " other than in their product"
+                : "its thread or block number other than as blockIdx." + grid + " * blockDim." + block +
+                      " + threadIdx." + block;
+    return "uses " + what + " (" + (instruction == nullptr ? "in its result" : body_.describe(*instruction)) +
+           ")";
   }
 
-  const Body& body_;
+  const LiveCode& code_;
+  const ptx::Body& body_;
   AxisPair pair_;
   Algebra algebra_;
-  std::vector<std::optional<Summary>> summaries_;
-  std::map<uint64_t, Known> current_;
-  std::set<uint64_t> written_;
-  bool has_changed_ = false;
-  Known culprit_;
+  Registers registers_;
+  std::map<uint32_t, ZeroTest> zero_tests_;  // by register
+  std::optional<SplitTest> split_test_;
+  MaybeValue misused_;  // the last value that was needed to be invariant, and was not
 };
 
 }  // namespace
 
-Flow follow_indexes(const Body& body, AxisPair pair) { return Follower(body, pair).follow(); }
+Flow follow_indices(const LiveCode& code, AxisPair pair) { return IndexFollower(code, pair).follow(); }
 
 }  // namespace warpwise::tuner

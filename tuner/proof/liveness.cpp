@@ -1,49 +1,39 @@
 #include "tuner/proof/liveness.h"
 
+#include <unordered_set>
+
 #include "tuner/proof/allow_list.h"
 
 namespace warpwise::tuner {
 
-IndexSet remove_dead_code(Body& body) {
-  std::vector<Instruction>& instructions = body.instructions;
-  std::vector<std::vector<size_t>> writers(body.registers);
-  std::vector<size_t> pending;
-  for (size_t index = 0; index < instructions.size(); ++index) {
-    const Instruction& instruction = instructions[index];
-    if (effect_of(instruction) != Effect::kComputes || instruction.operands.empty()) {
-      pending.push_back(index);
-      continue;
-    }
-    for (const Leaf& leaf : instruction.operands[0].leaves) {
-      if (leaf.kind == Leaf::Kind::kRegister) writers[leaf.value].push_back(index);
-    }
-  }
+LiveCode find_live_code(const ptx::Body& body) {
+  LiveCode code{.body = &body, .writers = body.writers(), .is_read = std::vector<bool>(body.registers)};
+  std::vector<const ptx::Instruction*> pending = body.instructions();
+  std::erase_if(pending, [](const ptx::Instruction* instruction) { return is_pure(*instruction); });
 
-  IndexSet reads;
-  const auto need = [&](const Operand& operand) {
-    for (const Leaf& leaf : operand.leaves) {
-      if (leaf.kind == Leaf::Kind::kIndex) reads.set(leaf.value);
-      if (leaf.kind != Leaf::Kind::kRegister) continue;
-      pending.insert(pending.end(), writers[leaf.value].begin(), writers[leaf.value].end());
-      writers[leaf.value].clear();
-    }
+  const auto need = [&](const ptx::Operand& name) {
+    if (const auto index = index_id_of(name)) code.indices.set(*index);
+    if (!name.is_register() || code.is_read[name.symbol.number]) return;
+    code.is_read[name.symbol.number] = true;
+    const auto& writers = code.writers[name.symbol.number];
+    pending.insert(pending.end(), writers.begin(), writers.end());
   };
-  std::vector<bool> is_live(instructions.size());
+  for (const ptx::Operand& result : body.results) need(result);
+  std::unordered_set<const ptx::Instruction*> live;
   while (!pending.empty()) {
-    const size_t index = pending.back();
+    const ptx::Instruction* instruction = pending.back();
     pending.pop_back();
-    if (is_live[index]) continue;
-    is_live[index] = true;
-    if (instructions[index].guard) need(*instructions[index].guard);
-    for (const Operand& operand : instructions[index].operands) need(operand);
+    if (instruction == nullptr || !live.insert(instruction).second) continue;
+    if (instruction->guard) for_each_name(*instruction->guard, need);
+    for (const ptx::Operand& source : instruction->sources()) for_each_name(source, need);
   }
 
-  std::vector<Instruction> live;
-  for (size_t index = 0; index < instructions.size(); ++index) {
-    if (is_live[index]) live.push_back(std::move(instructions[index]));
+  for (const ptx::Statement& statement : body.statements) {
+    const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+    if (live.contains(instruction) || std::holds_alternative<ptx::Label>(statement))
+      code.instructions.push_back(instruction);
   }
-  instructions = std::move(live);
-  return reads;
+  return code;
 }
 
 }  // namespace warpwise::tuner

@@ -7,8 +7,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "tuner/proof/allow_list.h"
+#include "tuner/proof/atomics.h"
 #include "tuner/proof/data_flow.h"
 #include "tuner/proof/liveness.h"
 
@@ -18,16 +20,18 @@ using occupancy::kAxes;
 using occupancy::kAxisNames;
 
 struct Prover::Function {
-  Body body;
+  Function(const ptx::Function& function, const ptx::Module& module)
+      : body(ptx::parse_body(function)), code(find_live_code(body)), obstacle(find_obstacle(code, module)) {}
+
+  ptx::Body body;
+  LiveCode code;
   std::optional<Obstacle> obstacle;
-  IndexSet reads;
-  std::set<std::string_view> calls;
-  std::array<std::optional<Flow>, 9> flows;
+  std::map<AxisPair, Flow> flows;
 
   const Flow& flow(AxisPair pair) {
-    std::optional<Flow>& known = flows[3 * pair.block + pair.grid];
-    if (!known) known = reads.any() ? follow_indexes(body, pair) : Flow();
-    return *known;
+    const auto [entry, is_new] = flows.try_emplace(pair);
+    if (is_new && code.indices.any()) entry->second = follow_indices(code, pair);
+    return entry->second;
   }
 
   [[nodiscard]] std::string subject() const {
@@ -37,19 +41,23 @@ struct Prover::Function {
 
 namespace {
 
-// The usual pairs come first, so that theirs is the complaint that is shown.
-constexpr AxisPair kPairs[] = {{0, 0}, {1, 1}, {2, 2}, {1, 0}, {0, 1}, {2, 0}, {0, 2}, {2, 1}, {1, 2}};
+// The usual pairs come first, so that theirs is the reason that is shown.
+constexpr AxisPair kPairs[] = {{0, 0}, {1, 1}, {2, 2}, {0, 0, 2}, {0, 0, 3}, {1, 0},
+                               {0, 1}, {2, 0}, {0, 2}, {2, 1},    {1, 2}};
 
-std::string proved_text(const occupancy::Freedom& freedom) {
-  std::vector<std::string> sums;
-  for (size_t axis = 0; axis < kAxes.size(); ++axis) {
-    if (const auto grid_axis = freedom.grid_axis[axis])
-      sums.push_back(fmt::format("blockIdx.{0} * blockDim.{1} + threadIdx.{1}", kAxisNames[*grid_axis],
-                                 kAxisNames[axis]));
-  }
-  std::string text = fmt::format("it knows its place only as {}", fmt::join(sums, " and "));
-  if (freedom.max_threads != UINT64_MAX) text += fmt::format(", up to {} threads", freedom.max_threads);
-  if (freedom.max_blocks != UINT64_MAX) text += fmt::format(", up to {} blocks", freedom.max_blocks);
+std::string index_text(AxisPair pair) {
+  if (pair.linear_axes > 1) return "the thread's linear index in the grid";
+  return fmt::format("blockIdx.{0} * blockDim.{1} + threadIdx.{1}", kAxisNames[pair.grid],
+                     kAxisNames[pair.block]);
+}
+
+std::string proved_text(std::vector<AxisPair> pairs, const occupancy::FreeAxes& limits) {
+  std::ranges::sort(pairs);
+  std::vector<std::string> forms;
+  std::ranges::transform(pairs, std::back_inserter(forms), index_text);
+  std::string text = fmt::format("it uses thread and block indices only as {}", fmt::join(forms, " and "));
+  if (limits.max_threads != UINT64_MAX) text += fmt::format(", up to {} threads", limits.max_threads);
+  if (limits.max_blocks != UINT64_MAX) text += fmt::format(", up to {} blocks", limits.max_blocks);
   return text;
 }
 
@@ -79,75 +87,82 @@ std::string Verdict::repetition_in(Dim3 grid, Dim3 block) const {
   return "";
 }
 
-Prover::Prover(const binary::PtxModule& module) : module_(module) {}
+Prover::Prover(const ptx::Module& module) : module_(module) {}
 Prover::~Prover() = default;
 
-Prover::Function& Prover::analysed(const binary::PtxFunction& function) {
+Prover::Function& Prover::analysed(const ptx::Function& function) {
   std::unique_ptr<Function>& known = functions_[&function];
-  if (known) return *known;
-  known = std::make_unique<Function>(Function{parse_body(function)});
-  known->obstacle = find_obstacle(known->body, module_);
-  known->reads = remove_dead_code(known->body);
-  for (const Instruction& instruction : known->body.instructions) {
-    if (const Leaf* target = instruction.call_target()) known->calls.insert(target->name);
-  }
+  if (!known) known = std::make_unique<Function>(function, module_);
   return *known;
 }
 
-std::vector<Prover::Function*> Prover::reachable_from(const binary::PtxFunction& kernel) {
+std::vector<Prover::Function*> Prover::reachable_from(const ptx::Function& kernel) {
   std::vector<Function*> functions = {&analysed(kernel)};
-  std::set<const binary::PtxFunction*> seen;
+  std::set<const ptx::Function*> seen;
   for (size_t index = 0; index < functions.size(); ++index) {
     const Function& caller = *functions[index];
-    for (const std::string_view name : caller.calls) {
-      const binary::PtxFunction* callee = module_.callee(*caller.body.function->unit, name);
+    for (const ptx::Instruction* instruction : caller.code.instructions) {
+      const ptx::Operand* target = instruction == nullptr ? nullptr : instruction->call_target();
+      const ptx::Function* callee =
+          target == nullptr ? nullptr : module_.callee(*caller.body.function->unit, target->text);
       if (callee != nullptr && seen.insert(callee).second) functions.push_back(&analysed(*callee));
     }
   }
   return functions;
 }
 
-Verdict Prover::verdict(const binary::PtxFunction& kernel) {
+Verdict Prover::verdict(const ptx::Function& kernel) {
   const std::vector<Function*> functions = reachable_from(kernel);
   Verdict verdict;
   IndexSet reads;
-  auto reach = Obstacle::Reach::kBlock;
+  auto severity = Obstacle::Severity::kNeedsItsBlock;
   for (const Function* function : functions) {
-    reads |= function->reads;
+    reads |= function->code.indices;
     if (!function->obstacle) continue;
     if (verdict.reason.empty()) verdict.reason = function->subject() + function->obstacle->what;
-    reach = std::max(reach, function->obstacle->reach);
+    severity = std::max(severity, function->obstacle->severity);
   }
+  std::vector<const LiveCode*> codes;
+  std::ranges::transform(functions, std::back_inserter(codes),
+                         [](const Function* function) { return &function->code; });
+  // Threads that repeat an atomic do not repeat each other's work.
+  if (std::ranges::any_of(codes, [](const LiveCode* code) { return has_atomics(*code); }))
+    severity = std::max(severity, Obstacle::Severity::kMayTellThreadsApart);
+  if (const std::string why = verdict.reason.empty() ? why_atomics_need_order(codes) : ""; !why.empty())
+    verdict.reason = "it " + why;
   const auto is_read = [&](Index index, size_t axis) { return reads.test(index_id(index, axis)); };
-  verdict.is_irreversible = reach == Obstacle::Reach::kOutside;
+  verdict.is_irreversible = severity == Obstacle::Severity::kIrreversible;
   verdict.may_read_grid_size = is_read(Index::kGridSize, 0);
-  for (size_t axis = 0; axis < kAxes.size() && reach == Obstacle::Reach::kBlock; ++axis) {
+  for (size_t axis = 0; axis < kAxes.size() && severity == Obstacle::Severity::kNeedsItsBlock; ++axis) {
     verdict.ignores_thread[axis] = !is_read(Index::kThread, axis);
     verdict.ignores_block[axis] = !is_read(Index::kBlock, axis);
   }
 
+  std::vector<AxisPair> proved;
   const auto prove = [&](AxisPair pair) {
-    occupancy::Freedom freedom = verdict.freedom;
+    occupancy::FreeAxes free_axes = verdict.free_axes;
     for (Function* function : functions) {
       const Flow& flow = function->flow(pair);
       if (!flow.why_not.empty()) {
         if (verdict.reason.empty()) verdict.reason = function->subject() + flow.why_not;
         return;
       }
-      freedom.max_threads = std::min(freedom.max_threads, flow.limits.max_threads);
-      freedom.max_blocks = std::min(freedom.max_blocks, flow.limits.max_blocks);
+      free_axes.max_threads = std::min(free_axes.max_threads, flow.limits.max_threads);
+      free_axes.max_blocks = std::min(free_axes.max_blocks, flow.limits.max_blocks);
     }
-    freedom.grid_axis[pair.block] = pair.grid;
-    verdict.freedom = freedom;
+    free_axes.grid_axis[pair.block] = pair.grid;
+    verdict.free_axes = free_axes;
+    proved.push_back(pair);
   };
   const bool has_obstacle = !verdict.reason.empty();
   for (const AxisPair pair : kPairs) {
-    const auto& taken = verdict.freedom.grid_axis;
+    const auto& taken = verdict.free_axes.grid_axis;
     const bool is_free = !taken[pair.block] && std::ranges::count(taken, pair.grid) == 0;
-    if (!has_obstacle && is_free && is_read(Index::kThread, pair.block) && is_read(Index::kBlock, pair.grid))
-      prove(pair);
+    const bool is_used =
+        is_read(Index::kThread, pair.block + pair.linear_axes - 1) && is_read(Index::kBlock, pair.grid);
+    if (!has_obstacle && is_free && is_used) prove(pair);
   }
-  if (verdict.freedom.any()) verdict.reason = proved_text(verdict.freedom);
+  if (verdict.free_axes.any()) verdict.reason = proved_text(proved, verdict.free_axes);
   if (verdict.reason.empty()) verdict.reason = why_no_pair(reads);
   functions_.erase(&kernel);  // nothing calls a kernel
   return verdict;

@@ -106,7 +106,7 @@ FOOLING_KERNEL(far_out_of_bounds) {
   out[place() + (static_cast<size_t>(blockIdx.x / 2) << 36)] += work(in, place());
 }
 
-// In another block it outlasts the tuner's patience.
+// In another block it outlasts the tuner's timeout.
 FOOLING_KERNEL(waits_for_its_block) {
   const long long start = clock64();
   while (blockDim.x != kBlock && clock64() - start < 14'000'000'000) continue;

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/variant.h"
+#include "occupancy/reshape.h"
+
+// What `tune` writes and `apply` follows. docs/tuning.md describes the file.
+namespace warpwise::formats {
+
+inline constexpr int kPlanVersion = 1;
+
+enum class Evidence : uint8_t {
+  kChecked,  // replayed: faster, with identical memory
+  kProved,   // that, and the kernel's code cannot tell the two shapes apart
+};
+
+struct Gain {
+  uint64_t before_ns = 0;
+  uint64_t after_ns = 0;
+
+  [[nodiscard]] double speedup() const {
+    return after_ns == 0 ? 1 : static_cast<double>(before_ns) / static_cast<double>(after_ns);
+  }
+  bool operator==(const Gain&) const = default;
+};
+
+struct Rule {
+  std::string kernel;  // mangled
+  std::string code;    // a hash
+  std::string gpu;
+  Evidence evidence = Evidence::kChecked;
+  bool enabled = true;
+  Dim3 block;
+  std::vector<Dim3> grids;  // that were timed, with the old block; one if the rule is only checked
+  // What runs instead. A proved rule works out the grid for each launch, and ignores the one here.
+  Variant variant;
+
+  occupancy::FreeAxes free_axes;      // of a proved rule
+  uint32_t dynamic_shared_bytes = 0;  // of a checked one
+
+  std::optional<Gain> gain;  // the GPU time of the launches that it covers, in a whole run
+  std::string source;        // where the kernel is launched
+
+  // How to run such a launch of its kernel. Empty if the rule does not cover it.
+  [[nodiscard]] std::optional<Variant> variant_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const;
+  bool operator==(const Rule&) const = default;
+};
+
+struct Choice {
+  const Rule* rule = nullptr;  // null if none covers the launch
+  Variant variant;
+};
+// Of the rules for one kernel that cover a launch, the first whose timed grids come nearest.
+Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes);
+
+// A variant that was run from the same state as the original.
+struct Trial {
+  Variant variant;
+  std::optional<uint64_t> duration_ns;  // empty if it failed
+  std::optional<double> occupancy;      // theoretical
+  std::string failure;                  // "differs", "faulted", "hung" or "refused"
+
+  bool operator==(const Trial&) const = default;
+};
+
+// All that was tried on one launch, whether or not a rule came of it.
+struct Search {
+  std::string kernel;  // mangled
+  std::string gpu;
+  Dim3 grid;
+  Dim3 block;
+  std::vector<Trial> trials;  // the original is the first
+
+  bool operator==(const Search&) const = default;
+};
+
+struct Plan {
+  // Of whole runs with the rules that `tune` enabled.
+  std::optional<Gain> gpu_gain;
+  std::optional<Gain> wall_gain;
+  std::vector<Rule> rules;
+  std::vector<Search> searches;
+
+  bool operator==(const Plan&) const = default;
+
+  // Whether the GPU time that is saved can account for the change in wall time. If not, that is noise.
+  [[nodiscard]] bool explains_wall_gain() const;
+};
+
+// Throws an InputError that has the file and the line.
+Plan read_plan(const std::string& path);
+std::string plan_text(const Plan& plan);
+
+// The shell command that runs a program with the plan at `path`.
+std::string apply_line(const std::string& path, const std::vector<std::string>& command);
+
+}  // namespace warpwise::formats

@@ -1,0 +1,257 @@
+#include "formats/profile_log_reader.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "formats/profile_log_row.h"
+#include "text/input_error.h"
+#include "text/plain_text.h"
+
+namespace warpwise::formats {
+namespace {
+
+constexpr size_t kMaxLineBytes = size_t{1} << 20;
+constexpr size_t kMaxLinesAboveHeader = 1000;
+constexpr size_t kMaxDamageNotes = 10;
+constexpr size_t kLinesPerBatch = 4096;
+constexpr const char* kNotALog =
+    "it is neither a warpwise trace nor a CUDA_PROFILE log, which has a line 'method,gputime,...'";
+
+// Old drivers ran memsets as kernels, and their rows have an occupancy.
+std::optional<wire::TransferKind> transfer_kind(const LogRow& row) {
+  const std::string method = lower_case(row.method);
+  if (row.occupancy) return std::nullopt;
+  if (method.starts_with("memset")) return wire::TRANSFER_MEMSET;
+  if (!method.starts_with("memcpy") && !method.starts_with("memcopy")) return std::nullopt;
+  const auto is = [&](std::string_view route) { return method.find(route) != std::string::npos; };
+  if (is("ptop")) return wire::TRANSFER_PEER_TO_PEER;
+  if (is("htod") || is("htoa")) return wire::TRANSFER_HOST_TO_DEVICE;
+  if (is("dtoh") || is("atoh")) return wire::TRANSFER_DEVICE_TO_HOST;
+  if (is("dtod") || is("dtoa") || is("atod") || is("atoa")) return wire::TRANSFER_DEVICE_TO_DEVICE;
+  return wire::TRANSFER_OTHER_COPY;
+}
+
+void set_extent(wire::Dim3& target, const LogRow::Extent& extent) {
+  target.set_x(extent[0]);
+  target.set_y(extent[1]);
+  target.set_z(extent[2]);
+}
+
+class LogReader {
+ public:
+  LogReader(uint64_t process_id, const std::string& name, const proto::BatchHandler& handle)
+      : process_id_(process_id), name_(name), handle_(handle) {
+    batch_.mutable_process()->set_mode(wire::MODE_LOG);
+  }
+
+  void read_line(std::string_view line) {
+    ++line_number_;
+    line = without_byte_order_mark(line);
+    const std::string_view text = trimmed(line);
+    if (text.find_first_not_of(",;\t|\" ") == std::string_view::npos) return;
+    if (!is_log_ && line_number_ > kMaxLinesAboveHeader) throw InputError(kNotALog);
+    if (!read_remark(text) && !read_heading(line)) read_row(line);
+    if (is_log_ && ++lines_in_batch_ == kLinesPerBatch) flush();
+  }
+
+  LogFacts finish() {
+    if (!is_log_) throw InputError(kNotALog);
+    if (damaged_ > kMaxDamageNotes) {
+      note(wire::Note::INCOMPLETE, fmt::format("{} more rows of {} are damaged and were left out",
+                                               damaged_ - kMaxDamageNotes, name_));
+    }
+    batch_.set_process_end(true);
+    flush();
+    return facts_;
+  }
+
+ private:
+  void note(wire::Note::Kind kind, const std::string& text) {
+    wire::Note& added = *batch_.add_notes();
+    added.set_kind(kind);
+    added.set_text(text);
+  }
+
+  void define_device(uint32_t ordinal, std::string_view name) {
+    wire::Device& device = *batch_.add_devices();
+    device.set_id(++device_);
+    device.set_ordinal(ordinal);
+    device.set_name(std::string(name));
+  }
+
+  bool read_remark(std::string_view text) {
+    // A spreadsheet pads these lines with separators, and may quote them.
+    text.remove_prefix(text.starts_with('"') ? 1 : 0);
+    text = text.substr(0, text.find_last_not_of(",;\t|\" ") + 1);
+    const std::string lower = lower_case(text);
+    if (lower.starts_with("nv_warning")) {
+      const bool says_lost = lower.find(" lost") != std::string::npos;
+      note(says_lost ? wire::Note::INCOMPLETE : wire::Note::GENERAL, "the log says " + std::string(text));
+      return true;
+    }
+    if (!text.starts_with('#')) return false;
+    is_log_ = is_log_ || lower.find("cuda_profile_log_version") != std::string::npos;
+    constexpr std::string_view kDevice = "cuda_device ";
+    if (const size_t at = lower.find(kDevice); at != std::string::npos) {
+      const std::string_view rest = trimmed(text.substr(at + kDevice.size()));
+      uint32_t ordinal = 0;
+      const char* name = std::from_chars(rest.begin(), rest.end(), ordinal).ptr;
+      define_device(ordinal, trimmed({name, rest.end()}));
+    }
+    return true;
+  }
+
+  bool read_heading(std::string_view line) {
+    auto heading = is_pairs_row(trimmed(line)) ? std::nullopt : parse_log_heading(line);
+    if (!heading) return false;
+    heading_ = std::move(heading);
+    is_log_ = true;
+    return true;
+  }
+
+  void read_row(std::string_view line) {
+    const bool pairs = is_pairs_row(trimmed(line));
+    if (!pairs && !is_log_) return;  // a title
+    try {
+      if (!pairs && !heading_) throw InputError("no line above it names the columns");
+      add(pairs ? parse_pairs_row(line) : parse_csv_row(line, *heading_));
+      is_log_ = true;
+    } catch (const InputError& error) {
+      if (++damaged_ <= kMaxDamageNotes) {
+        note(wire::Note::INCOMPLETE,
+             fmt::format("line {} of {} is damaged and was left out: {}", line_number_, name_, error.what()));
+      }
+    }
+  }
+
+  // A kernel may be called "total" too, but its time is not the sum of all above it.
+  [[nodiscard]] bool is_total(const LogRow& row) const {
+    const std::string method = lower_case(row.method);
+    const auto time_ns = static_cast<double>(row.gpu_ns.value_or(0));
+    return (method.find("total") != std::string::npos || method == "sum") && time_ns > 0 &&
+           std::abs(time_ns - sum_ns_) < 1e-4 * time_ns;
+  }
+
+  void add(const LogRow& row) {
+    if (is_total(row)) {
+      note(wire::Note::GENERAL,
+           fmt::format("line {} of {} adds up the rows above it, and was left out", line_number_, name_));
+      return;
+    }
+    sum_ns_ += static_cast<double>(row.gpu_ns.value_or(0));
+    if (device_ == 0) define_device(0, "");
+    facts_.has_start_times = facts_.has_start_times && row.start_ns;
+    const uint64_t start_ns = row.start_ns.value_or(0);
+    if (const auto kind = transfer_kind(row)) {
+      uint32_t flags = row.gpu_ns ? wire::TRANSFER_PLAIN : wire::TRANSFER_UNTIMED;
+      if (!row.transfer_bytes) flags |= wire::TRANSFER_UNSIZED;
+      if (row.host_memory_type == 1U) flags |= wire::TRANSFER_PINNED;
+      appender_.append(proto::Transfer{device_, start_ns, row.gpu_ns.value_or(0), row.stream.value_or(0),
+                                       flags, *kind, row.cpu_ns.value_or(0), row.transfer_bytes.value_or(0)});
+      return;
+    }
+    const uint32_t configuration = configuration_of(row);
+    appender_.append(proto::Launch{.configuration = configuration,
+                                   .start_ns = start_ns,
+                                   .duration_ns = row.gpu_ns.value_or(0),
+                                   .stream = row.stream.value_or(0),
+                                   .flags = row.gpu_ns ? 0 : uint32_t{wire::LAUNCH_UNTIMED},
+                                   .host_ns = row.cpu_ns.value_or(0)});
+    // The rows of a configuration repeat its latest measurement.
+    if (row.achieved_occupancy &&
+        std::exchange(achieved_[configuration], row.achieved_occupancy) != row.achieved_occupancy) {
+      wire::Measurement& measurement = *batch_.add_measurements();
+      measurement.set_configuration(configuration);
+      measurement.set_achieved_occupancy(*row.achieved_occupancy);
+    }
+  }
+
+  uint32_t kernel_of(const LogRow& row) {
+    const auto [entry, added] =
+        kernels_.try_emplace({row.method, row.registers, row.static_shared_bytes}, kernels_.size() + 1);
+    if (added) {
+      wire::Kernel& kernel = *batch_.add_kernels();
+      kernel.set_id(entry->second);
+      kernel.set_mangled_name(row.method);
+      if (row.registers) kernel.set_registers(*row.registers);
+      if (row.static_shared_bytes) kernel.set_static_shared_bytes(*row.static_shared_bytes);
+    }
+    return entry->second;
+  }
+
+  uint32_t configuration_of(const LogRow& row) {
+    const uint32_t kernel = kernel_of(row);
+    const auto [entry, added] = configurations_.try_emplace(
+        {kernel, device_, row.grid, row.block, row.dynamic_shared_bytes, row.occupancy},
+        configurations_.size() + 1);
+    if (added) {
+      wire::Configuration& configuration = *batch_.add_configurations();
+      configuration.set_id(entry->second);
+      configuration.set_kernel(kernel);
+      configuration.set_device(device_);
+      if (row.grid) set_extent(*configuration.mutable_grid(), *row.grid);
+      if (row.block) set_extent(*configuration.mutable_block(), *row.block);
+      if (row.dynamic_shared_bytes) configuration.set_dynamic_shared_bytes(*row.dynamic_shared_bytes);
+      if (row.occupancy) configuration.set_logged_occupancy(*row.occupancy);
+    }
+    return entry->second;
+  }
+
+  void flush() {
+    batch_.set_process_id(process_id_);
+    handle_(batch_);
+    batch_.Clear();
+    lines_in_batch_ = 0;
+  }
+
+  using Count = std::optional<uint32_t>;
+  using Extent = std::optional<LogRow::Extent>;
+
+  uint64_t process_id_;
+  const std::string& name_;
+  const proto::BatchHandler& handle_;
+  wire::Batch batch_;
+  proto::RowAppender appender_{batch_};
+  std::optional<LogHeading> heading_;
+  std::map<std::tuple<std::string, Count, Count>, uint32_t> kernels_;
+  std::map<std::tuple<uint32_t, uint32_t, Extent, Extent, Count, std::optional<double>>, uint32_t>
+      configurations_;
+  std::map<uint32_t, std::optional<double>> achieved_;
+  LogFacts facts_;
+  uint32_t device_ = 0;
+  size_t line_number_ = 0;
+  size_t lines_in_batch_ = 0;
+  size_t damaged_ = 0;
+  double sum_ns_ = 0;
+  bool is_log_ = false;
+};
+
+}  // namespace
+
+LogFacts read_profile_log(std::istream& stream, uint64_t process_id, const std::string& name,
+                          const proto::BatchHandler& handle) {
+  LogReader reader(process_id, name, handle);
+  std::string line;
+  char previous = 0;
+  for (std::istreambuf_iterator<char> at(stream), end; at != end; previous = *at, ++at) {
+    if (*at == '\0')
+      throw InputError(
+          "it is neither a warpwise trace nor UTF-8 text. If it is a log in UTF-16, save it as UTF-8");
+    if (*at == '\n' && previous == '\r') continue;
+    if (*at == '\n' || *at == '\r') {
+      reader.read_line(line);
+      line.clear();
+    } else if ((line += *at).size() > kMaxLineBytes) {
+      throw InputError("it has a line over the limit of 1 MiB");
+    }
+  }
+  reader.read_line(line);
+  return reader.finish();
+}
+
+}  // namespace warpwise::formats

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpwise::formats {
+
+// A row of a CUDA_PROFILE log. Any of it but the method may be missing.
+struct LogRow {
+  using Extent = std::array<uint32_t, 3>;
+
+  std::string method;
+  std::optional<uint64_t> start_ns;
+  std::optional<uint64_t> gpu_ns;
+  std::optional<uint64_t> cpu_ns;
+  std::optional<Extent> grid;
+  std::optional<Extent> block;
+  std::optional<uint32_t> dynamic_shared_bytes;
+  std::optional<uint32_t> static_shared_bytes;
+  std::optional<uint32_t> registers;
+  std::optional<double> occupancy;
+  std::optional<double> achieved_occupancy;
+  std::optional<uint64_t> stream;
+  std::optional<uint64_t> transfer_bytes;
+  std::optional<uint32_t> host_memory_type;
+};
+
+// The line that names the columns.
+struct LogHeading {
+  char separator = ',';
+  std::vector<std::string> keys;  // in lower case
+};
+
+std::optional<LogHeading> parse_log_heading(std::string_view line);
+bool is_pairs_row(std::string_view line);
+
+// Both throw InputError at a damaged row.
+LogRow parse_pairs_row(std::string_view line);
+LogRow parse_csv_row(std::string_view line, const LogHeading& heading);
+
+}  // namespace warpwise::formats

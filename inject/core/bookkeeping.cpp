@@ -1,0 +1,35 @@
+#include "inject/core/bookkeeping.h"
+
+namespace warpwise::inject {
+
+void before_capture() {
+  ++process_state.captures;
+  ++process_state.epoch;
+}
+
+void after_capture_begin(CUresult result) {
+  if (result != CUDA_SUCCESS) --process_state.captures;
+}
+
+void after_capture_end(CUresult result) {
+  // The two errors end the capture too, with no graph.
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+      result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+    --process_state.captures;
+}
+
+void before_stream_destroy() { ++process_state.epoch; }
+
+void before_module_unload(Recording& recording) { recording.handles.forget_functions(); }
+
+void before_context_destroy(Recording& recording, CUcontext context) {
+  recording.sampler.release(context);
+  recording.handles.forget_context(context);
+}
+
+void define_configuration(Recording& recording, GraphKernel& kernel) {
+  kernel.configuration =
+      recording.handles.configuration(kernel.context, kernel.call.function, kernel.call.shape);
+}
+
+}  // namespace warpwise::inject

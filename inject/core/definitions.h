@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inject/core/sample_schedule.h"
+#include "occupancy/limits.h"
+
+// The library's side of the messages of the same names in proto/events.proto.
+namespace warpwise::inject {
+
+struct Device {
+  uint32_t id = 0;
+  uint32_t ordinal = 0;
+  std::string name;
+  std::string uuid;
+  uint32_t sms = 0;
+  occupancy::Limits limits;
+  bool under_mps = false;
+};
+
+struct Kernel {
+  std::string mangled_name;
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  std::optional<uint32_t> local_bytes;
+  std::optional<uint32_t> max_threads_per_block;
+  bool prefers_carve_out = false;
+  uint32_t id = 0;
+};
+
+inline constexpr Dim3 kNoExtent{0, 0, 0};
+
+// What the caller of a launch chooses.
+struct Shape {
+  Dim3 grid;
+  Dim3 block;
+  Dim3 cluster = kNoExtent;
+  uint32_t dynamic_shared_bytes = 0;
+  bool cooperative = false;
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+// What is known of one configuration, for deciding when to read its counters.
+struct CounterHistory {
+  std::atomic<uint64_t> gpu_ns{0};
+  std::atomic<uint64_t> again_at_gpu_ns{0};  // 0 until it has been measured
+  std::atomic<uint32_t> attempts{0};
+  std::atomic<bool> lacks_throughputs{false};
+};
+
+struct Configuration {
+  uint32_t id = 0;
+  const Kernel* kernel = nullptr;
+  const Device* device = nullptr;
+  Shape shape;
+  bool has_grid = true;
+  uint32_t driver_blocks_per_sm = 0;
+
+  // These change from launch to launch.
+  SampleSchedule sampling;
+  CounterHistory counters;
+  std::atomic<bool> has_been_called{false};
+};
+
+struct Range {
+  uint32_t id = 0;
+  std::string path;
+};
+
+struct CallStack {
+  struct Frame {
+    const std::string* module = nullptr;
+    uint64_t address = 0;
+  };
+  uint32_t configuration = 0;
+  std::vector<Frame> frames;
+};
+
+struct Measurement {
+  uint32_t configuration = 0;
+  double achieved_occupancy = 0;
+  std::optional<double> dram_throughput;
+  std::optional<double> issue_rate;
+  std::optional<double> tensor_throughput;
+  std::optional<double> barrier_stalls;
+};
+
+struct Rejection {
+  uint32_t configuration = 0;
+  std::string error;
+  std::optional<uint32_t> max_dynamic_shared_bytes;
+  uint64_t count = 0;
+};
+
+struct Note {
+  enum Kind : uint8_t { kGeneral, kNoCounters, kIncomplete };
+  Kind kind = kGeneral;
+  std::string text;
+
+  bool operator==(const Note&) const = default;
+};
+
+}  // namespace warpwise::inject

@@ -1,0 +1,52 @@
+#include "inject/core/driver.h"
+
+#include <dlfcn.h>
+
+#include "inject/core/clock.h"
+
+namespace warpwise::inject {
+
+const Driver& driver() {
+  static const Driver table{dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)};
+  return table;
+}
+
+std::string error_name(CUresult result) {
+  const char* name = nullptr;
+  if (driver().get_error_name(result, &name) == CUDA_SUCCESS && name != nullptr) return name;
+  return "CUDA error " + std::to_string(result);
+}
+
+int driver_version() {
+  int version = 0;
+  driver().driver_get_version(&version);
+  return version;
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().ctx_get_current(&context);
+  return context;
+}
+
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
+  const CurrentContext current(context);
+  CUevent event = nullptr;
+  CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
+  if (state != CUDA_SUCCESS) return state;
+  state = driver().ctx_record_event(context, event);
+  if (state == CUDA_SUCCESS)
+    wait_for(limit_ns, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
+  driver().event_destroy(event);
+  return state;
+}
+
+CurrentContext::CurrentContext(CUcontext context)
+    : pushed_(current_context() != context && driver().ctx_push_current(context) == CUDA_SUCCESS) {}
+
+CurrentContext::~CurrentContext() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver().ctx_pop_current(&popped);
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,75 @@
+#include "inject/core/executable_graphs.h"
+
+namespace warpwise::inject {
+
+ExecutableGraph::ExecutableGraph(uint32_t id, Graph graph) : id_(id), graph_(std::move(graph)) {
+  for (size_t index = 0; index < graph_.kernels.size(); ++index) indices_[graph_.kernels[index].node] = index;
+}
+
+const GraphKernel* ExecutableGraph::find(CUgraphNode node) const {
+  const auto found = indices_.find(node);
+  return found == indices_.end() ? nullptr : &graph_.kernels[found->second];
+}
+
+const PlanOutcomeCounts& ExecutableGraph::outcomes() {
+  if (outcomes_) return *outcomes_;
+  outcomes_.emplace();
+  for (const GraphKernel& kernel : graph_.kernels)
+    (*outcomes_)[static_cast<size_t>(kernel.outcome)] += kernel.is_enabled ? 1 : 0;
+  return *outcomes_;
+}
+
+// An update keeps the topology, so kernels pair up in order. A null `top_node` stands for all.
+void ExecutableGraph::replace_kernels(CUgraphNode top_node, const Graph& fresh) {
+  auto source = fresh.kernels.begin();
+  for (GraphKernel& kernel : graph_.kernels) {
+    if (top_node != nullptr && kernel.top_node != top_node) continue;
+    GraphKernel replacement = source == fresh.kernels.end() ? GraphKernel() : *source++;
+    replacement.node = kernel.node;
+    replacement.top_node = kernel.top_node;
+    replacement.is_enabled = kernel.is_enabled;
+    kernel = replacement;
+  }
+  outcomes_.reset();
+}
+
+void ExecutableGraph::update(const Graph& fresh) { replace_kernels(nullptr, fresh); }
+void ExecutableGraph::set_child(CUgraphNode node, const Graph& child) { replace_kernels(node, child); }
+
+void ExecutableGraph::set_kernel(const GraphKernel& kernel) {
+  graph_.kernels[indices_.at(kernel.node)] = kernel;
+  outcomes_.reset();
+}
+
+void ExecutableGraph::set_enabled(CUgraphNode node, bool is_enabled) {
+  if (const auto found = indices_.find(node); found != indices_.end())
+    graph_.kernels[found->second].is_enabled = is_enabled;
+  outcomes_.reset();
+}
+
+std::shared_ptr<ExecutableGraph> ExecutableGraphs::add(CUgraphExec handle, Graph graph) {
+  remove(handle);
+  const std::lock_guard lock(mutex_);
+  auto added = std::make_shared<ExecutableGraph>(++count_, std::move(graph));
+  return graphs_[handle] = std::move(added);
+}
+
+void ExecutableGraphs::remove(CUgraphExec handle) {
+  std::unique_lock lock(mutex_);
+  const auto removed = graphs_.extract(handle);
+  lock.unlock();  // destroying its clone calls the driver
+}
+
+std::shared_ptr<ExecutableGraph> ExecutableGraphs::find(CUgraphExec handle) {
+  const std::lock_guard lock(mutex_);
+  const auto found = graphs_.find(handle);
+  return found == graphs_.end() ? nullptr : found->second;
+}
+
+ExecutableGraphs& executable_graphs() {
+  // Never destroyed, since any thread may launch until the process has gone.
+  static auto* const graphs = new ExecutableGraphs;
+  return *graphs;
+}
+
+}  // namespace warpwise::inject

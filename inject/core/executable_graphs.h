@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "inject/core/graph.h"
+
+namespace warpwise::inject {
+
+// A graph that has been instantiated, as the changes since have left it. It needs no lock, because the driver
+// forbids two threads to use one executable graph at once.
+class ExecutableGraph {
+ public:
+  ExecutableGraph(uint32_t id, Graph graph);
+
+  [[nodiscard]] uint32_t id() const { return id_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  // Null if `node` is none of its kernels.
+  [[nodiscard]] const GraphKernel* find(CUgraphNode node) const;
+  // Of the kernels that one launch runs.
+  const PlanOutcomeCounts& outcomes();
+
+  // Each follows a successful call of the driver. Calls go on naming the nodes of the instantiated graph.
+  void update(const Graph& fresh);
+  void set_child(CUgraphNode node, const Graph& child);
+  void set_kernel(const GraphKernel& kernel);
+  void set_enabled(CUgraphNode node, bool is_enabled);
+
+  SampleSchedule sampling;
+  // A copy of the instantiated graph, from which replay cuts parts. It is dropped when anything changes.
+  std::shared_ptr<CUgraph_st> clone;
+
+ private:
+  void replace_kernels(CUgraphNode top_node, const Graph& fresh);
+
+  uint32_t id_;
+  Graph graph_;
+  std::unordered_map<CUgraphNode, size_t> indices_;
+  std::optional<PlanOutcomeCounts> outcomes_;
+};
+
+// All of the process's.
+class ExecutableGraphs {
+ public:
+  std::shared_ptr<ExecutableGraph> add(CUgraphExec handle, Graph graph);
+  void remove(CUgraphExec handle);
+  // Null if its kernels are unknown.
+  std::shared_ptr<ExecutableGraph> find(CUgraphExec handle);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<CUgraphExec, std::shared_ptr<ExecutableGraph>> graphs_;
+  uint32_t count_ = 0;
+};
+
+ExecutableGraphs& executable_graphs();
+
+}  // namespace warpwise::inject

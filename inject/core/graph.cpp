@@ -1,0 +1,101 @@
+#include "inject/core/graph.h"
+
+#include "inject/core/driver.h"
+
+namespace warpwise::inject {
+namespace {
+
+GraphKernel read_kernel(CUgraphNode node, CUgraphNode top_node, bool has_plain_edges) {
+  GraphKernel kernel{node, top_node};
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  if (driver().graph_kernel_node_get_params(node, &parameters) != CUDA_SUCCESS) return kernel;
+  kernel.set(parameters);
+
+  const CurrentContext current(kernel.context);
+  // One that this driver or GPU does not know stays 0.
+  const auto attribute = [&](CUkernelNodeAttrID id) {
+    CUkernelNodeAttrValue value{};
+    driver().graph_kernel_node_get_attribute(node, id, &value);
+    return value;
+  };
+  Shape& shape = kernel.call.shape;
+  const auto cluster = attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim;
+  shape.cluster = {cluster.x, cluster.y, cluster.z};
+  shape.cooperative = attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0;
+  kernel.is_plain =
+      has_plain_edges && !shape.cooperative && cluster.x == 0 &&
+      attribute(CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE).deviceUpdatableKernelNode.deviceUpdatable ==
+          0;
+  return kernel;
+}
+
+// `holder` is the top-level node that holds this graph, or null.
+void add_nodes(CUgraph handle, CUgraphNode holder, Graph& graph) {
+  const bool has_plain_edges = plain_edges_of(handle).has_value();
+  if (holder == nullptr) graph.has_plain_edges = has_plain_edges;
+  for (CUgraphNode node : nodes_in(handle)) {
+    CUgraphNode top_node = holder == nullptr ? node : holder;
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    check(driver().graph_node_get_type(node, &type));
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      graph.kernels.push_back(read_kernel(node, top_node, has_plain_edges));
+    } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+      CUgraph child = nullptr;
+      check(driver().graph_child_graph_node_get_graph(node, &child));
+      add_nodes(child, top_node, graph);
+    } else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+      CUDA_MEM_ALLOC_NODE_PARAMS parameters{};
+      check(driver().graph_mem_alloc_node_get_params(node, &parameters));
+      graph.allocations.push_back({parameters.dptr, parameters.bytesize});
+    } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+      graph.has_conditionals = true;
+    }
+  }
+}
+
+}  // namespace
+
+void GraphKernel::set(const CUDA_KERNEL_NODE_PARAMS& parameters) {
+  call.function =
+      parameters.func == nullptr ? reinterpret_cast<CUfunction>(parameters.kern) : parameters.func;
+  context = parameters.ctx == nullptr ? current_context() : parameters.ctx;
+  const Shape given = shape_of(parameters);
+  call.shape.grid = given.grid;
+  call.shape.block = given.block;
+  call.shape.dynamic_shared_bytes = given.dynamic_shared_bytes;
+}
+
+Graph read_graph(CUgraph handle) {
+  Graph graph;
+  add_nodes(handle, nullptr, graph);
+  return graph;
+}
+
+std::vector<CUgraphNode> nodes_in(CUgraph graph) {
+  size_t count = 0;
+  check(driver().graph_get_nodes(graph, nullptr, &count));
+  std::vector<CUgraphNode> nodes(count);
+  if (count > 0) check(driver().graph_get_nodes(graph, nodes.data(), &count));
+  return nodes;
+}
+
+CUDA_KERNEL_NODE_PARAMS parameters_of(CUgraphNode node) {
+  CUDA_KERNEL_NODE_PARAMS parameters{};
+  check(driver().graph_kernel_node_get_params(node, &parameters));
+  return parameters;
+}
+
+std::optional<std::vector<GraphEdge>> plain_edges_of(CUgraph graph) {
+  size_t count = 0;
+  if (driver().graph_get_edges(graph, nullptr, nullptr, &count) != CUDA_SUCCESS) return std::nullopt;
+  std::vector<CUgraphNode> from(count);
+  std::vector<CUgraphNode> to(count);
+  if (count > 0 && driver().graph_get_edges(graph, from.data(), to.data(), &count) != CUDA_SUCCESS)
+    return std::nullopt;
+  std::vector<GraphEdge> edges;
+  edges.reserve(count);
+  for (size_t index = 0; index < count; ++index) edges.push_back({from[index], to[index]});
+  return edges;
+}
+
+}  // namespace warpwise::inject

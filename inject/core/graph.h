@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "inject/core/launch_call.h"
+#include "inject/core/memory_range.h"
+#include "inject/core/plan_outcome.h"
+
+// What the library knows of a CUDA graph. Recording, apply and replay all work from this one model.
+namespace warpwise::inject {
+
+struct GraphKernel {
+  CUgraphNode node = nullptr;
+  CUgraphNode top_node = nullptr;  // the child-graph node that holds it, or itself
+  CUcontext context = nullptr;
+  LaunchCall call;  // with no stream, and with no function if the driver could not describe the node
+  // It has no cluster or cooperation, does not overlap a kernel that it depends on, and cannot be changed
+  // from the device.
+  bool is_plain = false;
+  bool is_enabled = true;
+
+  Configuration* configuration = nullptr;      // set by the recording
+  PlanOutcome outcome = PlanOutcome::kNoRule;  // set by apply
+  CUgraphNode clone_node = nullptr;            // set by replay, if the tuner wants the kernel
+
+  // Takes the function, context and shape of a kernel node's parameters.
+  void set(const CUDA_KERNEL_NODE_PARAMS& parameters);
+};
+
+struct Graph {
+  std::vector<GraphKernel> kernels;  // with those of child graphs, but not those under conditional nodes
+  std::vector<MemoryRange> allocations;
+  bool has_conditionals = false;
+  bool has_plain_edges = false;
+};
+
+// These throw DriverError.
+Graph read_graph(CUgraph handle);
+std::vector<CUgraphNode> nodes_in(CUgraph graph);
+CUDA_KERNEL_NODE_PARAMS parameters_of(CUgraphNode node);
+
+struct GraphEdge {
+  CUgraphNode from;
+  CUgraphNode to;
+};
+// Empty if any edge lets a kernel start before the one that it follows has ended.
+std::optional<std::vector<GraphEdge>> plain_edges_of(CUgraph graph);
+
+}  // namespace warpwise::inject

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "inject/core/catalog.h"
+#include "inject/core/thread_state.h"
+
+namespace warpwise::inject {
+
+// Fills in the range functions of one copy of NVTX. Returns whether it could.
+bool attach_nvtx(const void* (*get_export_table)(uint32_t));
+
+// Whether thread_state.range is still what current_range would give.
+[[gnu::always_inline]] inline bool knows_range() {
+  return !thread_state.has_new_range &&
+         thread_state.range_changes == process_state.range_changes.load(std::memory_order_relaxed);
+}
+void learn_range(Catalog& catalog);
+
+// The ranges that the calling thread has pushed or, if none, the process's latest started one. 0 if none.
+inline uint32_t current_range(Catalog& catalog) {
+  if (!knows_range()) learn_range(catalog);
+  return thread_state.range;
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+
+#include "inject/core/catalog.h"
+#include "inject/core/event_queue.h"
+#include "inject/core/guard.h"
+#include "inject/core/handles.h"
+#include "inject/core/sampler.h"
+#include "inject/core/thread_launch_cache.h"
+#include "inject/core/window.h"
+
+namespace warpwise::inject {
+
+// The state of one process's recording, which CUPTI's callbacks and the interposer both write to. It is never
+// destroyed, since any thread may launch until the process has gone.
+class Recording {
+ public:
+  // Null before CUDA has started, after the recording has ended, and in a forked child.
+  static Recording* active() { return process_state.recording.load(std::memory_order_acquire); }
+
+  // `wake_writer` is called when the queue should be emptied.
+  Recording(Settings given, std::function<void()> wake_writer);
+
+  // In the light mode launches are counted as they are made, and a sample of them is timed. A recording
+  // starts in it.
+  [[nodiscard]] bool is_light() const { return is_light_.load(); }
+  void use_cupti() { is_light_ = false; }
+  void fall_back(const std::string& reason);
+
+  void note_failure(const char* what) noexcept;
+
+  const Settings settings;
+  Window window;
+  Catalog catalog;
+  Handles handles;
+  EventQueue queue;
+  Sampler sampler;
+  ThreadLaunchCaches launch_caches;
+
+ private:
+  std::atomic<bool> is_light_{true};
+};
+
+// Also marks the recording as incomplete if the work fails.
+template <typename Work>
+bool run_guarded(Recording& recording, Work work) noexcept {
+  return run_guarded_or(work, [&](const char* what) { recording.note_failure(what); });
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,58 @@
+// The CUDA runtime finds the driver through dlsym, so that is where the hooks go in.
+
+#include <dlfcn.h>
+
+#include "inject/hooks.h"
+#include "inject/interposer/wrapper.h"
+
+namespace warpwise::inject {
+namespace {
+
+// Looks up a hooked name. The library's own export must not make it seem that CUDA is there when it is not.
+void* dlsym_with_hooks(void* handle, const char* name) {
+  const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+  void* symbol = real_dlsym()(by_scope ? RTLD_DEFAULT : handle, name);
+  if (symbol != nullptr && (handle == RTLD_NEXT || is_in_this_library(symbol))) {
+    symbol = symbol_without_hooks(name, by_scope ? __builtin_return_address(0) : nullptr);
+    if (symbol == nullptr) return next_global_symbol(name);  // which leaves the message for dlerror
+  }
+  if (symbol == nullptr) return nullptr;
+  symbol = hook_for(name, symbol, is_per_thread(name));
+  dlerror();
+  return symbol;
+}
+
+}  // namespace
+
+extern "C" [[gnu::used]] Dlsym warpwise_choose_dlsym(void* handle, const char* name, const void* caller) {
+  // A library that asks for the next definition is an interposer itself, and must get exactly that.
+  const bool hooks = is_hooked(name) && (handle != RTLD_NEXT || is_in_main_program(caller));
+  return hooks ? &dlsym_with_hooks : real_dlsym();
+}
+
+}  // namespace warpwise::inject
+
+// RTLD_NEXT and RTLD_DEFAULT depend on the return address, so the chosen function is jumped to and not
+// called. No compiler promises that of a `return`.
+asm(R"(
+  .pushsection .text
+  .globl dlsym
+  .type dlsym, @function
+dlsym:
+  .cfi_startproc
+  endbr64
+  mov (%rsp), %rdx
+  sub $24, %rsp
+  .cfi_adjust_cfa_offset 24
+  mov %rdi, (%rsp)
+  mov %rsi, 8(%rsp)
+  call warpwise_choose_dlsym
+  mov (%rsp), %rdi
+  mov 8(%rsp), %rsi
+  add $24, %rsp
+  .cfi_adjust_cfa_offset -24
+  jmp *%rax
+  .cfi_endproc
+  .size dlsym, .-dlsym
+  .popsection
+)");

@@ -1,0 +1,68 @@
+#include "inject/hooks.h"
+
+#include <dlfcn.h>
+
+#include "inject/core/thread_state.h"
+#include "inject/core/warn.h"
+#include "inject/environment.h"
+#include "inject/startup.h"
+
+// Each exported symbol is a jump to its wrapper. That needs no signature, and is safe from cuda.h, which
+// renames half of these.
+#define WARPWISE_HOOK(symbol, handler)                                                   \
+  extern "C" {                                                                           \
+  [[gnu::used]] constinit auto* warpwise_target_##symbol =                               \
+      &warpwise::inject::Wrapper<&warpwise::inject::handlers::handler>::linked<#symbol>; \
+  }                                                                                      \
+  asm(".pushsection .text\n.globl " #symbol "\n.type " #symbol ", @function\n" #symbol   \
+      ":\n  endbr64\n"                                                                   \
+      "  jmp *warpwise_target_" #symbol "(%rip)\n.size " #symbol ", .-" #symbol "\n.popsection");
+#include "inject/hooks.def"
+#undef WARPWISE_HOOK
+
+namespace warpwise::inject {
+namespace {
+
+// A look-up gets a hook only where it is needed.
+enum class Use : uint8_t { kAlways, kToReshape, kToTune };
+
+struct Hook {
+  std::string_view name;
+  void* (*wrap)(void*, bool);
+  Use use;
+
+  [[nodiscard]] bool is_called(std::string_view asked) const {
+    return name == asked ||
+           (use == Use::kToTune && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
+  }
+  [[nodiscard]] bool is_needed() const {
+    return use == Use::kAlways || (use == Use::kToTune ? tuner_socket() != nullptr : is_asked_to_reshape());
+  }
+};
+
+constexpr Hook kHooks[] = {
+#define WARPWISE_HOOK(symbol, handler) {#symbol, &Wrapper<&handlers::handler>::wrap, WARPWISE_USE},
+#include "inject/hooks.def"
+#undef WARPWISE_HOOK
+};
+
+const Hook* find_hook(const char* name) {
+  // No function of the C library is called for other names: a sanitizer may still be looking those up.
+  if (name == nullptr || name[0] != 'c' || name[1] != 'u') return nullptr;
+  const Hook* hook = std::ranges::find_if(
+      kHooks, [asked = std::string_view(name)](const Hook& one) { return one.is_called(asked); });
+  return hook != std::end(kHooks) && hook->is_needed() ? hook : nullptr;
+}
+
+}  // namespace
+
+bool is_hooked(const char* name) { return find_hook(name) != nullptr; }
+
+void* hook_for(const char* name, void* real, bool per_thread) {
+  if (real == nullptr || thread_state.in_library || is_in_this_library(real)) return real;
+  if (void* wrapper = find_hook(name)->wrap(real, per_thread)) return wrapper;
+  warn("too many libraries offer one function, so calls through this copy go unseen: ", name);
+  return real;
+}
+
+}  // namespace warpwise::inject

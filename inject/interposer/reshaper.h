@@ -1,0 +1,38 @@
+#pragma once
+
+#include "inject/apply/graph_applier.h"
+#include "inject/core/thread_state.h"
+#include "inject/replay/trials.h"
+
+namespace warpwise::inject {
+
+// What changes launches in one process: a plan, or the tuner's trials. It is never destroyed.
+struct Reshaper {
+  Modules modules;
+  std::optional<Applier> applier;
+  std::optional<GraphApplier> graph_applier;
+  std::optional<Trials> trials;
+
+  // The driver may then give the handles of their kernels to others.
+  void forget_module(const void* handle);
+  void forget_contexts();
+};
+
+// Null unless a plan or trials are in force, and for the library's own calls.
+inline Reshaper* active_reshaper() {
+  Reshaper* reshaper = process_state.reshaper.load(std::memory_order_acquire);
+  return reshaper == nullptr || thread_state.in_library ? nullptr : reshaper;
+}
+
+inline Trials* active_trials() {
+  Reshaper* reshaper = active_reshaper();
+  return reshaper == nullptr || !reshaper->trials ? nullptr : &*reshaper->trials;
+}
+
+// Waits for any trial to end, and keeps the next from starting while the result lives.
+inline TrialGate::Scope hold_off_trials() {
+  Trials* trials = active_trials();
+  return TrialGate::Scope(trials == nullptr ? nullptr : &trials->gate);
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "inject/relaunch/loaded_code.h"
+
+namespace warpwise::inject {
+
+// The image of one module or library.
+class Module {
+ public:
+  // Copies it, unless it is part of the program.
+  Module(const void* image, CUlibrary library);
+
+  // Read at the first use. Throws InputError.
+  const LoadedCode& code(CodeVersions versions);
+  // Null for a plain module.
+  [[nodiscard]] CUlibrary library() const { return library_; }
+
+ private:
+  CUlibrary library_;
+  binary::Image image_;
+  std::string copy_;
+  std::mutex mutex_;
+  std::map<CodeVersions, LoadedCode> codes_;
+};
+
+// The module of a kernel, as it is loaded in one context.
+struct KernelModule {
+  std::shared_ptr<Module> module;  // null if its loading was not seen
+  CUmodule handle = nullptr;
+  CodeVersions versions;
+
+  // Throws InputError.
+  [[nodiscard]] const LoadedCode& code() const;
+};
+
+// The images that the application has given to the driver, which has no call to get them back.
+class Modules {
+ public:
+  // `handle` is a CUmodule, or `library` again.
+  void loaded(const void* handle, const void* image, CUlibrary library);
+  void unloaded(const void* handle);
+
+  // Of a CUfunction or a CUkernel, in the current context.
+  KernelModule module_of(CUfunction handle);
+
+ private:
+  CUlibrary library_of(CUfunction function);
+
+  std::mutex mutex_;
+  std::map<const void*, std::shared_ptr<Module>> modules_;
+};
+
+}  // namespace warpwise::inject

@@ -1,0 +1,99 @@
+#include "inject/replay/graph_trials.h"
+
+#include "inject/core/guard.h"
+#include "inject/relaunch/tuning_driver.h"
+
+namespace warpwise::inject {
+namespace {
+
+std::set<CUgraphNode> ancestors_of(CUgraphNode node, CUgraph graph) {
+  std::multimap<CUgraphNode, CUgraphNode> parents;
+  for (const auto& [from, to] : plain_edges_of(graph).value_or(std::vector<GraphEdge>()))
+    parents.emplace(to, from);
+  std::set<CUgraphNode> ancestors;
+  for (std::vector<CUgraphNode> pending = {node}; !pending.empty();) {
+    const auto [first, last] = parents.equal_range(pending.back());
+    pending.pop_back();
+    for (auto edge = first; edge != last; ++edge) {
+      if (ancestors.insert(edge->second).second) pending.push_back(edge->second);
+    }
+  }
+  return ancestors;
+}
+
+template <typename Keeps>
+void instantiate_part(Owned<CUgraphExec>& executable, CUgraph graph, Keeps keeps) {
+  Owned<CUgraph> part(tuning_driver().graph_destroy);
+  check(tuning_driver().graph_clone(part.out(), graph));
+  for (CUgraphNode node : nodes_in(graph)) {
+    if (keeps(node)) continue;
+    CUgraphNode cloned = nullptr;
+    check(tuning_driver().graph_node_find_in_clone(&cloned, node, part.get()));
+    check(tuning_driver().graph_destroy_node(cloned));
+  }
+  check(tuning_driver().graph_instantiate(executable.out(), part.get(), 0));
+}
+
+// Its kernels can launch it again, which they could not do from a part.
+bool is_launched_from_device(CUgraphExec executable) {
+  cuuint64_t flags = 0;
+  check(tuning_driver().graph_exec_get_flags(executable, &flags));
+  return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
+}
+
+}  // namespace
+
+std::shared_ptr<CUgraph_st> clone_for_trials(Trials& trials, CUgraphExec executable, CUgraph handle,
+                                             Graph& graph) {
+  // A graph's own allocations outlive its launches, and reach other kernels as pointers.
+  for (const MemoryRange& allocation : graph.allocations)
+    trials.memory.add(allocation, MemoryMap::Kind::kOfGraph);
+  std::vector<GraphKernel*> wanted;
+  for (GraphKernel& kernel : graph.kernels) {
+    if (kernel.context != current_context()) return nullptr;
+    if (trials.note_kernel(kernel.call.function) && kernel.is_plain && kernel.node == kernel.top_node)
+      wanted.push_back(&kernel);
+  }
+  CUgraph made = nullptr;
+  if (wanted.empty() || is_launched_from_device(executable) ||
+      tuning_driver().graph_clone(&made, handle) != CUDA_SUCCESS)
+    return nullptr;
+  std::shared_ptr<CUgraph_st> clone(made, [](CUgraph unused) { tuning_driver().graph_destroy(unused); });
+  for (GraphKernel* kernel : wanted)
+    check(tuning_driver().graph_node_find_in_clone(&kernel->clone_node, kernel->node, made));
+  return clone;
+}
+
+std::optional<CUresult> offer_graph(Trials& trials, const ExecutableGraph& executable, CUstream stream) {
+  CUgraph clone = executable.clone.get();
+  if (clone == nullptr) return std::nullopt;
+  for (const GraphKernel& kernel : executable.graph().kernels) {
+    CUgraphNode node = kernel.clone_node;
+    if (node == nullptr) continue;
+    const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(node);
+    const Launch launch{kernel.call, parameters.kernelParams, parameters.extra};
+    Owned<CUgraphExec> before(tuning_driver().graph_exec_destroy);
+    Owned<CUgraphExec> after(tuning_driver().graph_exec_destroy);
+    bool is_cut = false;
+    uint64_t timeout_ns = 0;
+    const bool has_launched = trials.offer(launch, [&](uint64_t given_ns) {
+      timeout_ns = given_ns;
+      const std::set<CUgraphNode> ancestors = ancestors_of(node, clone);
+      instantiate_part(before, clone, [&](CUgraphNode other) { return ancestors.contains(other); });
+      instantiate_part(after, clone,
+                       [&](CUgraphNode other) { return other != node && !ancestors.contains(other); });
+      check(tuning_driver().graph_launch(before.get(), stream));
+      is_cut = true;
+    });
+    if (!is_cut) continue;
+    const TrialGate::Scope no_trial(&trials.gate);
+    CUresult result = has_launched ? CUDA_SUCCESS : launch_as(launch, launch.original(), stream);
+    if (result == CUDA_SUCCESS) result = tuning_driver().graph_launch(after.get(), stream);
+    // The graph's next launch may be on another stream, and must follow this one.
+    wait_until_idle(current_context(), timeout_ns);
+    return result;
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpwise::inject

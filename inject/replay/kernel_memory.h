@@ -1,0 +1,17 @@
+#pragma once
+
+#include "inject/relaunch/launch.h"
+#include "inject/relaunch/modules.h"
+#include "inject/replay/memory_map.h"
+
+// Which memory a launch can reach.
+namespace warpwise::inject {
+
+// Adds a module's global and constant variables to the map, for the current context. Returns the name of one
+// that a kernel could write and the driver does not show, if there is any. Throws InputError.
+std::string map_variables(const KernelModule& loaded, MemoryMap& memory);
+
+// What kind of unsavable or unknown memory an argument points to. Null if none does.
+const char* find_unsavable_argument(const Launch& launch, const ReachableMemory& reachable);
+
+}  // namespace warpwise::inject

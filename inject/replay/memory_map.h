@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "inject/core/memory_range.h"
+
+namespace warpwise::inject {
+
+// All memory that a kernel could address, in order of address.
+struct ReachableMemory {
+  struct Unsavable : MemoryRange {
+    const char* what;
+  };
+  std::vector<MemoryRange> savable;
+  std::vector<Unsavable> unsavable;  // it cannot be copied, or something else may write it meanwhile
+  uint64_t managed_bytes = 0;        // of `savable`, which may have to move to the GPU
+
+  // A pointer just past the end of savable memory counts as inside.
+  [[nodiscard]] bool can_save(uint64_t address) const;
+  // What kind of unsavable memory the address is in. Null if none.
+  [[nodiscard]] const char* unsavable_at(uint64_t address) const;
+};
+
+// The memory that the application has got from the driver, which has no call to list it.
+class MemoryMap {
+ public:
+  enum class Kind : uint8_t { kAllocated, kVariable, kMapped, kHost, kOfGraph };
+
+  void add(MemoryRange range, Kind kind);
+  // Whatever starts in the range, but for a graph's memory, which its next launch brings back.
+  void remove(MemoryRange range);
+  // Their module or context is going.
+  void forget_variables();
+  // From now on something unseen may read or write the process's memory.
+  void add_hazard(const char* what);
+
+  // Null if there is none.
+  const char* hazard();
+  // For the current context.
+  ReachableMemory reachable_memory();
+
+ private:
+  struct Region {
+    uint64_t bytes;
+    Kind kind;
+    CUcontext context;
+    uint64_t buffer_id;  // 0 if the driver has none
+  };
+
+  std::mutex mutex_;
+  std::map<uint64_t, Region> regions_;
+  const char* hazard_ = nullptr;
+};
+
+// Whether the driver knows this address.
+bool is_cuda_address(uint64_t address);
+
+}  // namespace warpwise::inject

@@ -1,0 +1,79 @@
+#include "inject/replay/replay.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "inject/core/clock.h"
+#include "inject/replay/kernel_memory.h"
+
+namespace warpwise::inject {
+namespace {
+
+// On an idle GPU, events would also time the host's calls between them. This is enough for one repeat's.
+constexpr uint64_t kQueueingNs = 25 * kMicrosecond;
+constexpr size_t kCostRepeats = 9;
+
+}  // namespace
+
+Answer Replay::begin(const ReachableMemory& reachable) {
+  const auto reaches = [](const char* what) { return not_this_kernel(std::string("it may reach ") + what); };
+  try {
+    if (const char* what = find_unsavable_argument(launch_, reachable)) return reaches(what);
+    const SnapshotKernels& kernels = kernels_.emplace();
+    Snapshot& snapshot = snapshot_.emplace(kernels, reachable);
+    if (const char* what = snapshot.find_unsavable_address(reachable)) return reaches(what);
+    std::vector<uint64_t> costs_ns = time(nullptr, kCostRepeats);
+    std::ranges::sort(costs_ns);
+    events_cost_ns_ = costs_ns[kCostRepeats / 2];
+
+    check(launch_as(launch_, launch_.original(), kernels.stream()));
+    has_launched_ = true;
+    snapshot.save_result();
+    if (!snapshot.has_changes())
+      return not_this_launch("it changed nothing in memory, so a comparison would show nothing");
+    if (snapshot.has_only_nans())
+      return not_this_launch("it gave only NaN, so a comparison would show nothing");
+    return {};
+  } catch (const OutOfGpuMemory& error) {
+    return not_this_launch(error.what());
+  } catch (const DriverError& error) {
+    if (has_launched_) kernels_->wait();
+    return not_this_kernel(std::string("the driver could not replay it: ") + error.what());
+  }
+}
+
+std::vector<uint64_t> Replay::time(const Variant* variant, size_t repeats) {
+  while (events_.size() < 2 * repeats)
+    check(driver().event_create(events_.emplace_back(driver().event_destroy).out(), CU_EVENT_DEFAULT));
+  kernels_->pause((repeats + 1) * kQueueingNs);
+  for (size_t repeat = 0; repeat < repeats; ++repeat) {
+    snapshot_->rewind();
+    check(driver().event_record(events_[2 * repeat].get(), kernels_->stream()));
+    if (variant != nullptr && launch_as(launch_, *variant, kernels_->stream()) != CUDA_SUCCESS) return {};
+    check(driver().event_record(events_[2 * repeat + 1].get(), kernels_->stream()));
+  }
+  kernels_->wait();
+
+  std::vector<uint64_t> durations_ns;
+  for (size_t repeat = 0; repeat < repeats; ++repeat) {
+    float milliseconds = 0;
+    check(
+        driver().event_elapsed_time(&milliseconds, events_[2 * repeat].get(), events_[2 * repeat + 1].get()));
+    const uint64_t duration_ns = std::llround(double{milliseconds} * kMillisecond);
+    durations_ns.push_back(std::max(duration_ns, events_cost_ns_ + 1) - events_cost_ns_);
+  }
+  return durations_ns;
+}
+
+Answer Replay::run(const Variant& variant, size_t repeats) {
+  try {
+    Answer answer{.durations_ns = time(&variant, repeats)};
+    if (!snapshot_->compare_and_restore()) answer.status = wire::tuning::Answer::DIFFERS;
+    if (answer.durations_ns.empty()) answer.status = wire::tuning::Answer::REFUSED;
+    return answer;
+  } catch (const std::exception& error) {
+    return {wire::tuning::Answer::FAULTED, error.what()};
+  }
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+
+#include "inject/relaunch/launch.h"
+#include "inject/replay/snapshot.h"
+#include "inject/replay/tuner_connection.h"
+
+namespace warpwise::inject {
+
+// Runs one launch again and again from the same state, on an idle GPU. Between its calls the memory always
+// holds the launch's normal result.
+class Replay {
+ public:
+  explicit Replay(const Launch& launch) : launch_(launch) {}
+
+  // Saves the memory and runs the original.
+  Answer begin(const ReachableMemory& reachable);
+  // Only after `begin` has answered DONE.
+  Answer run(const Variant& variant, size_t repeats);
+  // Whether the launch has been made, so that the application must not make it.
+  [[nodiscard]] bool has_launched() const { return has_launched_; }
+
+ private:
+  // Empty if the driver refuses the launch. With no variant it times nothing, which is the events' own cost.
+  std::vector<uint64_t> time(const Variant* variant, size_t repeats);
+
+  const Launch& launch_;
+  std::optional<SnapshotKernels> kernels_;
+  std::optional<Snapshot> snapshot_;
+  std::deque<Owned<CUevent>> events_;
+  uint64_t events_cost_ns_ = 0;
+  bool has_launched_ = false;
+};
+
+}  // namespace warpwise::inject

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+
+#include "inject/relaunch/launch.h"
+#include "inject/relaunch/modules.h"
+#include "inject/replay/memory_map.h"
+#include "inject/replay/trial_gate.h"
+#include "inject/replay/tuner_connection.h"
+
+namespace warpwise::inject {
+
+class Replay;
+
+// The library's side of `tune`: offers launches to the tuner, and carries out its orders.
+class Trials {
+ public:
+  // Starts the part of a graph that comes before the launch. It is told how long the tuner will wait for the
+  // GPU.
+  using Prepare = std::function<void(uint64_t timeout_ns)>;
+
+  // Asks the tuner which kernels it wants. Throws if there is none.
+  Trials(std::string socket_path, bool has_other_ranks, Modules& modules);
+  [[nodiscard]] bool is_wanted() const { return !wanted_.empty(); }
+
+  // Notes that the current context may have work of its own.
+  void note_context();
+  // Notes a kernel that may run in the current context. Returns whether the tuner wants its launches.
+  bool note_kernel(CUfunction function);
+  // For a launch in the current context. Returns whether the launch has been made.
+  bool offer(const Launch& launch, const Prepare& prepare = nullptr);
+  void forget_module(const void* handle);
+  void forget_contexts();
+
+  TrialGate gate;
+  MemoryMap memory;
+
+ private:
+  using Key = std::pair<CUcontext, CUfunction>;
+  struct ShapeCounts {
+    uint64_t launches = 0;
+    uint64_t to_skip = 0;
+  };
+  struct Kernel {
+    std::string name;
+    KernelModule loaded;
+    std::map<Shape, ShapeCounts> counts;
+  };
+
+  std::optional<Offer> offer_if_due(const Launch& launch);
+  uint64_t follow_orders(TunerConnection& tuner, const Launch& launch, Replay& replay,
+                         const Prepare& prepare);
+  Answer begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, const Prepare& prepare);
+  KernelModule module_of(const Launch& launch);
+  std::string map_all_variables(const Launch& launch);
+  bool becomes_idle(uint64_t timeout_ns);
+
+  std::string socket_path_;
+  std::set<std::string> wanted_;
+  Modules& modules_;
+  std::mutex tuner_mutex_;
+  std::mutex mutex_;
+  std::map<Key, Kernel> kernels_;
+  std::set<CUcontext> contexts_;
+};
+
+}  // namespace warpwise::inject

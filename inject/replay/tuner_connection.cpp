@@ -1,0 +1,118 @@
+#include "inject/replay/tuner_connection.h"
+
+#include <protozero/pbf_reader.hpp>
+
+#include "inject/core/wire_fields.h"
+
+namespace warpwise::inject {
+namespace {
+
+namespace tuning = wire::tuning;
+using protozero::pbf_reader;
+
+// The serialised Opening whose `field` is filled in by `write`.
+template <typename Write>
+std::string opening_with(int field, Write write) {
+  std::string content;
+  pbf_writer content_writer(content);
+  write(content_writer);
+  std::string opening;
+  pbf_writer(opening).add_message(field, content);
+  return opening;
+}
+
+Dim3 read_extent(pbf_reader message) {
+  Dim3 extent{0, 0, 0};
+  while (message.next()) {
+    switch (message.tag()) {
+      case wire::Dim3::kXFieldNumber: extent.x = message.get_uint32(); break;
+      case wire::Dim3::kYFieldNumber: extent.y = message.get_uint32(); break;
+      case wire::Dim3::kZFieldNumber: extent.z = message.get_uint32(); break;
+      default: message.skip();
+    }
+  }
+  return extent;
+}
+
+Variant read_variant(pbf_reader message) {
+  Variant variant;
+  while (message.next()) {
+    switch (message.tag()) {
+      case tuning::Variant::kGridFieldNumber: variant.grid = read_extent(message.get_message()); break;
+      case tuning::Variant::kBlockFieldNumber: variant.block = read_extent(message.get_message()); break;
+      case tuning::Variant::kCarveOutPercentFieldNumber:
+        variant.carve_out_percent = message.get_uint32();
+        break;
+      default: message.skip();
+    }
+  }
+  return variant;
+}
+
+void put_description(pbf_writer& answer, const Description& description) {
+  using Message = tuning::Description;
+  pbf_writer out(answer, tuning::Answer::kDescriptionFieldNumber);
+  put(out, Message::kCodeFieldNumber, description.code);
+  for (const std::string& unit : description.ptx) put(out, Message::kPtxFieldNumber, unit);
+  put(out, Message::kWhyNoPtxFieldNumber, description.why_no_ptx);
+  put(out, Message::kMaxThreadsPerBlockFieldNumber, description.max_threads_per_block);
+  put(out, Message::kRegistersFieldNumber, description.registers);
+  put(out, Message::kStaticSharedBytesFieldNumber, description.static_shared_bytes);
+  put(out, Message::kCapabilityFieldNumber, description.capability);
+  put(out, Message::kSmsFieldNumber, description.sms);
+}
+
+}  // namespace
+
+std::set<std::string> TunerConnection::say_hello(bool has_other_ranks) {
+  socket_.send(opening_with(tuning::Opening::kHelloFieldNumber, [&](pbf_writer& out) {
+    put(out, tuning::Hello::kVersionFieldNumber, std::string(WARPWISE_VERSION));
+    put(out, tuning::Hello::kHasOtherRanksFieldNumber, has_other_ranks);
+  }));
+  const std::string reply = socket_.receive().value_or("");
+  std::set<std::string> kernels;
+  for (pbf_reader wanted(reply); wanted.next(tuning::Wanted::kKernelsFieldNumber);)
+    kernels.insert(wanted.get_bytes());
+  return kernels;
+}
+
+void TunerConnection::send(const Offer& offer) {
+  socket_.send(opening_with(tuning::Opening::kOfferFieldNumber, [&](pbf_writer& out) {
+    using Message = tuning::Offer;
+    put(out, Message::kKernelFieldNumber, offer.kernel);
+    put(out, Message::kGpuFieldNumber, offer.gpu);
+    put(out, Message::kGridFieldNumber, offer.original.grid);
+    put(out, Message::kBlockFieldNumber, offer.original.block);
+    put(out, Message::kDynamicSharedBytesFieldNumber, offer.dynamic_shared_bytes);
+    put(out, Message::kLaunchesFieldNumber, offer.launches);
+    put(out, Message::kWhyNotFieldNumber, offer.why_not);
+  }));
+}
+
+std::optional<Order> TunerConnection::receive_order() {
+  const auto bytes = socket_.receive();
+  if (!bytes) return std::nullopt;
+  Order order;
+  for (pbf_reader message(*bytes); message.next();) {
+    switch (message.tag()) {
+      case tuning::Order::kKindFieldNumber: order.kind = static_cast<OrderKind>(message.get_enum()); break;
+      case tuning::Order::kCountFieldNumber: order.count = message.get_uint64(); break;
+      case tuning::Order::kVariantFieldNumber: order.variant = read_variant(message.get_message()); break;
+      default: message.skip();
+    }
+  }
+  return order;
+}
+
+void TunerConnection::send(const Answer& answer) {
+  std::string bytes;
+  pbf_writer out(bytes);
+  put(out, tuning::Answer::kStatusFieldNumber, static_cast<int>(answer.status));
+  put(out, tuning::Answer::kWhyFieldNumber, answer.why);
+  out.add_packed_uint64(tuning::Answer::kDurationsNsFieldNumber, answer.durations_ns.begin(),
+                        answer.durations_ns.end());
+  if (answer.description) put_description(out, *answer.description);
+  socket_.send(std::move(bytes));
+}
+
+}  // namespace warpwise::inject

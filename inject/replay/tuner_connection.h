@@ -1,0 +1,75 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "formats/variant.h"
+#include "proto/message_socket.h"
+#include "proto/tuning.pb.h"
+
+// The library's end of proto/tuning.proto, which describes these messages.
+namespace warpwise::inject {
+
+using OrderKind = wire::tuning::Order::Kind;
+using AnswerStatus = wire::tuning::Answer::Status;
+
+struct Offer {
+  std::string kernel;
+  std::string gpu;
+  Variant original;
+  uint32_t dynamic_shared_bytes = 0;
+  uint64_t launches = 0;
+  std::string why_not;
+};
+
+struct Order {
+  OrderKind kind = wire::tuning::Order::FINISH;
+  uint64_t count = 0;
+  Variant variant;
+};
+
+struct Description {
+  std::string code;
+  std::vector<std::string> ptx;
+  std::string why_no_ptx;
+  uint32_t max_threads_per_block = 0;
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t capability = 0;
+  uint32_t sms = 0;
+};
+
+struct Answer {
+  AnswerStatus status = wire::tuning::Answer::DONE;
+  std::string why;
+  std::vector<uint64_t> durations_ns;
+  std::optional<Description> description;
+};
+
+inline Answer not_this_launch(std::string why) {
+  return {wire::tuning::Answer::NOT_THIS_LAUNCH, std::move(why)};
+}
+inline Answer not_this_kernel(std::string why) {
+  return {wire::tuning::Answer::NOT_THIS_KERNEL, std::move(why)};
+}
+
+// One exchange with the tuner.
+class TunerConnection {
+ public:
+  // Throws std::system_error.
+  explicit TunerConnection(const std::string& socket_path)
+      : socket_(proto::MessageSocket::connect(socket_path)) {}
+
+  // Returns the kernels whose launches the tuner wants.
+  std::set<std::string> say_hello(bool has_other_ranks);
+
+  void send(const Offer& offer);
+  // Empty if the tuner has gone.
+  std::optional<Order> receive_order();
+  void send(const Answer& answer);
+
+ private:
+  proto::MessageSocket socket_;
+};
+
+}  // namespace warpwise::inject

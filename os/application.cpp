@@ -1,0 +1,98 @@
+#include "os/application.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace warpwise::os {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<char*> pointers_to(const Words& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Application::Application() {
+  sigemptyset(&awaited_);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
+    sigaddset(&awaited_, number);
+  sigset_t blocked = awaited_;
+  // A closed stderr or a full quota is an error to report, and no reason to die before the application.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &blocked, &given_mask_);
+  // An ignored SIGCHLD would discard the exit status.
+  const struct sigaction usual {};
+  sigaction(SIGCHLD, &usual, &given_child_action_);
+}
+
+void Application::start(const Words& command, const Words& environment) {
+  const std::vector<char*> words = pointers_to(command);
+  const std::vector<char*> variables = pointers_to(environment);
+  int exec_error[2];
+  if (pipe2(exec_error, O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (pid_ == 0) {
+    sigaction(SIGCHLD, &given_child_action_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &given_mask_, nullptr);
+    execvpe(words[0], words.data(), variables.data());
+    const int error = errno;
+    _exit(write(exec_error[1], &error, sizeof error) > 0 ? 126 : kOwnFailure);
+  }
+  close(exec_error[1]);
+  int error = 0;
+  const bool failed = read(exec_error[0], &error, sizeof error) > 0;
+  close(exec_error[0]);
+  if (!failed) return;
+  waitpid(pid_, nullptr, 0);
+  throw StartError(error, std::generic_category(), "cannot run " + command.front());
+}
+
+Ending Application::wait() {
+  while (true) {
+    if (const auto ending = wait_until(std::chrono::system_clock::now() + 1h)) return *ending;
+  }
+}
+
+std::optional<Ending> Application::wait_until(std::chrono::system_clock::time_point deadline) {
+  while (true) {
+    if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+      return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
+                                 : Ending{WEXITSTATUS(status)};
+    }
+    const std::chrono::nanoseconds left = deadline - std::chrono::system_clock::now();
+    if (left <= 0ns) return std::nullopt;
+    const timespec timeout{left / 1s, (left % 1s).count()};
+    siginfo_t signal{};
+    if (sigtimedwait(&awaited_, &signal, &timeout) < 0 || signal.si_signo == SIGCHLD) continue;
+    was_interrupted_ = was_interrupted_ || (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2);
+    // The terminal's keys signal the whole foreground group, so the application has those already.
+    const bool from_keyboard =
+        signal.si_code == SI_KERNEL && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
+    if (!from_keyboard && signal.si_pid != pid_) kill(pid_, signal.si_signo);
+  }
+}
+
+int Application::exit_like(Ending ending) {
+  if (ending.signal == 0) return ending.status;
+  // A core file of warpwise could replace the application's.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(ending.signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, ending.signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(ending.signal);
+  return ending.status;
+}
+
+}  // namespace warpwise::os

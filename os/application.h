@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <optional>
+#include <system_error>
+
+#include "os/environment.h"
+
+namespace warpwise::os {
+
+// The exit status for a failure of warpwise itself, as env(1) has it.
+inline constexpr int kOwnFailure = 125;
+
+// The program could not be started.
+class StartError : public std::system_error {
+ public:
+  using std::system_error::system_error;
+  // As a shell and env(1) give it.
+  [[nodiscard]] int exit_status() const { return code() == std::errc::no_such_file_or_directory ? 127 : 126; }
+};
+
+struct Ending {
+  int status = 0;  // 128 plus the signal, if there was one
+  int signal = 0;
+};
+
+// Runs the user's program with the streams, signal mask and signal dispositions that warpwise was given.
+// Make it before any thread: from then on signals wait for `wait`, which passes them on.
+class Application {
+ public:
+  Application();
+
+  // Throws StartError. No other thread may be running.
+  void start(const Words& command, const Words& environment);
+  Ending wait();
+  // Empty if it still runs at the deadline.
+  std::optional<Ending> wait_until(std::chrono::system_clock::time_point deadline);
+  // Whether someone has asked, by a signal, for all this to stop.
+  [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
+
+  // Ends warpwise as the program ended, so that a shell's loop still stops at Ctrl-C.
+  static int exit_like(Ending ending);
+
+ private:
+  sigset_t awaited_{};
+  sigset_t given_mask_{};
+  struct sigaction given_child_action_ {};
+  pid_t pid_ = 0;
+  bool was_interrupted_ = false;
+};
+
+}  // namespace warpwise::os

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace warpwise::os {
+
+using Words = std::vector<std::string>;
+
+// libwarpwise.so, in ../lib or beside the command. Throws if it is in neither.
+std::filesystem::path find_library();
+
+// The environment that the application gets: warpwise's own, with changes.
+class Environment {
+ public:
+  Environment();
+
+  void set(const std::string& name, const std::string& value) { variables_[name] = value; }
+  // Another tool's setting stays.
+  void set_unless_set(const std::string& name, const std::string& value);
+  // Adds libwarpwise.so, and keeps what is preloaded already, and a program built with AddressSanitizer,
+  // working. LD_PRELOAD has no way to quote a space or a colon, so on such a path it gets a link in
+  // `scratch`.
+  void preload_library(const std::filesystem::path& scratch);
+
+  [[nodiscard]] Words words() const;
+
+ private:
+  std::map<std::string, std::string> variables_;
+};
+
+}  // namespace warpwise::os

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+namespace warpwise::os {
+
+// Whether a module in a call stack is the system's, CUDA's or a framework's. The frames of such a module
+// stay unresolved in a trace, and are never the user's call site.
+bool is_framework_module(std::string_view path);
+
+std::string_view file_name(std::string_view path);
+
+}  // namespace warpwise::os

@@ -1,0 +1,92 @@
+#include "os/output_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "text/parse.h"
+
+namespace warpwise::os {
+namespace {
+
+bool is_regular(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+}  // namespace
+
+int claim_file(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever.
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return -1;
+  fcntl(descriptor, F_SETFL, 0);
+  // Some cluster file systems have no locks. Only a lock that someone holds is a reason to stop.
+  if (is_regular(descriptor) && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(descriptor);
+    errno = EWOULDBLOCK;
+    return -1;
+  }
+  return descriptor;
+}
+
+bool clear_file(int descriptor) { return !is_regular(descriptor) || ftruncate(descriptor, 0) == 0; }
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+std::optional<uint32_t> job_rank(const std::function<const char*(const char*)>& environment) {
+  // The innermost launcher comes first: the workers of a torchrun under srun all inherit one SLURM_PROCID.
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    const char* text = environment(name);
+    if (text == nullptr) continue;
+    if (const auto rank = parse_number<uint32_t>(text)) return rank;
+  }
+  return std::nullopt;
+}
+
+std::string literal_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern;
+}
+
+std::string expand_path(std::string_view pattern, int context) {
+  std::string path;
+  while (!pattern.empty()) {
+    size_t taken = 2;
+    if (pattern.starts_with("%p")) {
+      path += std::to_string(getpid());
+    } else if (pattern.starts_with("%h")) {
+      path += host_name();
+    } else if (pattern.starts_with("%r")) {
+      path += std::to_string(job_rank(std::getenv).value_or(0));
+    } else if (pattern.starts_with("%d") && context >= 0) {
+      path += std::to_string(context);
+    } else {
+      path += pattern.front();
+      taken = pattern.starts_with("%%") ? 2 : 1;
+    }
+    pattern.remove_prefix(taken);
+  }
+  return path;
+}
+
+}  // namespace warpwise::os

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpwise::os {
+
+// Opens `path` for writing, for its owner alone, and keeps other warpwise processes out of it for as long as
+// the descriptor lives. What the file holds stays until clear_file. Returns -1 and sets errno on failure:
+// EWOULDBLOCK means that another process is writing it.
+int claim_file(const std::string& path);
+
+// Both return false and set errno on failure.
+bool clear_file(int descriptor);
+bool write_all(int descriptor, std::string_view bytes);
+
+// The process's rank in its job, from the variables of torchrun, Open MPI, PMI or Slurm.
+std::optional<uint32_t> job_rank(const std::function<const char*(const char*)>& environment);
+
+// Replaces %p by the process id, %h by the host's name, %r by the rank (0 outside a job), %d by `context` if
+// that is not negative, and %% by %.
+std::string expand_path(std::string_view pattern, int context = -1);
+
+// The pattern that expand_path turns into exactly `path`.
+std::string literal_pattern(std::string_view path);
+
+std::string host_name();
+
+}  // namespace warpwise::os

@@ -1,0 +1,86 @@
+#include "reporter/analysis/definitions.h"
+
+#include <cmath>
+
+#include "occupancy/gpus.h"
+
+namespace warpwise::reporter {
+namespace {
+
+std::optional<Dim3> extent_of(bool is_known, const wire::Dim3& extent) {
+  return is_known ? std::optional(Dim3{extent.x(), extent.y(), extent.z()}) : std::nullopt;
+}
+
+std::optional<uint32_t> count_of(bool is_known, uint32_t count) {
+  return is_known ? std::optional(count) : std::nullopt;
+}
+
+occupancy::Limits limits_of(const wire::Limits& given) {
+  const occupancy::Limits limits{given.capability(),
+                                 given.max_threads_per_block(),
+                                 given.max_warps_per_sm(),
+                                 given.max_blocks_per_sm(),
+                                 given.registers_per_sm(),
+                                 given.max_registers_per_block(),
+                                 given.max_registers_per_thread(),
+                                 given.register_unit(),
+                                 given.warp_granularity(),
+                                 given.shared_bytes_per_sm(),
+                                 given.max_shared_bytes_per_block(),
+                                 given.shared_unit_bytes(),
+                                 given.reserved_shared_bytes()};
+  // The arithmetic divides by these, and searches up to some of them.
+  for (const uint32_t limit :
+       {limits.max_threads_per_block, limits.max_warps_per_sm, limits.max_blocks_per_sm, limits.register_unit,
+        limits.warp_granularity, limits.shared_unit_bytes}) {
+    if (limit == 0 || limit > 1U << 14) throw InputError("a device has impossible limits");
+  }
+  // Occupancy curves are drawn up to these.
+  if (limits.max_registers_per_thread > 1U << 14 ||
+      limits.max_shared_bytes_per_block / limits.shared_unit_bytes > 1U << 16)
+    throw InputError("a device has impossible limits");
+  return limits;
+}
+
+}  // namespace
+
+Gpu gpu_of(const wire::Device& device) {
+  if (device.has_limits()) return {device.name(), device.sms(), limits_of(device.limits())};
+  const auto known = occupancy::find_gpu(device.name());
+  return known ? Gpu{device.name(), known->sms, occupancy::find_limits(known->capability)}
+               : Gpu{device.name()};
+}
+
+Launch launch_of(const wire::Kernel& kernel, const wire::Configuration& configuration) {
+  return {
+      .grid = extent_of(configuration.has_grid(), configuration.grid()),
+      .block = extent_of(configuration.has_block(), configuration.block()),
+      .cluster = extent_of(configuration.has_cluster(), configuration.cluster()),
+      .registers = count_of(kernel.has_registers(), kernel.registers()),
+      .static_shared_bytes = count_of(kernel.has_static_shared_bytes(), kernel.static_shared_bytes()),
+      .dynamic_shared_bytes =
+          count_of(configuration.has_dynamic_shared_bytes(), configuration.dynamic_shared_bytes()),
+      .local_bytes = count_of(kernel.has_local_bytes(), kernel.local_bytes()),
+      .max_threads_per_block = count_of(kernel.has_max_threads_per_block(), kernel.max_threads_per_block()),
+      .cooperative = configuration.cooperative()};
+}
+
+Residency residency_of(const Launch& launch, const wire::Kernel& kernel,
+                       const wire::Configuration& configuration) {
+  Residency residency;
+  if (launch.gpu->limits && launch.block && launch.block->volume() > 0) {
+    residency.occupancy =
+        occupancy::calculate_observed(*launch.gpu->limits, launch.demand(),
+                                      configuration.driver_blocks_per_sm(), kernel.prefers_carve_out());
+    if (launch.registers && launch.static_shared_bytes) residency.fraction = residency.occupancy->fraction();
+  }
+  if (configuration.has_logged_occupancy()) residency.fraction = configuration.logged_occupancy();
+  // A log may lack the resource that set its figure, and then the arithmetic would name the wrong limit.
+  if (residency.occupancy &&
+      std::abs(residency.occupancy->fraction() - residency.fraction.value_or(-1)) > 0.001) {
+    residency.occupancy.reset();
+  }
+  return residency;
+}
+
+}  // namespace warpwise::reporter

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "reporter/analysis/window.h"
+#include "reporter/model/summary.h"
+
+namespace warpwise::reporter {
+
+struct ReadOptions {
+  Window window;
+  bool files_are_runs = false;
+  bool by_range = false;
+  bool by_rank = false;
+  bool with_charts = false;  // activity over time, histograms, and NVTX ranges unless there are too many
+  size_t jobs = 0;           // files read at once; 0 for as many as suit the machine
+  size_t max_grids = kMaxDistinctGrids;
+};
+
+}  // namespace warpwise::reporter

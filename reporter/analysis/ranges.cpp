@@ -1,0 +1,36 @@
+#include "reporter/analysis/ranges.h"
+
+#include <algorithm>
+
+namespace warpwise::reporter {
+
+std::vector<Range> summarise_ranges(const Recording& recording) {
+  std::map<const Recording::Entry*, std::optional<double>> light_launch_ns;
+  for (const Recording::Entry& entry : recording.entries)
+    light_launch_ns[&entry] = merged(entry.totals_by_run).light_launch_ns();
+
+  std::map<std::string, std::pair<Range, std::map<std::string_view, Range::Kernel>>> by_path;
+  for (const auto& [key, totals] : recording.range_subtotals) {
+    const auto& [path, entry] = key;
+    auto& [range, kernels] = by_path[path == nullptr ? "" : *path];
+    const std::optional<uint64_t> total_ns = totals.total_ns(light_launch_ns[entry]);
+    if (light_launch_ns[entry] && totals.light_launches > 0) range.is_sampled = true;
+    range.launches += totals.launches;
+    add_known(range.total_ns, total_ns);
+    Range::Kernel& kernel = kernels[entry->launch.name->mangled];
+    kernel = {entry->launch.name, kernel.launches + totals.launches,
+              kernel.weight_ns + static_cast<double>(total_ns.value_or(0))};
+  }
+
+  std::vector<Range> ranges;
+  for (auto& [path, parts] : by_path) {
+    Range& range = ranges.emplace_back(std::move(parts.first));
+    range.path = path;
+    for (const auto& [name, kernel] : parts.second) range.kernels.push_back(kernel);
+    std::ranges::stable_sort(range.kernels, std::greater(), &Range::Kernel::weight_ns);
+  }
+  std::ranges::stable_sort(ranges, std::greater(), &Range::total_ns);
+  return ranges;
+}
+
+}  // namespace warpwise::reporter

@@ -1,0 +1,146 @@
+#include "reporter/analysis/ranks.h"
+
+#include <algorithm>
+
+#include "reporter/names/origin.h"
+
+namespace warpwise::reporter {
+namespace {
+
+using Process = Recording::Process;
+using Name = std::shared_ptr<const KernelName>;
+
+constexpr double kStragglerRatio = 1.1;
+
+struct RankWork {
+  Rank rank;
+  std::map<Name, uint64_t> compute_ns;
+};
+
+// The lower of two middle values, so that the slower of two ranks stands out.
+uint64_t median_of(std::vector<uint64_t> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+class RankTotals {
+ public:
+  explicit RankTotals(const Recording& recording) : recording_(recording) {}
+
+  void add(RankWork& worker, const Process& process) {
+    Rank& rank = worker.rank;
+    ++rank.processes;
+    rank.complete = rank.complete && process.is_complete();
+    rank.lost_launches += process.launches.lost();
+    // A rank's own samples, since the mean over all ranks would hide just what is looked for.
+    const auto time_of = [&](const Subtotal& subtotal) {
+      rank.is_sampled = rank.is_sampled || subtotal.light_launches > 0;
+      return subtotal.total_ns(subtotal.sample_ns());
+    };
+    for (const auto& [entry, subtotal] : process.subtotals) {
+      rank.launches += subtotal.launches;
+      const std::optional<uint64_t> total_ns = time_of(subtotal);
+      if (!total_ns) continue;
+      const bool is_communication = communicates(entry->launch);
+      add_known(is_communication ? rank.communication_ns : rank.compute_ns, total_ns);
+      if (!is_communication) worker.compute_ns[entry->launch.name] += *total_ns;
+    }
+    for (const auto& [key, subtotal] : process.graphs) add_known(rank.compute_ns, time_of(subtotal));
+  }
+
+ private:
+  bool communicates(const Launch& launch) {
+    const auto [known, added] = communicates_.try_emplace(Recording::stack_key(launch));
+    if (added) known->second = origin_of(*launch.name, recording_.stack_of(launch).modules).communicates;
+    return known->second;
+  }
+
+  const Recording& recording_;
+  std::map<Recording::StackKey, bool> communicates_;
+};
+
+std::vector<RankWork> add_up(const Recording& recording) {
+  std::vector<const Process*> processes;
+  for (const auto& [key, process] : recording.processes) {
+    if (process.facts.has_rank() || process.launches.total + process.launches.read > 0)
+      processes.push_back(&process);
+  }
+  std::ranges::stable_sort(processes, {},
+                           [](const Process* process) { return process_order(process->facts); });
+  RankTotals totals(recording);
+  std::vector<RankWork> workers;
+  for (const Process* process : processes) {
+    const wire::Process& facts = process->facts;
+    const auto number = facts.has_rank() ? std::optional(facts.rank()) : std::nullopt;
+    if (workers.empty() || !number || workers.back().rank.number != number)
+      workers.push_back({{number, facts.host(), facts.pid(), process->file}});
+    totals.add(workers.back(), *process);
+  }
+  return workers;
+}
+
+void find_slow_kernels(const std::vector<RankWork*>& peers) {
+  std::map<Name, uint64_t> medians_ns;
+  const auto usual_ns = [&](const Name& name) {
+    const auto [known, added] = medians_ns.try_emplace(name);
+    if (!added) return known->second;
+    std::vector<uint64_t> times;
+    for (const RankWork* peer : peers) {
+      const auto found = peer->compute_ns.find(name);
+      times.push_back(found == peer->compute_ns.end() ? 0 : found->second);
+    }
+    return known->second = median_of(std::move(times));
+  };
+  for (RankWork* worker : peers) {
+    Rank& rank = worker->rank;
+    if (!rank.is_straggler) continue;
+    for (const auto& [name, time_ns] : worker->compute_ns) {
+      const uint64_t excess_ns = time_ns - std::min(time_ns, usual_ns(name));
+      // The map is in order of addresses, so a tie goes by name.
+      if (excess_ns > rank.slow_kernel_excess_ns ||
+          (excess_ns == rank.slow_kernel_excess_ns && rank.slow_kernel &&
+           name->mangled < rank.slow_kernel->mangled)) {
+        std::tie(rank.slow_kernel, rank.slow_kernel_excess_ns) = std::pair(name, excess_ns);
+      }
+    }
+  }
+}
+
+void find_stragglers(std::vector<RankWork>& workers) {
+  std::vector<RankWork*> peers;
+  std::vector<uint64_t> whole_ns;
+  for (RankWork& worker : workers) {
+    const Rank& rank = worker.rank;
+    if (!rank.compute_ns || rank.number.has_value() != workers.front().rank.number.has_value()) continue;
+    peers.push_back(&worker);
+    // A rank that is missing launches would pull the median down, and make stragglers of the healthy.
+    if (rank.complete && rank.lost_launches == 0) whole_ns.push_back(*rank.compute_ns);
+  }
+  if (whole_ns.size() < 2) return;
+  const auto median_ns = static_cast<double>(std::max<uint64_t>(median_of(whole_ns), 1));
+  for (RankWork* worker : peers) {
+    Rank& rank = worker->rank;
+    rank.against_median = static_cast<double>(*rank.compute_ns) / median_ns;
+    rank.is_straggler = rank.against_median > kStragglerRatio;
+  }
+  find_slow_kernels(peers);
+}
+
+}  // namespace
+
+bool has_ranks(const Recording& recording) {
+  return std::ranges::any_of(recording.processes,
+                             [](const auto& process) { return process.second.facts.has_rank(); });
+}
+
+std::vector<Rank> summarise_ranks(const Recording& recording) {
+  std::vector<RankWork> workers = add_up(recording);
+  find_stragglers(workers);
+  std::vector<Rank> ranks;
+  ranks.reserve(workers.size());
+  for (RankWork& worker : workers) ranks.push_back(std::move(worker.rank));
+  return ranks;
+}
+
+}  // namespace warpwise::reporter

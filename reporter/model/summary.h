@@ -1,0 +1,259 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "occupancy/calculate.h"
+#include "occupancy/suggest.h"
+#include "reporter/model/distribution.h"
+#include "reporter/model/timeline.h"
+
+// The one model that every report and comparison is made from. What is unknown is empty, never 0.
+namespace warpwise::reporter {
+
+// Of the JSON that the commands write, which `compare` also reads.
+inline constexpr int kSchemaVersion = 1;
+
+struct Gpu {
+  std::string name;
+  uint32_t sms = 0;  // 0 if unknown
+  std::optional<occupancy::Limits> limits;
+
+  auto operator<=>(const Gpu&) const = default;
+};
+
+struct Device {
+  Gpu gpu;
+  std::string uuid;
+};
+
+struct KernelName {
+  std::string mangled;
+  std::string full;
+  std::string brief;
+};
+
+struct CallSite {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+  std::string module;
+};
+
+// Who wrote a kernel and chose its shape.
+struct Origin {
+  std::string library;    // empty for the user's own
+  std::string framework;  // that generated the user's kernel
+  std::string setting;    // the framework's name for the block size
+  bool communicates = false;
+};
+
+enum class Timing : uint8_t {
+  kNone,
+  kExact,
+  kSampled,
+  kTooShort,  // sampled, but the samples are mostly the timer's own cost
+};
+
+struct Times {
+  Timing timing = Timing::kNone;
+  uint64_t launches = 0;
+  uint64_t timed_launches = 0;
+  std::optional<uint64_t> total_ns;
+  std::optional<uint64_t> median_ns;
+  std::optional<uint64_t> min_ns;
+  std::optional<uint64_t> max_ns;
+  std::optional<uint64_t> at_most_ns;  // a launch, where it was too short to time
+
+  // For ranking, where a bound is better than nothing.
+  [[nodiscard]] double weight_ns() const;
+};
+
+// Means over a configuration's measured launches.
+struct Counters {
+  double achieved_occupancy = 0;
+  std::optional<double> dram_throughput;
+  std::optional<double> issue_rate;
+  std::optional<double> tensor_throughput;
+  std::optional<double> barrier_stalls;
+};
+
+struct Finding {
+  std::string code;
+  std::string cause;
+  std::string change;
+  std::string caution;
+  std::string snippet;                    // the change as code, where it is one line
+  bool is_about_run = false;              // one change answers it for every kernel that has it
+  std::optional<occupancy::Shape> shape;  // to try; its grid means nothing unless the launch's own is known
+  double most_saved = 1;                  // an upper bound, as a share of the configuration's time
+  double most_saved_of_run = 0;           // the same as a share of all GPU time
+  std::optional<uint64_t> most_saved_host_ns;  // in place of both, where the gain is not the GPU's
+};
+
+// Past this many grids of one kernel and block, grids are folded into ranges of block counts.
+inline constexpr size_t kMaxDistinctGrids = 256;
+struct GridRange {
+  uint64_t grids = 0;
+  uint64_t min_blocks = 0;
+  uint64_t max_blocks = 0;
+};
+
+// What a launch asks for.
+struct Launch {
+  std::shared_ptr<const KernelName> name;
+  std::shared_ptr<const Gpu> gpu;
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<Dim3> cluster;
+  std::optional<uint32_t> registers;
+  std::optional<uint32_t> static_shared_bytes;
+  std::optional<uint32_t> dynamic_shared_bytes;
+  std::optional<uint32_t> local_bytes;
+  std::optional<uint32_t> max_threads_per_block;
+  bool cooperative = false;
+  std::optional<CallSite> call_site;
+
+  // Needs a block. Unknown resources count as none.
+  [[nodiscard]] occupancy::Demand demand() const;
+};
+
+struct Configuration : Launch {
+  std::optional<GridRange> grid_range;  // `grid` is then the costliest of them
+  Origin origin;
+
+  Times times;
+  std::vector<Times> times_by_run;
+  Histogram histogram;  // of the launches behind the median; only with charts
+  uint64_t graph_launches = 0;
+  uint64_t serialised_launches = 0;
+  std::optional<uint64_t> call_ns;  // the mean time that the host takes to launch it directly
+
+  std::optional<occupancy::Occupancy> occupancy;
+  std::optional<double> theoretical_occupancy;
+  std::optional<Counters> counters;
+  std::optional<double> estimated_occupancy;
+  std::string why_not_measured;
+  std::vector<Finding> findings;
+
+  [[nodiscard]] std::optional<double> achieved_occupancy() const {
+    return counters ? counters->achieved_occupancy : estimated_occupancy;
+  }
+};
+
+struct Rejection : Launch {
+  uint64_t count = 0;
+  std::string error;
+  std::optional<std::string> reason;
+};
+
+struct Transfers {
+  std::string kind;
+  uint64_t count = 0;
+  std::optional<uint64_t> bytes;
+  std::optional<uint64_t> total_ns;
+};
+
+// A graph that the light mode timed whole.
+struct Graph {
+  uint32_t number = 0;
+  uint32_t kernels = 0;
+  Times times;
+};
+
+struct Range {
+  struct Kernel {
+    std::shared_ptr<const KernelName> name;
+    uint64_t launches = 0;
+    double weight_ns = 0;
+  };
+  std::string path;  // empty for the launches outside every range
+  uint64_t launches = 0;
+  std::optional<uint64_t> total_ns;
+  bool is_sampled = false;
+  std::vector<Kernel> kernels;  // costliest first
+};
+
+struct Run {
+  std::vector<std::string> command;
+  std::optional<int> exit_status;
+  std::optional<uint64_t> wall_ns;
+  uint64_t processes = 0;
+  uint64_t launches = 0;
+  std::optional<uint64_t> gpu_ns;
+};
+
+// The processes of one rank, or one process that has no rank.
+struct Rank {
+  std::optional<uint32_t> number;
+  std::string host;  // of its first process, as are the pid and the file
+  uint32_t pid = 0;  // 0 if unknown
+  std::string file;
+  uint64_t processes = 0;
+  bool complete = true;
+  uint64_t lost_launches = 0;
+
+  uint64_t launches = 0;
+  bool is_sampled = false;
+  std::optional<uint64_t> compute_ns;
+  std::optional<uint64_t> communication_ns;  // which includes waiting for the other ranks
+  std::optional<double> against_median;      // its compute time over that of the median rank
+  bool is_straggler = false;
+  // Of a straggler: the kernel in which it spends most beyond the median rank.
+  std::shared_ptr<const KernelName> slow_kernel;
+  uint64_t slow_kernel_excess_ns = 0;
+
+  // "rank 3", "process 4711", or the name of a log.
+  [[nodiscard]] std::string label() const;
+};
+
+// What the GPUs did in the course of one run.
+struct Activity {
+  struct Track {
+    std::string process;
+    std::string device;
+    bool is_timed = true;  // if not, as in the light mode, only the counts of launches mean anything
+    std::vector<Timeline::Bin> bins;
+  };
+  size_t run = 0;
+  int64_t start_ns = 0;  // of each track's first bin, counted from the run's first launch
+  uint64_t bin_ns = 0;
+  std::vector<Track> tracks;
+};
+
+struct Summary {
+  std::string mode;  // "full", "light", "mixed", "log", or "none" if no process used CUDA
+  bool complete = true;
+  bool is_partial = false;     // a process has earlier or later launches in files that were not read
+  uint64_t lost_launches = 0;  // at least, unless it is complete
+  uint64_t lost_transfers = 0;
+  uint64_t lost_spans = 0;
+  std::vector<std::string> gaps;  // why it is not complete
+  std::vector<std::string> notes;
+
+  std::vector<Device> devices;
+  std::vector<Run> runs;
+  std::vector<Configuration> configurations;
+  uint64_t omitted_configurations = 0;
+  std::vector<Rejection> rejections;
+  std::vector<Transfers> transfers;
+  std::vector<Graph> graphs;
+  std::optional<std::vector<Range>> ranges;  // if asked for
+  std::optional<std::vector<Rank>> ranks;    // if asked for, or if a process has one
+  std::vector<Activity> activity;            // only with charts
+
+  // Of the whole recording, whatever is omitted.
+  uint64_t launches = 0;
+  std::optional<uint64_t> gpu_ns;
+  double weight_ns = 0;
+
+  [[nodiscard]] bool is_sampled() const { return mode == "light" || mode == "mixed"; }
+  [[nodiscard]] double share(double part_ns) const { return weight_ns > 0 ? part_ns / weight_ns : 0; }
+};
+
+// Adds to a total that stays unknown until something is known of it.
+void add_known(std::optional<uint64_t>& total, std::optional<uint64_t> part);
+
+}  // namespace warpwise::reporter

@@ -1,0 +1,2 @@
+add_part(text)
+target_link_libraries(text PRIVATE Boost::headers)

@@ -1,0 +1,63 @@
+#include "tuner/runs/library_runner.h"
+
+namespace warpwise::tuner {
+namespace {
+
+using wire::tuning::Order;
+
+Order order_of(Order::Kind kind, uint64_t count) {
+  Order order;
+  order.set_kind(kind);
+  order.set_count(count);
+  return order;
+}
+
+void set_extent(wire::Dim3& target, Dim3 extent) {
+  target.set_x(extent.x);
+  target.set_y(extent.y);
+  target.set_z(extent.z);
+}
+
+Dim3 extent_of(const wire::Dim3& extent) { return {extent.x(), extent.y(), extent.z()}; }
+
+}  // namespace
+
+Answer LibraryRunner::ask(const Order& order, Duration timeout) {
+  socket_.send(order.SerializeAsString());
+  const auto bytes = socket_.receive(std::chrono::ceil<std::chrono::milliseconds>(timeout));
+  Answer answer;
+  if (bytes && answer.ParseFromString(*bytes)) return answer;
+  answer.set_status(socket_.has_timed_out() ? Answer::HUNG : Answer::FAULTED);
+  answer.set_why(socket_.has_timed_out() ? "the program did not answer" : "the program ended");
+  return answer;
+}
+
+Answer LibraryRunner::describe(Duration timeout) { return ask(order_of(Order::DESCRIBE, 0), timeout); }
+
+Answer LibraryRunner::begin(Duration drain_time, Duration timeout) {
+  return ask(order_of(Order::BEGIN, drain_time.count()), timeout);
+}
+
+Answer LibraryRunner::run(const Variant& variant, uint64_t repeats, Duration timeout) {
+  Order order = order_of(Order::RUN, repeats);
+  wire::tuning::Variant& given = *order.mutable_variant();
+  set_extent(*given.mutable_grid(), variant.grid);
+  set_extent(*given.mutable_block(), variant.block);
+  if (variant.carve_out_percent) given.set_carve_out_percent(*variant.carve_out_percent);
+  return ask(order, timeout);
+}
+
+void LibraryRunner::finish(uint64_t launches) {
+  socket_.send(order_of(Order::FINISH, launches).SerializeAsString());
+}
+
+OfferedLaunch launch_of(const wire::tuning::Offer& offer) {
+  return {offer.kernel(),
+          offer.gpu(),
+          {extent_of(offer.grid()), extent_of(offer.block())},
+          offer.dynamic_shared_bytes(),
+          offer.launches(),
+          offer.why_not()};
+}
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "proto/message_socket.h"
+#include "tuner/search/runner.h"
+
+namespace warpwise::tuner {
+
+// The tuner's end of proto/tuning.proto, for one offer of the library in the program.
+class LibraryRunner : public Runner {
+ public:
+  explicit LibraryRunner(proto::MessageSocket& socket) : socket_(socket) {}
+
+  Answer describe(Duration timeout) override;
+  Answer begin(Duration drain_time, Duration timeout) override;
+  Answer run(const Variant& variant, uint64_t repeats, Duration timeout) override;
+  // Lets the program go on, and offer none of the next `launches` like this one.
+  void finish(uint64_t launches);
+
+ private:
+  Answer ask(const wire::tuning::Order& order, Duration timeout);
+
+  proto::MessageSocket& socket_;
+};
+
+OfferedLaunch launch_of(const wire::tuning::Offer& offer);
+
+}  // namespace warpwise::tuner

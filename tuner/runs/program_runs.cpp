@@ -1,0 +1,170 @@
+#include "tuner/runs/program_runs.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "os/variables.h"
+#include "text/input_error.h"
+#include "tuner/runs/library_runner.h"
+
+namespace warpwise::tuner {
+namespace {
+
+namespace variables = os::variables;
+using namespace std::chrono_literals;
+using os::Ending;
+using os::Environment;
+using os::kOwnFailure;
+using wire::tuning::Opening;
+
+constexpr const char* kManyRanks =
+    "a job of several ranks cannot be tuned, because replaying one rank's kernel would stall the others. "
+    "Tune it on one rank, and apply the plan to all";
+
+bool input_is_pipe() {
+  struct stat status {};
+  return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+}  // namespace
+
+ProgramRuns::ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder)
+    : command_(std::move(command)),
+      verify_(std::move(verify)),
+      recorder_(recorder),
+      listener_(scratch_file("tuner")),
+      input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+  environment_.preload_library(scratch_.path());
+  // The user's own settings would record the trials, or only a part of a run.
+  for (const char* name : {variables::kPlan, variables::kCollector, variables::kOutput,
+                           variables::kCaptureRange, variables::kDelay, variables::kDuration})
+    environment_.set(name, "");
+}
+
+std::string ProgramRuns::scratch_file(const char* name) const { return scratch_.path() / name; }
+
+void ProgramRuns::caution(const std::string& text) {
+  if (std::ranges::count(cautions_, text) == 0) cautions_.push_back(text);
+}
+
+void ProgramRuns::check_interruption(Ending ending) const {
+  if (application_.was_interrupted())
+    throw TuningStopped{ending.status == 0 ? Ending{kOwnFailure} : ending, "interrupted"};
+}
+
+void ProgramRuns::start(const Environment& environment) {
+  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+  application_.start(command_, environment.words());
+  ++count_;
+}
+
+Ending ProgramRuns::serve_until_end(const Serve& serve) {
+  if (!serve) return application_.wait();
+  while (true) {
+    if (const auto ending = application_.wait_until(std::chrono::system_clock::now())) return *ending;
+    auto socket = listener_.accept(10ms);
+    const auto bytes = socket ? socket->receive(10s) : std::nullopt;
+    if (Opening opening; bytes && opening.ParseFromString(*bytes)) serve(*socket, opening);
+  }
+}
+
+ProgramRuns::Recorded ProgramRuns::record(Environment environment, const Serve& serve) {
+  recorder_.prepare(environment);
+  const auto begun = Clock::now();
+  start(environment);
+  recorder_.program_started();
+  const Ending ending = serve_until_end(serve);
+  const std::chrono::nanoseconds wall = Clock::now() - begun;
+  RunRecorder::Result result = recorder_.program_ended();
+  result.profile.wall_ns = wall.count();
+  for (const std::string& text : result.cautions) caution(text);
+  return {ending, std::move(result.profile)};
+}
+
+std::string ProgramRuns::fault_of(Ending ending) {
+  check_interruption(ending);
+  if (ending.status != first_ending_.status) {
+    return fmt::format(
+        "the program exits with {}, and at first it did with {}{}", ending.status, first_ending_.status,
+        input_is_pipe() ? " (if it reads its input, give it a file, since a pipe can be read only once)"
+                        : "");
+  }
+  if (!verify_) return "";
+  application_.start({"/bin/sh", "-c", *verify_}, Environment().words());
+  const Ending verified = application_.wait();
+  check_interruption(verified);
+  return verified.status == 0 ? "" : fmt::format("the --verify command exits with {}", verified.status);
+}
+
+Profile ProgramRuns::survey() {
+  Environment environment = environment_;
+  environment.set(variables::kTuner, scratch_file("tuner"));
+  std::string refusal;
+  Recorded recorded = record(environment, [&](proto::MessageSocket& socket, const Opening& opening) {
+    const wire::tuning::Hello& hello = opening.hello();
+    if (hello.has_other_ranks()) refusal = kManyRanks;
+    if (hello.version() != WARPWISE_VERSION)
+      refusal = "the preloaded libwarpwise.so is of another version, " + hello.version();
+    if (refusal.empty()) return socket.send(wire::tuning::Wanted().SerializeAsString());
+    socket.kill_peer();
+    kill(getpid(), SIGTERM);  // which is passed on to its launcher
+  });
+  if (!refusal.empty()) throw InputError(refusal);
+
+  first_ending_ = recorded.ending;
+  check_interruption(first_ending_);
+  if (first_ending_.signal != 0 || (first_ending_.status != 0 && recorded.profile.configurations.empty()))
+    throw TuningStopped{first_ending_,
+                        fmt::format("the program failed, with status {}", first_ending_.status)};
+  if (first_ending_.status != 0)
+    caution(fmt::format("The program exits with {}, with or without a plan.", first_ending_.status));
+  if (const std::string fault = fault_of(first_ending_); !fault.empty())
+    throw InputError(fault + " after a run with nothing changed, so it cannot judge a plan");
+  return std::move(recorded.profile);
+}
+
+std::optional<std::string> ProgramRuns::run_trials(ProgramSearch& search) {
+  Environment environment = environment_;
+  environment.set(variables::kTuner, scratch_file("tuner"));
+  std::optional<std::string> loss;
+  search.begin_run();
+  start(environment);
+  const Ending ending = serve_until_end([&](proto::MessageSocket& socket, const Opening& opening) {
+    if (opening.has_hello()) {
+      // What a script starts after the lost process may work on its half-written files.
+      wire::tuning::Wanted wanted;
+      for (const std::string& kernel : loss ? os::Words() : search.wanted()) wanted.add_kernels(kernel);
+      return socket.send(wanted.SerializeAsString());
+    }
+    try {
+      LibraryRunner runner(socket);
+      runner.finish(search.consider(launch_of(opening.offer()), runner));
+    } catch (const ProcessLost& lost) {
+      socket.kill_peer();
+      loss = lost.why;
+    }
+  });
+  check_interruption(ending);
+  if (loss) return loss;
+  if (const std::string fault = fault_of(ending); !fault.empty())
+    caution("After the run with the trials, " + fault + ".");
+  return std::nullopt;
+}
+
+WholeRun ProgramRuns::run_with(const std::vector<formats::Rule>& rules) {
+  Environment environment = environment_;
+  if (!rules.empty()) {
+    const std::string path = scratch_file("draft.plan.toml");
+    if (!(std::ofstream(path) << formats::plan_text({.rules = rules}) << std::flush))
+      throw std::runtime_error("cannot write " + path);
+    environment.set(variables::kPlan, path);
+  }
+  Recorded recorded = record(environment, nullptr);
+  return {std::move(recorded.profile), fault_of(recorded.ending)};
+}
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+
+#include "formats/variant.h"
+#include "proto/tuning.pb.h"
+
+namespace warpwise::tuner {
+
+using Clock = std::chrono::steady_clock;
+using wire::tuning::Answer;
+using wire::tuning::Description;
+
+// A launch that the program is about to make. See Offer in proto/tuning.proto.
+struct OfferedLaunch {
+  std::string kernel;
+  std::string gpu;
+  Variant original;
+  uint32_t dynamic_shared_bytes = 0;
+  uint64_t launches = 0;
+  std::string why_not;
+};
+
+// Runs variants of one offered launch. An answer that does not come within `timeout` has the status HUNG.
+class Runner {
+ public:
+  using Duration = std::chrono::nanoseconds;
+
+  virtual ~Runner() = default;
+  virtual Answer describe(Duration timeout) = 0;
+  // Waits at most `drain_time` for the GPU, saves its memory, and runs the original.
+  virtual Answer begin(Duration drain_time, Duration timeout) = 0;
+  // Runs the variant from the saved state, and compares the result.
+  virtual Answer run(const Variant& variant, uint64_t repeats, Duration timeout) = 0;
+};
+
+// A trial has faulted or hung, so the process must be ended.
+struct ProcessLost {
+  std::string why;
+};
+
+inline bool loses_process(const Answer& answer) {
+  return answer.status() == Answer::FAULTED || answer.status() == Answer::HUNG;
+}
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tuner/proof/prover.h"
+#include "tuner/search/local_search.h"
+#include "tuner/search/targets.h"
+
+namespace warpwise::tuner {
+
+// One kind of change to a target's launches, and what its trials have shown so far.
+struct Strategy {
+  enum class Kind : uint8_t { kProvedBlock, kBlock, kGrid, kCarveOut };
+
+  Kind kind;
+  occupancy::FreeAxes free_axes;
+  bool is_searched = false;
+  bool is_abandoned = false;
+  Variant original;         // of the launch that was searched, which the finalists' grids are for
+  Timings finalists;        // with the original; summed over the launches that were checked
+  std::vector<Dim3> grids;  // of those launches
+
+  [[nodiscard]] bool is_proved() const { return kind == Kind::kProvedBlock; }
+  [[nodiscard]] Space space(const Variant& launch, const Target& target, const Description& kernel) const;
+  // A finalist, with the grid for another of the target's launches. Empty if it does not fit that.
+  [[nodiscard]] std::optional<Variant> fitted(Variant finalist, const Variant& launch) const;
+};
+
+struct StrategyChoice {
+  std::vector<Strategy> strategies;  // which can be none
+  std::string remark;                // why no proved one is among them
+  bool is_finding = false;           // the remark is about a likely bug in the program
+};
+StrategyChoice choose_strategies(const Target& target, const Description& kernel, const Verdict& verdict,
+                                 bool tries_unproved);
+
+}  // namespace warpwise::tuner

@@ -1,0 +1,209 @@
+#include "tuner/search/target_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tuner/search/rules.h"
+#include "tuner/search/trial_log.h"
+
+namespace warpwise::tuner {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Past this a search only improves on its best.
+constexpr auto kExploringTime = 100ms;
+// A short kernel is repeated until it has run for about this long.
+constexpr uint64_t kSampleNs = 300'000;
+constexpr uint64_t kMaxRepeats = 7;
+constexpr uint64_t kLongKernelNs = 20'000'000;
+// A block of one thread can be over a hundred times slower without having hung.
+constexpr uint64_t kHangFactor = 200;
+constexpr auto kLeastTimeout = 5s;
+
+constexpr const char* kNotRepeatable = "its result differs from one run to the next on the same input";
+
+template <typename Values>
+uint64_t median_of(Values values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+Answer run_variant(const Variant& variant, const TargetSearch::Attempt& attempt) {
+  const uint64_t repeats =
+      std::clamp<uint64_t>(kSampleNs / std::max<uint64_t>(attempt.original_ns, 1), 1, kMaxRepeats);
+  attempt.before_trial();
+  Answer answer = attempt.runner.run(
+      variant, repeats,
+      kLeastTimeout + std::chrono::nanoseconds(kHangFactor * repeats * attempt.original_ns));
+  if (answer.status() == Answer::DONE && answer.durations_ns().empty()) answer.set_status(Answer::REFUSED);
+  return answer;
+}
+
+}  // namespace
+
+void TargetSearch::prepare(Description kernel, StrategyChoice choice) {
+  kernel.clear_ptx();
+  kernel_ = std::move(kernel);
+  strategies_ = std::move(choice.strategies);
+  remark_ = std::move(choice.remark);
+  has_finding_ = choice.is_finding;
+  is_open_ = has_strategy_left();
+}
+
+void TargetSearch::close(const std::string& why) {
+  is_open_ = false;
+  if (schedule.checks() == 0 && !why.empty()) remark_ = why;
+}
+
+bool TargetSearch::has_strategy_left() const {
+  return !std::ranges::all_of(strategies_, &Strategy::is_abandoned);
+}
+
+void TargetSearch::abandon_all(const std::string& why) {
+  for (Strategy& strategy : strategies_) strategy.is_abandoned = true;
+  is_open_ = false;
+  remark_ = why;
+}
+
+// Saves the launch's state and times the original. Returns whether trials can follow.
+bool TargetSearch::begin(Attempt& attempt) {
+  const Answer begun = attempt.runner.begin(attempt.drain_time, 4 * attempt.drain_time + 1min);
+  if (begun.status() == Answer::NOT_THIS_LAUNCH) {
+    if (schedule.checks() == 0 && !std::exchange(is_remark_provisional_, true)) remark_ = begun.why();
+    schedule.note_unusable();
+    is_open_ = !schedule.is_finished();
+    return false;
+  }
+  if (begun.status() != Answer::DONE)
+    close(begun.why().empty() ? "saving its state did not end" : begun.why());
+  if (loses_process(begun)) throw ProcessLost{remark_};
+  if (!is_open_) return false;
+
+  attempt.original_ns = target_.total_ns / std::max<uint64_t>(target_.launches, 1);
+  const Answer timed = run_variant(attempt.launch.original, attempt);
+  if (timed.status() == Answer::DONE) {
+    attempt.original_ns = median_of(timed.durations_ns());
+    return true;
+  }
+  abandon_all(timed.status() == Answer::DIFFERS ? kNotRepeatable : "it could not be run a second time");
+  if (loses_process(timed)) throw ProcessLost{remark_};
+  return false;
+}
+
+void TargetSearch::try_launch(Attempt attempt) {
+  if (!begin(attempt)) return;
+  // An early launch can have next to nothing to do, and then says little about the rest.
+  if (!log_ || (attempt.original_ns > 2 * searched_ns_ && Clock::now() < attempt.deadline)) {
+    for (Strategy& strategy : strategies_) strategy.is_searched = false;
+    log_ = start_log(attempt.launch);
+    log_trial(*log_, {attempt.launch.original, attempt.original_ns}, attempt.launch, *kernel_);
+    searched_ns_ = attempt.original_ns;
+    schedule.forget_checks();
+  }
+  if (std::exchange(is_remark_provisional_, false)) remark_.clear();
+  for (Strategy& strategy : strategies_) {
+    if (!strategy.is_searched && !strategy.is_abandoned) search(strategy, attempt);
+    check_finalists(strategy, attempt);
+  }
+  schedule.note_checked();
+  is_open_ = !schedule.is_finished() && has_strategy_left();
+}
+
+void TargetSearch::search(Strategy& strategy, const Attempt& attempt) {
+  const Variant& original = attempt.launch.original;
+  Timings timings = {{original, attempt.original_ns}};
+  const Clock::time_point start = Clock::now();
+  const auto measure_and_log = [&](const Variant& variant) {
+    const auto duration_ns = measure(strategy, variant, attempt);
+    if (duration_ns) log_trial(*log_, {variant, duration_ns}, attempt.launch, *kernel_);
+    return duration_ns;
+  };
+  local_search(strategy.space(original, target_, *kernel_), timings, measure_and_log, [&] {
+    if (strategy.is_abandoned || Clock::now() >= attempt.deadline) return Effort::kStop;
+    return Clock::now() - start < kExploringTime ? Effort::kExplore : Effort::kClimb;
+  });
+  strategy.is_searched = true;
+  strategy.original = original;
+  strategy.grids.clear();
+  strategy.finalists.clear();
+  for (const Variant& finalist : finalists_of(timings, original)) strategy.finalists[finalist] = 0;
+  if (!strategy.finalists.empty()) strategy.finalists[original] = 0;
+}
+
+// The best of many single timings is partly luck, so the finalists are timed again, alternating with the
+// original.
+void TargetSearch::check_finalists(Strategy& strategy, const Attempt& attempt) {
+  const Variant& original = attempt.launch.original;
+  std::map<Variant, std::vector<uint64_t>> samples;
+  for (size_t round = 0; round < (attempt.original_ns < kLongKernelNs ? 3 : 1) && !strategy.is_abandoned;
+       ++round) {
+    std::erase_if(strategy.finalists, [&](const auto& finalist) {
+      const auto variant = strategy.is_abandoned ? std::nullopt : strategy.fitted(finalist.first, original);
+      const auto duration_ns = variant ? measure(strategy, *variant, attempt) : std::nullopt;
+      if (duration_ns) samples[finalist.first].push_back(*duration_ns);
+      return !duration_ns;
+    });
+  }
+  if (strategy.is_abandoned) return;
+  for (auto& [finalist, sum_ns] : strategy.finalists) sum_ns += median_of(samples[finalist]);
+  if (std::ranges::count(strategy.grids, original.grid) == 0) strategy.grids.push_back(original.grid);
+}
+
+std::optional<uint64_t> TargetSearch::measure(Strategy& strategy, const Variant& variant,
+                                              const Attempt& attempt) {
+  if (hung_.contains(variant)) return std::nullopt;
+  const Answer answer = run_variant(variant, attempt);
+  if (answer.status() == Answer::DONE) return median_of(answer.durations_ns());
+  if (answer.status() == Answer::REFUSED) {
+    log_trial(*log_, {.variant = variant, .failure = "refused"}, attempt.launch, *kernel_);
+  } else {
+    note_failure(strategy, variant, answer, attempt);
+  }
+  return std::nullopt;
+}
+
+void TargetSearch::note_failure(Strategy& strategy, const Variant& variant, const Answer& answer,
+                                const Attempt& attempt) {
+  const bool has_hung = answer.status() == Answer::HUNG;
+  const bool differs = answer.status() == Answer::DIFFERS;
+  log_trial(*log_,
+            {.variant = variant,
+             .failure = differs    ? "differs"
+                        : has_hung ? "hung"
+                                   : "faulted"},
+            attempt.launch, *kernel_);
+  if (differs && variant == attempt.launch.original) return abandon_all(kNotRepeatable);
+  // A kernel that can tell one shape from another cannot be trusted with a third.
+  strategy.is_abandoned = !strategy.is_proved() || !has_hung || hung_.size() >= 2;
+  if (has_hung) hung_.insert(variant);
+
+  const std::string what =
+      fmt::format("as <<<{}, {}>>> it {}", to_string(variant.grid), to_string(variant.block),
+                  differs    ? "gives another result"
+                  : has_hung ? "hung"
+                             : "faulted (" + answer.why() + ")");
+  if (strategy.is_proved() && !has_hung) {
+    has_finding_ = true;
+    abandon_all(what + ", though its code cannot tell the shapes apart. It most likely has a data race");
+  } else if (!has_finding_) {
+    remark_ = what;
+  }
+  is_open_ = has_strategy_left();
+  if (!differs) throw ProcessLost{what};
+}
+
+std::vector<formats::Rule> TargetSearch::rules() const {
+  return kernel_ ? rules_from(strategies_, target_, kernel_->code()) : std::vector<formats::Rule>();
+}
+
+std::string TargetSearch::remark() const {
+  if (!remark_.empty() || !rules().empty()) return remark_;
+  if (schedule.checks() == 0)
+    return "the search did not meet a launch of it that could be tried, as in a graph that is updated";
+  return fmt::format("none of {} shapes is clearly faster", shapes_tried());
+}
+
+}  // namespace warpwise::tuner
