@@ -68,6 +68,7 @@ CubinSymbols symbols_of(std::string_view cubin) {
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if (symbol.st_shndx == SHN_UNDEF) {
       symbols.uses_heap = symbols.uses_heap || name == "malloc";
+      symbols.prints = symbols.prints || name == "vprintf";
     } else if (type == STT_FUNC && (symbol.st_other & kKernelSymbol) != 0) {
       symbols.kernels.push_back(name);
     } else if (type != STT_SECTION && (home.starts_with(".nv.global") || home == ".nv.constant3")) {
@@ -75,6 +76,15 @@ CubinSymbols symbols_of(std::string_view cubin) {
     }
   }
   return symbols;
+}
+
+std::vector<std::string> debug_ptx_of(std::string_view cubin) {
+  std::vector<std::string> units;
+  for (const Section& section : sections_of(cubin)) {
+    if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
+    std::ranges::replace(units.emplace_back(section.contents), '\0', '\n');
+  }
+  return units;
 }
 
 size_t elf_size_at(const char* elf) {

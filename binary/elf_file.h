@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,12 +20,15 @@ struct CubinSymbols {
   std::vector<std::string_view> kernels;
   std::vector<std::string_view> variables;  // in global or constant memory
   bool uses_heap = false;
+  bool prints = false;
 };
 
 bool is_elf(std::string_view bytes);
 bool is_cubin(std::string_view bytes);
 std::vector<Section> sections_of(std::string_view elf);
 CubinSymbols symbols_of(std::string_view cubin);
+// The PTX that -lineinfo or -G keeps in a cubin, for each unit that was linked into it.
+std::vector<std::string> debug_ptx_of(std::string_view cubin);
 
 // For an image that the driver was given by its address alone, and has accepted.
 size_t elf_size_at(const char* elf);

@@ -37,6 +37,7 @@ struct EntryHeader {
 
 constexpr uint16_t kPtxKind = 1;
 constexpr uint16_t kCubinKind = 2;
+constexpr uint16_t kLtoIrKind = 8;
 constexpr uint64_t kOlderPackings = 0x5000;
 constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
@@ -70,6 +71,7 @@ Fatbin first_fatbin(std::string_view bytes) {
     const std::string_view payload = slice(rest, entry.header_bytes, entry.padded_bytes, kFatbin);
     if (entry.kind == kPtxKind || entry.kind == kCubinKind)
       fatbin.entries.push_back(entry_of(entry, payload));
+    fatbin.has_lto_ir = fatbin.has_lto_ir || entry.kind == kLtoIrKind;
     rest.remove_prefix(entry.header_bytes + payload.size());
   }
   return fatbin;
@@ -106,6 +108,16 @@ std::vector<Fatbin> fatbins_in(std::string_view bytes) {
     fatbins.push_back(first_fatbin(bytes.substr(start)));
     start = bytes.find_first_not_of('\0', start + fatbins.back().bytes.size());
   }
+  return fatbins;
+}
+
+std::vector<Fatbin> fatbins_among(std::string_view data) {
+  // With version 1 and a header of 16 bytes, which no other data has by chance.
+  const std::string start = std::string(kMagic).append("\x01\x00\x10\x00", 4);
+  std::vector<Fatbin> fatbins;
+  for (size_t at = 0; (at = data.find(start, at)) != std::string_view::npos;
+       at += fatbins.back().bytes.size())
+    fatbins.push_back(first_fatbin(data.substr(at)));
   return fatbins;
 }
 

@@ -33,11 +33,15 @@ struct FatbinEntry {
 struct Fatbin {
   std::string_view bytes;
   std::vector<FatbinEntry> entries;
+  bool has_lto_ir = false;
 };
 
 bool is_fatbin(std::string_view bytes);
 // A linker puts them one after another.
 std::vector<Fatbin> fatbins_in(std::string_view bytes);
+
+// Those that lie anywhere among other data.
+std::vector<Fatbin> fatbins_among(std::string_view data);
 
 // For an image that the driver was given by its address alone, and has accepted.
 size_t fatbin_size_at(const char* fatbin);

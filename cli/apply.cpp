@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/destination.h"
-#include "formats/plan.h"
+#include "cli/input_files.h"
 #include "os/application.h"
 #include "os/environment.h"
 #include "os/private_folder.h"
@@ -26,7 +26,8 @@ os::Ending run_with_plan(const Words& command, const std::string& path) {
   const os::PrivateFolder scratch;
   os::Environment environment;
   environment.preload_library(scratch.path());
-  environment.set(os::variables::kPlan, std::filesystem::absolute(path));
+  environment.set(os::variables::kPlan, path);
+  environment.set(os::variables::kTuner, "");
   application.start(command, environment.words());
   return application.wait();
 }
@@ -42,10 +43,11 @@ int apply_command(const Words& words) {
     arguments->misuse("name a plan and a program, as in: warpwise apply app.plan.toml -- ./app");
   const std::string path = command.front();
   command.erase(command.begin());
-  if (std::ranges::none_of(formats::read_plan(path).rules, &formats::Rule::enabled))
+  const CheckedPlan checked = checked_plan(path);
+  if (std::ranges::none_of(checked.plan.rules, &formats::Rule::enabled))
     tell(path + " has no rule that is enabled, so nothing will change");
 
-  return os::Application::exit_like(run_with_plan(command, path));
+  return os::Application::exit_like(run_with_plan(command, checked.path));
 }
 
 }  // namespace warpwise::cli

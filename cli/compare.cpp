@@ -2,6 +2,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "cli/destination.h"
+#include "cli/input_files.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
 #include "reporter/compare/side.h"
@@ -59,7 +60,9 @@ compare::Policy policy_with_options(const Arguments& arguments) {
 }
 
 reporter::Summary checked_side(const Arguments& arguments, const Words& paths) {
-  reporter::Summary side = compare::read_side(paths, window_of(arguments));
+  const reporter::Window window = window_of(arguments);
+  reporter::Summary side =
+      compare::read_side(window.is_whole() ? as_streams(paths) : as_files(paths), window);
   if (!side.complete && !arguments.has("allow-incomplete")) {
     throw InputError(side.gaps.front() +
                      ". Record it again, or compare what there is with --allow-incomplete");

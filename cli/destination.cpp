@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -30,7 +32,49 @@ void produce_into(std::ostream& out, const std::string& name,
   if (!out.flush()) throw InputError("cannot write " + name + ": " + std::strerror(errno));
 }
 
+constinit std::atomic<const char*> unfinished_draft{nullptr};
+
+void remove_draft() {
+  if (const char* path = unfinished_draft.exchange(nullptr)) unlink(path);
+}
+
+// The new file, beside the old. It is removed unless it has been renamed, even if a signal ends the process.
+class Draft {
+ public:
+  explicit Draft(const fs::path& target) : path_(target.string() + ".part" + std::to_string(getpid())) {
+    unfinished_draft = path_.c_str();
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU}) {
+      if (std::signal(number, remove_and_end) == SIG_IGN) std::signal(number, SIG_IGN);
+    }
+  }
+  ~Draft() { remove_draft(); }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  static void remove_and_end(int number) {
+    remove_draft();
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+
+  std::string path_;
+};
+
 }  // namespace
+
+void refuse_to_replace(const std::string& path, std::string_view kind) {
+  throw InputError(path + " exists and is not " + std::string(kind) +
+                   ". Name another file with -o, or replace it with --force");
+}
+
+void exit_for_lack_of_memory() {
+  remove_draft();
+  std::fputs("warpwise: out of memory\n", stderr);
+  std::_Exit(kBadInput);
+}
 
 void tell(std::string_view message) { std::cerr << "warpwise: " + printable(message) + '\n'; }
 
@@ -46,13 +90,14 @@ reporter::Terminal terminal_at(int descriptor) {
   return terminal;
 }
 
-Destination::Destination(std::string path, const Words& inputs) : path_(std::move(path)) {
+Destination::Destination(std::string path, const Words& inputs, bool is_forced) : path_(std::move(path)) {
   if (path_ == "-") return;
   for (const std::string& input : inputs) {
     std::error_code ignored;
-    if (fs::equivalent(input, path_, ignored)) throw InputError("-o " + path_ + " would overwrite an input");
+    if (fs::equivalent(input == "-" ? "/dev/stdin" : input, path_, ignored))
+      throw InputError("-o " + path_ + " would overwrite an input");
   }
-  if (is_trace(path_)) throw InputError("-o " + path_ + " would overwrite a trace");
+  if (!is_forced && is_trace(path_)) throw InputError("-o " + path_ + " would overwrite a trace");
 }
 
 reporter::Terminal Destination::terminal() const {
@@ -60,23 +105,25 @@ reporter::Terminal Destination::terminal() const {
 }
 
 void Destination::write(const std::function<void(std::ostream&)>& produce) const {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like a full disk
   if (path_ == "-") return produce_into(std::cout, "the standard output", produce);
   std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path_, ignored);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
+  const fs::file_status status = fs::status(path_, ignored);
+  // /dev/stdout and its like stand for a descriptor, even where that leads to a file.
+  if ((fs::exists(status) && !fs::is_regular_file(status)) ||
+      (fs::is_symlink(path_, ignored) &&
+       (!fs::exists(status) || path_.starts_with("/dev/") || path_.starts_with("/proc/")))) {
     std::ofstream special(path_);
     return produce_into(special, path_, produce);
   }
-  const std::string draft = path_ + ".part" + std::to_string(getpid());
-  try {
-    std::ofstream file(draft);
-    if (fs::exists(status)) fs::permissions(draft, status.permissions(), ignored);
-    produce_into(file, path_, produce);
-    fs::rename(draft, path_);
-  } catch (...) {
-    fs::remove(draft, ignored);
-    throw;
-  }
+  const fs::path target = fs::exists(status) ? fs::canonical(path_) : fs::path(path_);
+  const Draft draft(target);
+  std::ofstream file(draft.path());
+  if (fs::exists(status)) fs::permissions(draft.path(), status.permissions(), ignored);
+  produce_into(file, path_, produce);
+  file.close();
+  if (!file) throw InputError("cannot write " + path_ + ": " + std::strerror(errno));
+  fs::rename(draft.path(), target);
 }
 
 void Destination::write(const std::string& text) const {

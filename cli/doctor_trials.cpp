@@ -49,7 +49,7 @@ class ProbeRuns {
     command.insert(command.end(), {self_, "doctor", "--probe", findings});
     application_.start(command, environment_.words());
     const os::Ending ending = application_.wait();
-    if (application_.was_interrupted()) throw std::runtime_error("the checks were interrupted");
+    if (application_.interruption()) throw std::runtime_error("the checks were interrupted");
     std::ifstream stream(findings);
     return {.probe = doctor::read_probe(stream), .exit_status = ending.status};
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "cli/destination.h"
+#include "cli/input_files.h"
 #include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
 #include "reporter/render/json_value.h"
@@ -23,7 +24,7 @@ Syntax inspect_syntax() {
           "FILE",
           "Says which kernels `tune` can prove safe to launch in another shape, and why not the others. FILE "
           "is an\n"
-          "executable, a shared library, an object file, a fatbin, a cubin or PTX. It needs no GPU.",
+          "executable, a library, an object file, a fatbin, a cubin or PTX; - is stdin. It needs no GPU.",
           "  warpwise inspect ./app\n",
           {{"format", "FORMAT", "text (default) or json"}, kOutputOption}};
 }
@@ -99,7 +100,7 @@ int inspect_command(const Words& words) {
   if (arguments->operands().size() != 1) arguments->misuse("name one file, as in: warpwise inspect ./app");
   const bool as_json = arguments->choice("format", {"text", "json"}) == "json";
   const Destination destination(*arguments, arguments->operands());
-  const Inspection inspection = inspect_file(arguments->operands().front());
+  const Inspection inspection = inspect_file(as_file(arguments->operands().front()));
   destination.write(as_json ? json_of(inspection) : text_of(inspection, destination.terminal()));
   return 0;
 }

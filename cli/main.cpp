@@ -51,6 +51,9 @@ int dispatch(Words words) {
   }
   for (const Command& command : kCommands) {
     if (name != command.name) continue;
+    // An exception would not do: some destructors allocate. A command that serves programs must go on.
+    if (!command.runs_program && command.run != collect_command)
+      std::set_new_handler(exit_for_lack_of_memory);
     try {
       return command.run({words.begin() + 1, words.end()});
     } catch (const InputError& error) {

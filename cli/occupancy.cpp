@@ -45,7 +45,14 @@ std::optional<occupancy::Extent> extent_of(const Arguments& arguments, const std
                                            uint64_t most) {
   const auto given = arguments.text(option);
   if (!given) return std::nullopt;
-  const std::string text = lower_case(*given);
+  std::string text(trimmed(lower_case(*given)));
+  // As Nsight Compute, a debugger or source code shows it: (384, 1, 1), [384,1,1] or dim3(16, 16).
+  if (text.starts_with("dim3")) text.erase(0, 4);
+  if (text.size() > 2 && std::string_view("([{").find(text.front()) != std::string_view::npos &&
+      std::string_view(")]}").find(text.back()) != std::string_view::npos) {
+    text = text.substr(1, text.size() - 2);
+    std::ranges::replace(text, ',', 'x');
+  }
   // "1,024" is a number and "16,16" is two, but "128,128" could be either.
   const bool by_commas = text.find_first_of("x*") == std::string::npos && !reporter::parse_size(text);
   if (std::ranges::count(text, ',') == 1 && reporter::parse_size(text) && text.find(',') > 1 &&
@@ -75,8 +82,11 @@ std::optional<Dim3> dim3_of(const Arguments& arguments, const std::string& optio
 calculator::Question gpu_question(const Arguments& arguments) {
   arguments.refuse_together("gpu", "cc");
   if (const auto name = arguments.text("gpu")) {
-    if (const auto gpu = occupancy::find_gpu(*name))
-      return {std::string(gpu->name), occupancy::find_limits(gpu->capability).value(), gpu->sms};
+    if (const auto gpu = occupancy::find_gpu(*name)) {
+      if (!gpu->note.empty() && !arguments.has("sms")) tell(std::string(gpu->name) + ": " + gpu->note);
+      return {std::string(gpu->name) + (gpu->slice.empty() ? "" : " MIG " + gpu->slice),
+              occupancy::find_limits(gpu->capability).value(), gpu->sms};
+    }
     Words nearest;
     for (const occupancy::Gpu& gpu : occupancy::nearest_gpus(*name, 5)) nearest.emplace_back(gpu.name);
     throw InputError(fmt::format(
@@ -114,8 +124,8 @@ calculator::Question question_of(const Arguments& arguments) {
 std::string gpu_list() {
   std::string text;
   for (const occupancy::Gpu& gpu : occupancy::all_gpus()) {
-    text +=
-        fmt::format("{:<28}{:>5}{:>5} SMs\n", gpu.name, occupancy::capability_name(gpu.capability), gpu.sms);
+    text += fmt::format("{:<30}{:>5}{:>5} SMs\n", gpu.name, occupancy::capability_name(gpu.capability),
+                        gpu.sms ? std::to_string(*gpu.sms) : "?");
   }
   return text;
 }

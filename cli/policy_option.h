@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/arguments.h"
+#include "cli/input_files.h"
 #include "reporter/compare/policy.h"
 
 namespace warpwise::cli {
@@ -12,8 +13,9 @@ inline constexpr Option kConfigOption = {
 
 inline reporter::compare::Policy policy_of(const Arguments& arguments) {
   const std::string path = arguments.text("config").value_or("warpwise.toml");
-  return arguments.has("config") || std::filesystem::exists(path) ? reporter::compare::read_policy(path)
-                                                                  : reporter::compare::Policy{};
+  return arguments.has("config") || std::filesystem::exists(path)
+             ? reporter::compare::read_policy(as_file(path))
+             : reporter::compare::Policy{};
 }
 
 }  // namespace warpwise::cli

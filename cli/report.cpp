@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/destination.h"
+#include "cli/input_files.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
 #include "reporter/advice/advise.h"
@@ -99,21 +100,16 @@ formats::LogOptions log_options(const Arguments& arguments) {
   };
   formats::LogOptions options{.csv = parse_switch(variable("_CSV")).value_or(false)};
   const std::string config = arguments.text("log-config").value_or(variable("_CONFIG"));
-  if (!config.empty() && !formats::apply_log_config_file(config, options))
+  if (!config.empty() && !formats::apply_log_config_file(as_file(config), options))
     throw InputError(options.warnings.back());
   return options;
 }
 
-// For the formats that list every launch, and so read their input a second time.
 void check_listing(const Arguments& arguments, std::string_view format, const Words& idle_options) {
   const std::string lead = "--format " + std::string(format);
   for (const std::string& option : idle_options) {
     if (arguments.has(option))
       arguments.misuse(fmt::format("{} lists every launch, so --{} does not apply", lead, option));
-  }
-  for (const std::string& path : arguments.operands()) {
-    if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
-      throw InputError(fmt::format("{} reads its input twice, so {} must be a file", lead, path));
   }
 }
 
@@ -129,9 +125,9 @@ void tell_losses(const Summary& summary) {
 void write_log(const Arguments& arguments, const Destination& destination) {
   check_listing(arguments, "cuda-profile", {"kernel", "top", "sort", "by", "from", "to", "check"});
   const formats::LogOptions options = log_options(arguments);
-  const Summary summary = reporter::read_summary(arguments.operands(), read_options(arguments));
-  destination.write(
-      [&](std::ostream& out) { reporter::render_profile_log(arguments.operands(), summary, options, out); });
+  const Words paths = as_files(arguments.operands());
+  const Summary summary = reporter::read_summary(paths, read_options(arguments));
+  destination.write([&](std::ostream& out) { reporter::render_profile_log(paths, summary, options, out); });
 }
 
 void write_timeline(const Arguments& arguments, const Destination& destination,
@@ -140,13 +136,14 @@ void write_timeline(const Arguments& arguments, const Destination& destination,
   if (!arguments.has("output") && isatty(STDOUT_FILENO) != 0)
     arguments.misuse("--format perfetto is not text, so name a file, such as -o app.pftrace");
   const reporter::ReadOptions options = read_options(arguments);
-  reporter::Recording recording = reporter::read_recording(arguments.operands(), options);
+  const Words paths = as_files(arguments.operands());
+  reporter::Recording recording = reporter::read_recording(paths, options);
   if (!recording.has_start_times)
     throw InputError(
         "--format perfetto needs start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
   const Summary summary = reporter::with_advice(reporter::summarise(recording, options));
   destination.write([&](std::ostream& out) {
-    reporter::render_perfetto(arguments.operands(), recording, summary, {options.window, pattern}, out);
+    reporter::render_perfetto(paths, recording, summary, {options.window, pattern}, out);
   });
   tell_losses(summary);
 }
@@ -177,7 +174,7 @@ int report_command(const Words& words) {
   reporter::HtmlOptions page{.keeps_order = &sort_key != &reporter::sort_keys().front()};
   if (const auto path = arguments->text("plan")) {
     if (name != "html") arguments->misuse("--plan is shown by --format html only");
-    page.plan = formats::read_plan(*path);
+    page.plan = formats::read_plan(as_file(*path));
     page.plan_path = *path;
   }
   const Destination destination(*arguments, arguments->inputs({"plan", "config", "log-config"}));
@@ -191,7 +188,9 @@ int report_command(const Words& words) {
   }
 
   const reporter::ReadOptions options = read_options(*arguments, name == "html");
-  Summary summary = reporter::with_advice(reporter::read_summary(arguments->operands(), options));
+  const Words paths =
+      options.window.is_whole() ? as_streams(arguments->operands()) : as_files(arguments->operands());
+  Summary summary = reporter::with_advice(reporter::read_summary(paths, options));
   std::optional<reporter::compare::BudgetResult> budgets;
   if (arguments->has("check")) budgets = reporter::compare::check_budgets(summary, policy_of(*arguments));
   if (budgets && budgets->budgets == 0)

@@ -4,9 +4,9 @@
 #include <iostream>
 
 #include "cli/destination.h"
+#include "cli/input_files.h"
 #include "collector/collector.h"
 #include "collector/trace_writer.h"
-#include "formats/plan.h"
 #include "os/application.h"
 #include "os/environment.h"
 #include "os/output_file.h"
@@ -14,6 +14,7 @@
 #include "reporter/advice/advise.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/text.h"
+#include "text/parse.h"
 
 namespace warpwise::cli {
 namespace {
@@ -33,6 +34,7 @@ Syntax run_syntax() {
       "  warpwise run --light --delay 60 --duration 10 -o serve.wwtrace -- python serve.py\n",
       {{"output,o", "FILE",
         "the trace (default PROGRAM.wwtrace); %h is the host, %p the process id and %r the rank"},
+       kForceOption,
        {"light", nullptr, "do without CUPTI: exact counts and shapes, sampled times, no counters"},
        {"counters", nullptr,
         "measure achieved occupancy even in a process whose kernels may wait for a peer"},
@@ -54,22 +56,29 @@ std::string seconds_text(uint64_t nanoseconds) {
   return fmt::format("{}.{:09}", nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000);
 }
 
-os::Environment environment_for(const Arguments& arguments, const fs::path& library) {
+os::Environment environment_for(const Arguments& arguments) {
   arguments.refuse_together("counters", "no-counters");
   arguments.refuse_together("light", "counters");
   arguments.refuse_together("light", "no-preload");
   arguments.refuse_together("plan", "no-preload");
   os::Environment environment;
+  environment.set(variables::kTuner, "");
   if (const auto plan = arguments.text("plan")) {
-    formats::read_plan(*plan);  // a bad one is refused before the program starts
-    environment.set(variables::kPlan, fs::absolute(*plan));
+    environment.set(variables::kPlan, checked_plan(*plan).path);
+  } else if (const std::string inherited = environment.get(variables::kPlan); !inherited.empty()) {
+    tell(fmt::format("{} the plan {}, which {} names", arguments.has("no-preload") ? "ignoring" : "applying",
+                     inherited, variables::kPlan));
+    if (arguments.has("no-preload")) environment.set(variables::kPlan, "");
   }
-  if (arguments.has("light")) {
-    environment.set(variables::kLight, "1");
-  } else {
-    environment.set_unless_set("CUDA_INJECTION64_PATH", library);
-  }
-  environment.set_unless_set("NVTX_INJECTION64_PATH", library);
+  // An inherited variable must not undo what an option asks for.
+  if (arguments.has("counters") || arguments.has("counter-budget") || arguments.has("no-preload"))
+    environment.set(variables::kLight, "");
+  if (arguments.has("counter-budget") && parse_switch(environment.get(variables::kCounters)) == false)
+    environment.set(variables::kCounters, "");
+  if (arguments.has("light")) environment.set(variables::kLight, "1");
+  // In the light mode too, since it is the only sign of a process whose calls bypass the interposer.
+  environment.inject_library("CUDA_INJECTION64_PATH");
+  environment.inject_library("NVTX_INJECTION64_PATH");
   if (arguments.has("counters") || arguments.has("no-counters"))
     environment.set(variables::kCounters, arguments.has("counters") ? "1" : "0");
   if (arguments.has("capture-range")) environment.set(variables::kCaptureRange, "1");
@@ -92,6 +101,8 @@ std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) 
     if (fs::is_regular_file(path, ignored) && fs::equivalent(word, path, ignored))
       throw InputError("the trace would overwrite " + word);
   }
+  if (!arguments.has("force") && !os::is_empty_or_starts_with(path, proto::kMagic))
+    refuse_to_replace(path, "a trace");
   try {
     return std::make_unique<collector::TraceWriter>(path);
   } catch (const std::system_error& error) {
@@ -110,10 +121,10 @@ class Recorder {
       : arguments_(arguments),
         top_(arguments.number("top", 1, UINT32_MAX)),
         repeats_(arguments.number("repeat", 1, 1000).value_or(1)),
-        environment_(environment_for(arguments, os::find_library())),
+        environment_(environment_for(arguments)),
         trace_(claim_trace(arguments)),
         collector_(std::in_place, *trace_) {
-    if (!arguments.has("no-preload"))
+    if (!arguments.has("no-preload") || environment_.preloads_library())
       environment_.preload_library(fs::path(collector_->socket_path()).parent_path());
     environment_.set(variables::kCollector, collector_->socket_path());
     // For a process that cannot reach the collector, such as one on another node.
@@ -122,12 +133,14 @@ class Recorder {
   }
 
   os::Ending record() {
+    if (repeats_ > 1 && os::Application::reads_pipe())
+      tell("stdin is a pipe, which only the first run can read. If the program reads it, give it a file");
     std::optional<os::Ending> ending;
     for (uint64_t run = 1; run <= repeats_; ++run) {
       ending = record_once();
       if (run == repeats_) break;
       if (!ending) ending = application_.wait();
-      if (ending->status == 0 && !application_.was_interrupted()) continue;
+      if (ending->status == 0 && !application_.interruption() && !trace_->failure()) continue;
       trace_->add_note(wire::Note::INCOMPLETE, fmt::format("only {} of the {} repeats ran", run, repeats_));
       break;
     }

@@ -8,6 +8,8 @@
 #include "cli/destination.h"
 #include "cli/tuning_recorder.h"
 #include "cli/tuning_text.h"
+#include "os/output_file.h"
+#include "os/variables.h"
 #include "reporter/model/units.h"
 #include "text/input_error.h"
 
@@ -27,6 +29,7 @@ Syntax tune_syntax() {
           "  warpwise tune -- ./app --size 1024\n"
           "  warpwise tune --budget 10s --verify 'cmp out.bin expected.bin' -- ./app -o out.bin\n",
           {{"output,o", "FILE", "the plan (default PROGRAM.plan.toml)"},
+           kForceOption,
            {"budget", "TIME", "for all trials together, apart from the program's own time (default 60 s)"},
            {"runs", "N", "confirm in N runs with the plan and N without (default 3)"},
            {"verify", "COMMAND", "a shell command that must succeed after each run"},
@@ -65,6 +68,16 @@ class Progress {
   tuner::Clock::time_point shown_ = tuner::Clock::now();
 };
 
+bool may_hold_plan(const std::string& path) {
+  if (os::is_empty_or_starts_with(path, formats::kPlanHeading)) return true;
+  try {
+    formats::read_plan(path);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 std::string plan_path(const Arguments& arguments) {
   const std::string path = arguments.text("output").value_or(
       fs::path(arguments.operands().front()).filename().string() + ".plan.toml");
@@ -73,6 +86,7 @@ std::string plan_path(const Arguments& arguments) {
   if (fs::is_directory(path)) throw InputError("cannot write " + path + ": it is a folder");
   if (!fs::exists(path) && access(fs::absolute(path).parent_path().c_str(), W_OK) != 0)
     throw InputError("cannot write " + path + ": " + std::strerror(errno));
+  if (!arguments.has("force") && !may_hold_plan(path)) refuse_to_replace(path, "a plan");
   return path;
 }
 
@@ -107,7 +121,9 @@ void tune(const Arguments& arguments) {
   if (settings.budget <= 0ns) arguments.refuse("budget", "a time above 0");
   const size_t pairs = arguments.number("runs", 2, 100).value_or(3);
   const std::string path = plan_path(arguments);
-  const Destination destination(path, arguments.operands());
+  const Destination destination(path, arguments.operands(), arguments.has("force"));
+  if (const std::string plan = os::Environment().get(os::variables::kPlan); !plan.empty())
+    tell("ignoring the plan " + plan + " in " + os::variables::kPlan);
   TuningRecorder recorder;
   tuner::ProgramRuns runs(arguments.operands(), arguments.text("verify"), recorder);
 
@@ -117,8 +133,10 @@ void tune(const Arguments& arguments) {
   tell("run 1: finding where the time goes");
   const tuner::Profile survey = runs.survey();
   Progress progress(settings.budget);
-  tuner::ProgramSearch program(
-      survey, settings, [&](const tuner::TargetSearch& search, auto spent) { progress.show(search, spent); });
+  tuner::ProgramSearch program(survey, settings, [&](const tuner::TargetSearch& search, auto spent) {
+    runs.check_interruption();
+    progress.show(search, spent);
+  });
   run_search(program, runs, settings.budget, progress);
 
   // The proved rules go last, so that the program's files are left as they made them.
@@ -132,6 +150,7 @@ void tune(const Arguments& arguments) {
     if (search.log()) plan.searches.push_back(*search.log());
   }
 
+  runs.check_interruption();
   const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
   std::cerr << '\n' + tuning_text({survey, program.targets(), plan, checked.dropped, pairs}, terminal) + '\n';
   for (const std::string& caution : runs.cautions())

@@ -9,7 +9,7 @@ namespace warpwise::cli {
 namespace {
 
 tuner::Profile profile_of(const reporter::Summary& summary) {
-  tuner::Profile profile;
+  tuner::Profile profile{.has_many_streams = summary.has_many_streams};
   for (const reporter::Configuration& one : summary.configurations) {
     if (!one.grid || !one.block || !one.times.total_ns) continue;
     profile.gpu_ns += *one.times.total_ns;
@@ -25,7 +25,7 @@ tuner::Profile profile_of(const reporter::Summary& summary) {
 
 void TuningRecorder::prepare(os::Environment& environment) {
   collector_.emplace(trace_.emplace(scratch_.path() / "run.wwtrace"));
-  environment.set_unless_set("CUDA_INJECTION64_PATH", os::find_library());
+  environment.inject_library("CUDA_INJECTION64_PATH");
   environment.set(os::variables::kCounters, "0");
   environment.set(os::variables::kCollector, collector_->socket_path());
   environment.set(os::variables::kOutput,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "proto/batch_stream.h"
 #include "text/input_error.h"
 #include "text/plain_text.h"
@@ -44,7 +46,9 @@ bool Metrics::retire_one() {
   auto oldest = series_.end();
   for (auto entry = series_.begin(); entry != series_.end(); ++entry) {
     const uint64_t last_used = entry->second->last_used;
-    if (entry->first == kOther || entry->second.use_count() > 1 || last_used == scrapes_) continue;
+    if (entry->first == kOther || entry->second.use_count() > 1 || last_used == scrapes_ ||
+        !entry->second->has_shown_values)
+      continue;
     if (oldest == series_.end() || last_used < oldest->second->last_used) oldest = entry;
   }
   if (oldest == series_.end()) return false;
@@ -133,7 +137,8 @@ std::string Metrics::scrape(uint64_t unwritten_launches) {
     text += heading(name, help);
     for (const auto& [label, series] : series_) {
       for (const auto& [more, value] : members)
-        text += fmt::format("warpwise_{}{{kernel=\"{}\"{}}} {}\n", name, label, more, value(*series));
+        text += fmt::format("warpwise_{}{{kernel=\"{}\"{}}} {}\n", name, label, more,
+                            series->has_been_scraped ? value(*series) : 0);
     }
   };
   family("kernel_launches_total", "Launches recorded.",
@@ -151,6 +156,9 @@ std::string Metrics::scrape(uint64_t unwritten_launches) {
          {{R"(,occupancy="theoretical")",
            [](const Series& series) { return series.theoretical.known_ns / 1e9; }},
           {R"(,occupancy="measured")", [](const Series& series) { return series.measured.known_ns / 1e9; }}});
+  // rate() counts only what a series gains after its first sample, so that sample is 0.
+  for (const auto& [label, series] : series_)
+    series->has_shown_values = std::exchange(series->has_been_scraped, true);
   return text +
          single("lost_launches_total", "Launches that a process counted and could not send.",
                 lost_launches_) +

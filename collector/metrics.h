@@ -47,6 +47,8 @@ class Metrics : public Sink {
     Weighted theoretical;
     Weighted measured;
     uint64_t last_used = 0;  // in scrapes
+    bool has_been_scraped = false;
+    bool has_shown_values = false;
   };
   struct Kernel {
     wire::Kernel facts;

@@ -79,6 +79,7 @@ void RotatingTrace::receive(StreamId id, const wire::Batch& batch, std::string_v
   const std::lock_guard lock(mutex_);
   Stream& stream = streams_.try_emplace(id, Stream{batch.process_id(), batch.earlier()}).first->second;
   if (stream.definition_bytes > kMaxDefinitionBytes) throw InputError("it defines more than 256 MiB");
+  stream.launches = std::max(stream.launches, batch.launch_count());
   if (write_for(id, stream, framed)) {
     stream.written.set_launches(std::max(stream.written.launches(), batch.launch_count()));
     stream.written.set_transfers(std::max(stream.written.transfers(), batch.transfer_count()));
@@ -102,10 +103,15 @@ void RotatingTrace::end_stream(StreamId id, bool was_cut_off) {
   const auto found = streams_.find(id);
   if (found == streams_.end()) return;
   Stream& stream = found->second;
-  // One that just stopped must appear in this file too, since the last said that it would go on.
-  if (!stream.has_ended &&
-      !write_for(id, stream, was_cut_off ? frame(continuation_of(stream.process_id)) : ""))
+  // One that just stopped must appear in this file too, since the last said that it would go on. Its total
+  // covers any batch that could not be written.
+  wire::Batch last = continuation_of(stream.process_id);
+  last.set_process_continues(was_cut_off);
+  last.set_launch_count(stream.launches);
+  if (!stream.has_ended && !write_for(id, stream, frame(last))) {
     in_file_.erase(id);
+    uncounted_launches_ += stream.launches - std::min(stream.launches, stream.written.launches());
+  }
   streams_.erase(found);
 }
 
@@ -132,17 +138,18 @@ bool RotatingTrace::write_for(StreamId id, Stream& stream, std::string_view fram
   return stream.is_introduced;
 }
 
-bool RotatingTrace::write(std::string_view bytes) {
+bool RotatingTrace::write(std::string_view bytes, bool is_closing) {
   has_end_record_ = false;
   try {
     if (failure_.empty()) {
-      parts_.append(bytes);
+      parts_.append(bytes, is_closing);
       return true;
     }
     const std::string text = "the collector left out " +
                              std::to_string(unwritten_launches_ - noted_launches_) +
                              " launches while it could not write (" + failure_ + ")";
-    parts_.append(frame(note_batch(wire::Note::INCOMPLETE, text)).append(bytes));
+    parts_.append(frame(unwritten_batch(uncounted_launches_, text)).append(bytes), is_closing);
+    uncounted_launches_ = 0;
     tell_(text);
     failure_.clear();
     noted_launches_ = unwritten_launches_;
@@ -174,6 +181,7 @@ void RotatingTrace::end_file() {
 bool RotatingTrace::finish() {
   const std::lock_guard lock(mutex_);
   end_file();
+  if (!failure_.empty() && !has_end_record_) write(frame(trace_end_batch()), true);
   return !has_failed_;
 }
 

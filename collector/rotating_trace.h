@@ -34,6 +34,7 @@ class RotatingTrace : public Sink {
   struct Stream {
     uint64_t process_id = 0;
     wire::Totals written;
+    uint64_t launches = 0;                 // its latest running total
     std::vector<std::string> definitions;  // serialised batches
     size_t definition_bytes = 0;
     bool is_introduced = false;  // the present file has all its definitions
@@ -44,7 +45,7 @@ class RotatingTrace : public Sink {
   std::string frame(const wire::Batch& batch);
   std::string introduction(const Stream& stream);
   bool write_for(StreamId id, Stream& stream, std::string_view framed);
-  bool write(std::string_view bytes);
+  bool write(std::string_view bytes, bool is_closing = false);
   void fail(const std::system_error& error);
   void end_file();
 
@@ -59,6 +60,7 @@ class RotatingTrace : public Sink {
   bool has_end_record_ = false;  // as the last thing written
   uint64_t unwritten_launches_ = 0;
   uint64_t noted_launches_ = 0;
+  uint64_t uncounted_launches_ = 0;  // of streams that ended before a file had their totals
 };
 
 }  // namespace warpwise::collector

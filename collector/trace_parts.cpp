@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <fstream>
 #include <utility>
 
+#include "collector/own_batches.h"
 #include "os/output_file.h"
 #include "proto/frame.h"
 #include "text/input_error.h"
@@ -19,13 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kMark = ".part-";
 
-bool holds_something_else(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::string start(proto::kMagic.size(), '\0');
-  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
-  return !proto::kMagic.starts_with(start);
-}
+bool holds_something_else(const fs::path& path) { return !os::is_empty_or_starts_with(path, proto::kMagic); }
 
 }  // namespace
 
@@ -100,28 +94,40 @@ void TraceParts::remove_oldest(uint64_t room_bytes) {
 }
 
 bool TraceParts::is_too_full_for(size_t bytes) const {
-  return is_regular_ && size_ > proto::kHeaderBytes && size_ + bytes > rotation_.file_bytes;
+  return is_regular_ && size_ > header_bytes_ && size_ + bytes > rotation_.file_bytes;
 }
 
 void TraceParts::start_next() {
   if (!is_regular_) return;
+  if (const auto sizes = part_sizes(); !sizes.empty())
+    last_number_ = std::max(last_number_, sizes.rbegin()->first);
   if (size_ > 0) {
-    if (const auto sizes = part_sizes(); !sizes.empty())
-      last_number_ = std::max(last_number_, sizes.rbegin()->first);
-    if (rename(rotation_.path.c_str(), part_path(++last_number_).c_str()) != 0 && errno != ENOENT)
+    if (rename(rotation_.path.c_str(), part_path(last_number_ + 1).c_str()) != 0 && errno != ENOENT)
       fail(errno);
+    ++last_number_;
     claim();
   }
+  if (!rotation_.group) fchmod(descriptor_, S_IRUSR | S_IWUSR);  // it may have been there, empty
   if (rotation_.group && (fchown(descriptor_, -1, *rotation_.group) != 0 || fchmod(descriptor_, 0640) != 0))
     fail(errno);
   remove_oldest(rotation_.file_bytes);
 }
 
-void TraceParts::append(std::string_view frames) {
-  const std::string header = size_ == 0 ? proto::stream_header() : "";
-  const uint64_t new_size = size_ + header.size() + frames.size();
+std::string TraceParts::header() const {
+  wire::Batch batch;
+  batch.mutable_part()->set_series(
+      std::hash<std::string>()(os::host_name() + fs::absolute(rotation_.path).lexically_normal().string()));
+  batch.mutable_part()->set_number(last_number_ + 1);
+  return proto::stream_header() + proto::FrameEncoder().encode(batch.SerializeAsString());
+}
+
+void TraceParts::append(std::string_view frames, bool is_closing) {
+  const std::string start = size_ == 0 ? header() : "";
+  if (size_ == 0) header_bytes_ = start.size();
+  const uint64_t new_size = size_ + start.size() + frames.size();
   if (is_regular_ && new_size > rotation_.file_bytes) remove_oldest(new_size);
-  if (!os::write_all(descriptor_, header) || !os::write_all(descriptor_, frames)) {
+  if (!os::reserve_room(descriptor_, new_size + (is_closing ? 0 : kClosingBytes))) fail(errno);
+  if (!os::write_all(descriptor_, start) || !os::write_all(descriptor_, frames)) {
     const int error = errno;
     if (ftruncate(descriptor_, static_cast<off_t>(size_)) == 0) lseek(descriptor_, 0, SEEK_END);
     fail(error);

@@ -31,12 +31,14 @@ class TraceParts {
   [[nodiscard]] bool is_too_full_for(size_t bytes) const;
   // Both throw std::system_error. A failed append leaves nothing behind, so the file stays readable.
   void start_next();
-  void append(std::string_view frames);
+  // Only the closing frames may use the room that is kept for them.
+  void append(std::string_view frames, bool is_closing = false);
 
  private:
   [[nodiscard]] std::filesystem::path part_path(uint64_t number) const;
   [[nodiscard]] std::map<uint64_t, uint64_t> part_sizes() const;
   void remove_oldest(uint64_t room_bytes);
+  [[nodiscard]] std::string header() const;
   void claim();
   [[noreturn]] void fail(int error) const;
 
@@ -46,6 +48,7 @@ class TraceParts {
   bool is_regular_ = true;
   int descriptor_ = -1;
   uint64_t size_ = 0;
+  uint64_t header_bytes_ = 0;
   uint64_t last_number_ = 0;
 };
 

@@ -28,7 +28,13 @@ void TraceWriter::begin() {
 }
 
 void TraceWriter::write(std::string_view bytes) {
-  if (error_ == 0 && !os::write_all(descriptor_, bytes)) error_ = errno;
+  if (error_ != 0) return;
+  if (os::reserve_room(descriptor_, size_ + bytes.size() + kClosingBytes) &&
+      os::write_all(descriptor_, bytes)) {
+    size_ += bytes.size();
+  } else {
+    error_ = errno;
+  }
 }
 
 void TraceWriter::add(const wire::Batch& batch) {
@@ -36,14 +42,31 @@ void TraceWriter::add(const wire::Batch& batch) {
   write(frames_.encode(batch.SerializeAsString()));
 }
 
-void TraceWriter::receive(StreamId /*stream*/, const wire::Batch& /*batch*/, std::string_view framed) {
+void TraceWriter::receive(StreamId /*stream*/, const wire::Batch& batch, std::string_view framed) {
   const std::lock_guard lock(mutex_);
   write(framed);
+  uint64_t& counted = launch_counts_[batch.process_id()];
+  counted = std::max(counted, batch.earlier().launches());
+  if (batch.launch_count() <= counted) return;
+  if (error_ != 0) unwritten_launches_ += batch.launch_count() - counted;
+  counted = batch.launch_count();
 }
 
 void TraceWriter::add_note(wire::Note::Kind kind, const std::string& text) { add(note_batch(kind, text)); }
 
-void TraceWriter::end() { add(trace_end_batch()); }
+void TraceWriter::end() {
+  add(trace_end_batch());
+  const std::lock_guard lock(mutex_);
+  if (error_ == 0 || lseek(descriptor_, static_cast<off_t>(size_), SEEK_SET) < 0) return;
+  // This replaces any frame that was cut.
+  wire::Batch last = unwritten_batch(unwritten_launches_, "the trace could not be written to its end (" +
+                                                              std::generic_category().message(error_) + ")");
+  last.set_trace_end(true);
+  const std::string framed =
+      (size_ == 0 ? proto::stream_header() : "") + frames_.encode(last.SerializeAsString());
+  if (os::write_all(descriptor_, framed)) size_ += framed.size();
+  [[maybe_unused]] const int result = ftruncate(descriptor_, static_cast<off_t>(size_));
+}
 
 std::optional<std::string> TraceWriter::failure() const {
   const std::lock_guard lock(mutex_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -27,7 +28,7 @@ class TraceWriter : public Sink {
   void add_resolved(StreamId /*stream*/, const wire::Batch& batch) override { add(batch); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  // Why writing stopped. The file then holds a readable prefix.
+  // Why writing stopped. The file then holds what came before, and the number of launches that came after.
   [[nodiscard]] std::optional<std::string> failure() const;
 
  private:
@@ -39,7 +40,10 @@ class TraceWriter : public Sink {
   int descriptor_;
   mutable std::mutex mutex_;
   proto::FrameEncoder frames_;
+  uint64_t size_ = 0;
   int error_ = 0;
+  std::map<uint64_t, uint64_t> launch_counts_;  // by process
+  uint64_t unwritten_launches_ = 0;
 };
 
 }  // namespace warpwise::collector

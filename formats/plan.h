@@ -12,6 +12,8 @@
 namespace warpwise::formats {
 
 inline constexpr int kPlanVersion = 1;
+// How every plan that `tune` writes begins.
+inline constexpr std::string_view kPlanHeading = "# Launch shapes for `warpwise apply`.";
 
 enum class Evidence : uint8_t {
   kChecked,  // replayed: faster, with identical memory

@@ -78,9 +78,9 @@ std::string search_text(const Search& search) {
 
 std::string plan_text(const Plan& plan) {
   std::string text = fmt::format(
-      "# Launch shapes for `warpwise apply`. A proved rule assumes that its kernel has no data race.\nformat "
+      "{} A proved rule assumes that its kernel has no data race.\nformat "
       "= {}\n",
-      kPlanVersion);
+      kPlanHeading, kPlanVersion);
   text += gain_line("gpu_gain", plan.gpu_gain) + gain_line("wall_gain", plan.wall_gain);
   for (const Rule& rule : plan.rules) text += rule_text(rule);
   if (!plan.searches.empty())

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -49,18 +50,20 @@ class LogReader {
     batch_.mutable_process()->set_mode(wire::MODE_LOG);
   }
 
-  void read_line(std::string_view line) {
+  // `has_end` is false for a last line with no line break.
+  void read_line(std::string_view line, bool has_end) {
     ++line_number_;
     line = without_byte_order_mark(line);
     const std::string_view text = trimmed(line);
     if (text.find_first_not_of(",;\t|\" ") == std::string_view::npos) return;
     if (!is_log_ && line_number_ > kMaxLinesAboveHeader) throw InputError(kNotALog);
-    if (!read_remark(text) && !read_heading(line)) read_row(line);
+    if (!read_remark(text) && !read_heading(line)) hold_or_read({std::string(line), line_number_, has_end});
     if (is_log_ && ++lines_in_batch_ == kLinesPerBatch) flush();
   }
 
   LogFacts finish() {
     if (!is_log_) throw InputError(kNotALog);
+    read_held_rows();
     if (damaged_ > kMaxDamageNotes) {
       note(wire::Note::INCOMPLETE, fmt::format("{} more rows of {} are damaged and were left out",
                                                damaged_ - kMaxDamageNotes, name_));
@@ -71,6 +74,12 @@ class LogReader {
   }
 
  private:
+  struct RowText {
+    std::string text;
+    size_t number = 0;
+    bool has_end = true;
+  };
+
   void note(wire::Note::Kind kind, const std::string& text) {
     wire::Note& added = *batch_.add_notes();
     added.set_kind(kind);
@@ -95,10 +104,12 @@ class LogReader {
       return true;
     }
     if (!text.starts_with('#')) return false;
-    is_log_ = is_log_ || lower.find("cuda_profile_log_version") != std::string::npos;
-    constexpr std::string_view kDevice = "cuda_device ";
-    if (const size_t at = lower.find(kDevice); at != std::string::npos) {
-      const std::string_view rest = trimmed(text.substr(at + kDevice.size()));
+    is_log_ = is_log_ || lower.find("_profile_log_version") != std::string::npos;
+    for (const std::string_view key : {"cuda_device ", "cl_device "}) {
+      const size_t at = lower.find(key);
+      if (at == std::string::npos) continue;
+      read_held_rows();
+      const std::string_view rest = trimmed(text.substr(at + key.size()));
       uint32_t ordinal = 0;
       const char* name = std::from_chars(rest.begin(), rest.end(), ordinal).ptr;
       define_device(ordinal, trimmed({name, rest.end()}));
@@ -109,22 +120,54 @@ class LogReader {
   bool read_heading(std::string_view line) {
     auto heading = is_pairs_row(trimmed(line)) ? std::nullopt : parse_log_heading(line);
     if (!heading) return false;
+    read_held_rows();
     heading_ = std::move(heading);
     is_log_ = true;
     return true;
   }
 
-  void read_row(std::string_view line) {
+  // A spreadsheet's "1,234" is 1234 or 1.234, so rows wait until some number shows the decimal mark.
+  void hold_or_read(RowText row) {
+    if (heading_ && !heading_->decimal_mark) heading_->decimal_mark = decimal_mark_in(row.text, *heading_);
+    held_bytes_ += row.text.size();
+    held_.push_back(std::move(row));
+    if (!heading_ || heading_->decimal_mark || held_bytes_ > kMaxLineBytes) read_held_rows();
+  }
+
+  void read_held_rows() {
+    for (const RowText& row : held_) read_row(row);
+    held_.clear();
+    held_bytes_ = 0;
+  }
+
+  // A file that was typed may lack its last line break too, so that alone shows nothing.
+  void check_whole(const RowText& text, const LogRow& row) {
+    const CsvRowForm form = form_of(text.text, *heading_);
+    const bool is_transfer = lower_case(row.method).starts_with("mem");
+    std::optional<CsvRowForm>& shortest = shortest_rows_[is_transfer ? 1 : 0];
+    const std::vector<std::string>& keys = heading_->keys;
+    const auto last_needed = std::ranges::find(keys, is_transfer ? "cputime" : "occupancy");
+    const CsvRowForm least{last_needed == keys.end() ? 0
+                                                     : static_cast<size_t>(last_needed - keys.begin()) + 1};
+    if (!text.has_end && form < shortest.value_or(least))
+      throw InputError("the file ends in the middle of it");
+    shortest = std::min(form, shortest.value_or(form));
+  }
+
+  void read_row(const RowText& text) {
+    const std::string_view line = text.text;
     const bool pairs = is_pairs_row(trimmed(line));
     if (!pairs && !is_log_) return;  // a title
     try {
       if (!pairs && !heading_) throw InputError("no line above it names the columns");
-      add(pairs ? parse_pairs_row(line) : parse_csv_row(line, *heading_));
+      const LogRow row = pairs ? parse_pairs_row(line) : parse_csv_row(line, *heading_);
+      if (!pairs) check_whole(text, row);
+      add(row, text.number);
       is_log_ = true;
     } catch (const InputError& error) {
       if (++damaged_ <= kMaxDamageNotes) {
         note(wire::Note::INCOMPLETE,
-             fmt::format("line {} of {} is damaged and was left out: {}", line_number_, name_, error.what()));
+             fmt::format("line {} of {} is damaged and was left out: {}", text.number, name_, error.what()));
       }
     }
   }
@@ -137,10 +180,10 @@ class LogReader {
            std::abs(time_ns - sum_ns_) < 1e-4 * time_ns;
   }
 
-  void add(const LogRow& row) {
+  void add(const LogRow& row, size_t line) {
     if (is_total(row)) {
       note(wire::Note::GENERAL,
-           fmt::format("line {} of {} adds up the rows above it, and was left out", line_number_, name_));
+           fmt::format("line {} of {} adds up the rows above it, and was left out", line, name_));
       return;
     }
     sum_ns_ += static_cast<double>(row.gpu_ns.value_or(0));
@@ -218,6 +261,9 @@ class LogReader {
   wire::Batch batch_;
   proto::RowAppender appender_{batch_};
   std::optional<LogHeading> heading_;
+  std::vector<RowText> held_;
+  size_t held_bytes_ = 0;
+  std::array<std::optional<CsvRowForm>, 2> shortest_rows_;  // of kernels, and of transfers
   std::map<std::tuple<std::string, Count, Count>, uint32_t> kernels_;
   std::map<std::tuple<uint32_t, uint32_t, Extent, Extent, Count, std::optional<double>>, uint32_t>
       configurations_;
@@ -231,6 +277,14 @@ class LogReader {
   bool is_log_ = false;
 };
 
+// `line` is all that came before a NUL in its line.
+const char* why_not_text(std::string_view line) {
+  const bool is_utf_16 =
+      line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") || line == "#" || lower_case(line) == "m";
+  return is_utf_16 ? "it is UTF-16 text. If it is a log, save it as UTF-8"
+                   : "it is a binary file, and neither a warpwise trace nor a CUDA_PROFILE log";
+}
+
 }  // namespace
 
 LogFacts read_profile_log(std::istream& stream, uint64_t process_id, const std::string& name,
@@ -239,18 +293,16 @@ LogFacts read_profile_log(std::istream& stream, uint64_t process_id, const std::
   std::string line;
   char previous = 0;
   for (std::istreambuf_iterator<char> at(stream), end; at != end; previous = *at, ++at) {
-    if (*at == '\0')
-      throw InputError(
-          "it is neither a warpwise trace nor UTF-8 text. If it is a log in UTF-16, save it as UTF-8");
+    if (*at == '\0') throw InputError(why_not_text(line));
     if (*at == '\n' && previous == '\r') continue;
     if (*at == '\n' || *at == '\r') {
-      reader.read_line(line);
+      reader.read_line(line, true);
       line.clear();
     } else if ((line += *at).size() > kMaxLineBytes) {
       throw InputError("it has a line over the limit of 1 MiB");
     }
   }
-  reader.read_line(line);
+  reader.read_line(line, false);
   return reader.finish();
 }
 

@@ -33,13 +33,28 @@ std::vector<std::string> split_fields(std::string_view line, char separator) {
   return fields;
 }
 
-// Undoes a spreadsheet's formatting. With both a point and a comma, the later one is the decimal mark.
-std::string plain_number(std::string_view text, bool decimal_comma) {
+// The decimal mark that a number shows by itself. "1,234" shows none, unless it must be a whole number.
+std::optional<char> mark_in(std::string_view number, bool is_whole = false) {
+  const size_t last = number.find_last_of(".,");
+  if (last == std::string_view::npos) return std::nullopt;
+  const size_t first = number.find_first_of(".,");
+  const char mark = number[last];
+  const bool could_group = number[first] == mark && number.size() == last + 4 && first >= 1 && first <= 3 &&
+                           number[0] != '0' &&
+                           number.find_first_not_of("0123456789.,") == std::string_view::npos;
+  if (!could_group) return mark;
+  if (first == last && (!is_whole || number.ends_with("000"))) return std::nullopt;
+  return mark == '.' ? ',' : '.';
+}
+
+// Undoes a spreadsheet's formatting.
+std::string plain_number(std::string_view text, std::optional<char> usual_mark) {
   std::string digits(text);
-  const bool has_both = digits.find(',') != std::string::npos && digits.find('.') != std::string::npos;
-  if (has_both) decimal_comma = digits.rfind(',') > digits.rfind('.');
+  // With nothing to go by, a single mark is the decimal one, as in the profiler's own logs.
+  const char own_mark = text.find(',') == std::string_view::npos ? '.' : ',';
+  const bool decimal_comma = mark_in(text).value_or(usual_mark.value_or(own_mark)) == ',';
   const std::string_view other_mark = decimal_comma ? "." : ",";
-  for (const std::string_view gap : {has_both ? other_mark : " ", {" "}, {"\u00a0"}, {"\u202f"}}) {
+  for (const std::string_view gap : {other_mark, {" "}, {"\u00a0"}, {"\u202f"}}) {
     for (size_t at = 0; (at = digits.find(gap)) != std::string::npos; digits.erase(at, gap.size())) {
       const size_t group = at + gap.size();
       if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3) return "";
@@ -53,7 +68,7 @@ std::string plain_number(std::string_view text, bool decimal_comma) {
 struct Value {
   std::string_view key;
   std::string_view text;
-  bool decimal_comma = false;
+  std::optional<char> decimal_mark = '.';
 
   [[noreturn]] void refuse(std::string_view wanted) const {
     throw InputError(fmt::format("{} is '{}', not {}", key, text.substr(0, 40), wanted));
@@ -61,7 +76,7 @@ struct Value {
 
   [[nodiscard]] double number(double most, std::string_view wanted) const {
     if (text.size() > kMaxNumberBytes) refuse(wanted);
-    const double value = parse_number<double>(plain_number(text, decimal_comma)).value_or(-1);
+    const double value = parse_number<double>(plain_number(text, decimal_mark)).value_or(-1);
     if (!(value >= 0 && value <= most)) refuse(wanted);
     return value;
   }
@@ -131,6 +146,7 @@ std::optional<LogHeading> parse_log_heading(std::string_view line) {
   if (lower.find("gputime") == std::string::npos) return std::nullopt;
   for (const char separator : {',', ';', '\t', '|'}) {
     LogHeading heading{separator, split_fields(lower, separator)};
+    if (separator == ',') heading.decimal_mark = '.';
     if (std::ranges::count(heading.keys, "method") > 0 && std::ranges::count(heading.keys, "gputime") > 0)
       return heading;
   }
@@ -162,15 +178,34 @@ LogRow parse_pairs_row(std::string_view line) {
   return checked(std::move(row));
 }
 
+std::optional<char> decimal_mark_in(std::string_view line, const LogHeading& heading) {
+  const std::vector<std::string> fields = split_fields(line, heading.separator);
+  for (size_t index = 0; index < std::min(fields.size(), heading.keys.size()); ++index) {
+    const std::string& key = heading.keys[index];
+    const bool is_whole = key.ends_with("perblock") || key == "memtransfersize" || key.ends_with("sizex");
+    if (!is_whole && !key.ends_with("time") && key != "timestamp" && !key.ends_with("occupancy")) continue;
+    if (const auto mark = mark_in(fields[index], is_whole)) return mark;
+  }
+  return std::nullopt;
+}
+
+CsvRowForm form_of(std::string_view line, const LogHeading& heading) {
+  const std::vector<std::string> fields = split_fields(line, heading.separator);
+  const size_t mark = fields.empty() ? std::string::npos : fields.back().find_last_of(".,");
+  return {fields.size(), mark == std::string::npos ? 0 : fields.back().size() - mark - 1};
+}
+
 LogRow parse_csv_row(std::string_view line, const LogHeading& heading) {
   const std::vector<std::string> fields = split_fields(line, heading.separator);
   if (fields.size() > heading.keys.size()) {
     throw InputError(
         fmt::format("it has {} fields, and the header names {}", fields.size(), heading.keys.size()));
   }
+  std::optional<char> mark = decimal_mark_in(line, heading);
+  if (!mark) mark = heading.decimal_mark;
   LogRow row;
   for (size_t index = 0; index < fields.size(); ++index) {
-    set_value(row, {heading.keys[index], fields[index], heading.separator != ','});
+    set_value(row, {heading.keys[index], fields[index], mark});
   }
   return checked(std::move(row));
 }

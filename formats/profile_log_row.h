@@ -32,11 +32,24 @@ struct LogRow {
 // The line that names the columns.
 struct LogHeading {
   char separator = ',';
-  std::vector<std::string> keys;  // in lower case
+  std::vector<std::string> keys;     // in lower case
+  std::optional<char> decimal_mark;  // for the rows that do not show their own
 };
 
 std::optional<LogHeading> parse_log_heading(std::string_view line);
 bool is_pairs_row(std::string_view line);
+
+// Empty if each of the row's numbers could be read either way, as "1,234" can.
+std::optional<char> decimal_mark_in(std::string_view line, const LogHeading& heading);
+
+// How far a row goes. One that is cut off is less than those of its kind.
+struct CsvRowForm {
+  size_t fields = 0;
+  size_t last_decimals = 0;
+
+  auto operator<=>(const CsvRowForm&) const = default;
+};
+CsvRowForm form_of(std::string_view line, const LogHeading& heading);
 
 // Both throw InputError at a damaged row.
 LogRow parse_pairs_row(std::string_view line);

@@ -1,8 +1,9 @@
-// The CUDA runtime finds the driver through dlsym, so that is where the hooks go in.
+// The CUDA runtime finds the driver through dlsym, so that is where the hooks go in. dlopen is only watched.
 
 #include <dlfcn.h>
 
 #include "inject/hooks.h"
+#include "inject/interposer/deep_bind.h"
 #include "inject/interposer/wrapper.h"
 
 namespace warpwise::inject {
@@ -30,15 +31,23 @@ extern "C" [[gnu::used]] Dlsym warpwise_choose_dlsym(void* handle, const char* n
   return hooks ? &dlsym_with_hooks : real_dlsym();
 }
 
+extern "C" [[gnu::used]] void* warpwise_choose_dlopen(const char* name, int flags) {
+  static constinit std::atomic<void*> real{nullptr};
+  if (real.load(std::memory_order_relaxed) == nullptr) real = next_global_symbol("dlopen");
+  if (name != nullptr && (flags & RTLD_DEEPBIND) != 0) remember_deep_bound_module(name);
+  return real.load(std::memory_order_relaxed);
+}
+
 }  // namespace warpwise::inject
 
-// RTLD_NEXT and RTLD_DEFAULT depend on the return address, so the chosen function is jumped to and not
-// called. No compiler promises that of a `return`.
+// RTLD_NEXT, RTLD_DEFAULT and dlopen's search path depend on the return address, so the chosen function is
+// jumped to and not called. No compiler promises that of a `return`.
 asm(R"(
+  .macro jump_to_chosen name
   .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
+  .globl \name
+  .type \name, @function
+\name:
   .cfi_startproc
   endbr64
   mov (%rsp), %rdx
@@ -46,13 +55,16 @@ dlsym:
   .cfi_adjust_cfa_offset 24
   mov %rdi, (%rsp)
   mov %rsi, 8(%rsp)
-  call warpwise_choose_dlsym
+  call warpwise_choose_\name
   mov (%rsp), %rdi
   mov 8(%rsp), %rsi
   add $24, %rsp
   .cfi_adjust_cfa_offset -24
   jmp *%rax
   .cfi_endproc
-  .size dlsym, .-dlsym
+  .size \name, .-\name
   .popsection
+  .endm
+  jump_to_chosen dlsym
+  jump_to_chosen dlopen
 )");

@@ -1,6 +1,7 @@
 #include "inject/session.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,6 +10,7 @@
 #include "inject/core/warn.h"
 #include "inject/cupti/client.h"
 #include "inject/environment.h"
+#include "inject/interposer/deep_bind.h"
 #include "inject/output/log_output.h"
 #include "inject/output/trace_output.h"
 #include "inject/output/writer_thread.h"
@@ -29,6 +31,8 @@ struct Session {
   std::vector<std::unique_ptr<Output>> outputs;
   PendingEvents pending;
   WriterThread writer;
+  pid_t process = getpid();
+  std::atomic<bool> is_replacing_program{false};
 };
 
 constinit std::atomic<bool> has_session{false};
@@ -42,9 +46,10 @@ void stop_recording() {
   ++process_state.epoch;
 }
 
-void end_session() {
-  if (Session* session = current_session) session->writer.finish();
-  stop_recording();
+// The child of a vfork shares this memory, and must leave it alone.
+Session* own_session() {
+  Session* session = current_session;
+  return session != nullptr && session->process == getpid() ? session : nullptr;
 }
 
 // Exit handlers run in reverse order, so each call puts ours ahead of all that were registered before it.
@@ -89,15 +94,17 @@ void Session::attach(CUresult init_result) {
     recording.use_cupti();
   } catch (const cupti::Unavailable& reason) {
     if (has_interposer) return recording.fall_back(reason.what());
-    recording.catalog.note(
-        Note::kIncomplete,
-        std::string("nothing was recorded, because the library was not preloaded and ") + reason.what());
+    recording.catalog.note(Note::kIncomplete,
+                           std::string("nothing was recorded, because the program's CUDA calls bypass the "
+                                       "interposer (it is not preloaded, or RTLD_DEEPBIND hides it) and ") +
+                               reason.what());
   }
 }
 
 bool Session::serve_outputs(bool last) {
   const bool window_has_ended = recording.window.has_ended(now_ns());
   const bool ends = last || window_has_ended;
+  const bool may_go_on = !window_has_ended && (!last || is_replacing_program);
   run_guarded(recording, [&] {
     cupti::Client* client = cupti_client.load();
     Sampler& sampler = recording.sampler;
@@ -109,27 +116,48 @@ bool Session::serve_outputs(bool last) {
     if (ends) sampler.queue_unfinished();
     if (client == nullptr) return;
     client->collect();
-    if (last) client->finish();
+    if (last) may_go_on ? client->flush() : client->finish();
     if (!last && ends) client->detach();
   });
-  if (ends) stop_recording();
+  if (!may_go_on) stop_recording();
   run_guarded(recording, [&] {
+    if (recording.is_light()) note_deep_bound_modules(recording.catalog);
     recording.launch_caches.drain();
     recording.queue.take(pending);
     sort_by_start(pending.events);
     sort_by_start(pending.spans);
-    for (const auto& output : outputs) output->write(pending, {.light = recording.is_light(), .last = ends});
+    for (const auto& output : outputs)
+      output->write(pending, {.light = recording.is_light(), .last = ends, .may_go_on = may_go_on});
   });
-  return !ends;
+  return may_go_on;
 }
 
 }  // namespace
 
 void note_interposer() { has_interposer = true; }
 
+void end_session() noexcept {
+  Session* session = own_session();
+  if (session == nullptr) return;
+  session->writer.finish();
+  stop_recording();
+}
+
+void pause_session() noexcept {
+  Session* session = own_session();
+  if (session == nullptr) return;
+  session->is_replacing_program = true;
+  session->writer.finish();
+}
+
+void resume_session() noexcept {
+  Session* session = own_session();
+  if (session != nullptr && session->is_replacing_program.exchange(false)) session->writer.resume();
+}
+
 void start_session(CUresult init_result) noexcept {
   if (thread_state.in_library || has_session.load()) return;
-  try {
+  const auto start = [&] {
     Environment environment = read_environment(std::getenv, now_ns());
     // With no CUDA there is nothing to record, but a waiting `run` should learn why.
     const bool has_nothing_to_say = init_result != CUDA_SUCCESS && environment.settings.collector.empty();
@@ -142,10 +170,10 @@ void start_session(CUresult init_result) noexcept {
     current_session = session;
     process_state.recording = &session->recording;
     register_exit_handler();
+    std::at_quick_exit(end_session);
     pthread_atfork(nullptr, nullptr, abandon_in_child);
-  } catch (const std::exception& error) {
-    warn("cannot start, so nothing is recorded: ", error.what());
-  }
+  };
+  run_guarded_or(start, [](const char* what) { warn("cannot start, so nothing is recorded: ", what); });
 }
 
 void yield_cupti() noexcept {

@@ -1,6 +1,7 @@
 #include "inject/startup.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "inject/core/driver.h"
 #include "inject/core/guard.h"
@@ -17,6 +18,8 @@ namespace {
 // It brought cuCtxRecordEvent and cuKernelGetLibrary.
 constexpr int kOldestDriver = 12050;
 
+constinit std::atomic<pid_t> process_with_plan{0};
+
 void start_plan(Reshaper& reshaper) {
   try {
     reshaper.graph_applier.emplace(
@@ -25,10 +28,9 @@ void start_plan(Reshaper& reshaper) {
     warn("the plan is not applied, and the program runs untouched: ", printable(error.what()));
     return;
   }
-  std::atexit([] {
-    Reshaper* last = process_state.reshaper;
-    if (last != nullptr && last->applier) run_guarded([&] { warn(last->applier->counts_text()); });
-  });
+  process_with_plan = getpid();
+  std::atexit(report_plan_counts);
+  std::at_quick_exit(report_plan_counts);
 }
 
 void start_trials(Reshaper& reshaper) {
@@ -93,3 +95,12 @@ CUptiResult other_cupti_client(Next<CUptiResult, Word, Word, Word, Word> next, W
 }
 
 }  // namespace warpwise::inject::handlers
+
+namespace warpwise::inject {
+
+void report_plan_counts() noexcept {
+  if (handlers::process_with_plan != getpid() || handlers::process_with_plan.exchange(0) == 0) return;
+  process_state.reshaper.load()->applier->report_counts();
+}
+
+}  // namespace warpwise::inject

@@ -15,3 +15,10 @@ CUptiResult other_cupti_client(Next<CUptiResult, Word, Word, Word, Word> next, W
                                Word third, Word fourth);
 
 }  // namespace warpwise::inject::handlers
+
+namespace warpwise::inject {
+
+// Says once, as the process ends, what its plan has changed. It is safe in a signal handler and after vfork.
+void report_plan_counts() noexcept;
+
+}  // namespace warpwise::inject

@@ -27,7 +27,7 @@ uint64_t blocks_by_shared(const Limits& limits, const Demand& demand) {
 }
 
 uint32_t barriers_per_sm(const Limits& limits) {
-  return limits.max_blocks_per_sm * (limits.capability < 110 ? 2 : 1);
+  return limits.max_blocks_per_sm * (limits.capability < 110 && limits.capability != 101 ? 2 : 1);
 }
 
 }  // namespace

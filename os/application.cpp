@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <utility>
 
 namespace warpwise::os {
 namespace {
@@ -20,7 +23,7 @@ std::vector<char*> pointers_to(const Words& words) {
 
 }  // namespace
 
-Application::Application() {
+Application::Application() : input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
   sigemptyset(&awaited_);
   for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
     sigaddset(&awaited_, number);
@@ -37,6 +40,7 @@ Application::Application() {
 void Application::start(const Words& command, const Words& environment) {
   const std::vector<char*> words = pointers_to(command);
   const std::vector<char*> variables = pointers_to(environment);
+  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
   int exec_error[2];
   if (pipe2(exec_error, O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
     throw std::system_error(errno, std::generic_category(), "cannot start a process");
@@ -52,7 +56,7 @@ void Application::start(const Words& command, const Words& environment) {
   const bool failed = read(exec_error[0], &error, sizeof error) > 0;
   close(exec_error[0]);
   if (!failed) return;
-  waitpid(pid_, nullptr, 0);
+  waitpid(std::exchange(pid_, 0), nullptr, 0);
   throw StartError(error, std::generic_category(), "cannot run " + command.front());
 }
 
@@ -62,23 +66,47 @@ Ending Application::wait() {
   }
 }
 
+bool Application::take_signal(std::chrono::nanoseconds timeout) {
+  const timespec limit{timeout / 1s, (timeout % 1s).count()};
+  siginfo_t signal{};
+  if (sigtimedwait(&awaited_, &signal, &limit) < 0) return false;
+  if (signal.si_signo == SIGCHLD) return true;
+  if (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2) interrupting_signal_ = signal.si_signo;
+  // The terminal's keys signal the whole foreground group, so the application has those already.
+  const bool from_keyboard =
+      signal.si_code == SI_KERNEL && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
+  if (pid_ > 0 && !from_keyboard && signal.si_pid != pid_) kill(pid_, signal.si_signo);
+  return true;
+}
+
 std::optional<Ending> Application::wait_until(std::chrono::system_clock::time_point deadline) {
   while (true) {
     if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+      pid_ = 0;
       return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)}
                                  : Ending{WEXITSTATUS(status)};
     }
     const std::chrono::nanoseconds left = deadline - std::chrono::system_clock::now();
-    if (left <= 0ns) return std::nullopt;
-    const timespec timeout{left / 1s, (left % 1s).count()};
-    siginfo_t signal{};
-    if (sigtimedwait(&awaited_, &signal, &timeout) < 0 || signal.si_signo == SIGCHLD) continue;
-    was_interrupted_ = was_interrupted_ || (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2);
-    // The terminal's keys signal the whole foreground group, so the application has those already.
-    const bool from_keyboard =
-        signal.si_code == SI_KERNEL && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
-    if (!from_keyboard && signal.si_pid != pid_) kill(pid_, signal.si_signo);
+    if (!take_signal(std::max(left, 0ns)) && left <= 0ns) return std::nullopt;
   }
+}
+
+std::optional<Ending> Application::interruption() {
+  while (take_signal(0ns)) {
+  }
+  if (interrupting_signal_ == 0) return std::nullopt;
+  return Ending{128 + interrupting_signal_, interrupting_signal_};
+}
+
+void Application::stop() {
+  if (pid_ <= 0 || wait_until(std::chrono::system_clock::now() + 2s)) return;
+  kill(pid_, SIGKILL);
+  wait();
+}
+
+bool Application::reads_pipe() {
+  struct stat status {};
+  return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 int Application::exit_like(Ending ending) {

@@ -33,23 +33,31 @@ class Application {
  public:
   Application();
 
-  // Throws StartError. No other thread may be running.
+  // Throws StartError. No other thread may be running. Each program finds a file on stdin where the first
+  // did.
   void start(const Words& command, const Words& environment);
   Ending wait();
   // Empty if it still runs at the deadline.
   std::optional<Ending> wait_until(std::chrono::system_clock::time_point deadline);
-  // Whether someone has asked, by a signal, for all this to stop.
-  [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
+  // If someone has asked, by a signal, for all this to stop: how to end.
+  std::optional<Ending> interruption();
+  // After an interruption. It gives the program a moment to end, and then kills it.
+  void stop();
+  [[nodiscard]] static bool reads_pipe();
 
   // Ends warpwise as the program ended, so that a shell's loop still stops at Ctrl-C.
   static int exit_like(Ending ending);
 
  private:
+  // Passes on the next signal, if one comes in time.
+  bool take_signal(std::chrono::nanoseconds timeout);
+
   sigset_t awaited_{};
   sigset_t given_mask_{};
   struct sigaction given_child_action_ {};
-  pid_t pid_ = 0;
-  bool was_interrupted_ = false;
+  pid_t pid_ = 0;  // while it runs
+  int interrupting_signal_ = 0;
+  off_t input_start_;
 };
 
 }  // namespace warpwise::os

@@ -2,7 +2,25 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
 namespace warpwise::os {
+namespace {
+
+bool is_library(const std::string& path) {
+  return std::filesystem::path(path).filename().string().starts_with("libwarpwise.so");
+}
+
+// The loader splits at spaces and colons alike.
+Words entries_of(std::string list) {
+  std::ranges::replace(list, ':', ' ');
+  std::istringstream words(list);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+}  // namespace
 
 std::filesystem::path find_library() {
   const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
@@ -21,8 +39,17 @@ Environment::Environment() {
   }
 }
 
-void Environment::set_unless_set(const std::string& name, const std::string& value) {
-  if (variables_[name].empty()) variables_[name] = value;
+std::string Environment::get(const std::string& name) const {
+  const auto found = variables_.find(name);
+  return found == variables_.end() ? "" : found->second;
+}
+
+void Environment::inject_library(const std::string& name) {
+  if (get(name).empty() || is_library(get(name))) set(name, find_library());
+}
+
+bool Environment::preloads_library() const {
+  return std::ranges::any_of(entries_of(get("LD_PRELOAD")), is_library);
 }
 
 void Environment::preload_library(const std::filesystem::path& scratch) {
@@ -31,10 +58,12 @@ void Environment::preload_library(const std::filesystem::path& scratch) {
     std::filesystem::create_symlink(library, scratch / library.filename());
     library = scratch / library.filename();
   }
-  std::string& libraries = variables_["LD_PRELOAD"];
-  // Two copies of the library would record each launch twice.
-  if (libraries.find("libwarpwise.so") == std::string::npos)
-    libraries += (libraries.empty() ? "" : ":") + library.string();
+  // Two copies of the library would record each launch twice, and an older one may not know every setting.
+  std::string libraries;
+  for (const std::string& entry : entries_of(get("LD_PRELOAD"))) {
+    if (!is_library(entry)) libraries += entry + ":";
+  }
+  set("LD_PRELOAD", libraries + library.string());
   std::string& sanitizer = variables_["ASAN_OPTIONS"];
   sanitizer.insert(0, sanitizer.empty() ? "verify_asan_link_order=0" : "verify_asan_link_order=0:");
 }

@@ -18,11 +18,14 @@ class Environment {
   Environment();
 
   void set(const std::string& name, const std::string& value) { variables_[name] = value; }
-  // Another tool's setting stays.
-  void set_unless_set(const std::string& name, const std::string& value);
-  // Adds libwarpwise.so, and keeps what is preloaded already, and a program built with AddressSanitizer,
-  // working. LD_PRELOAD has no way to quote a space or a colon, so on such a path it gets a link in
-  // `scratch`.
+  // Empty if it is not set.
+  [[nodiscard]] std::string get(const std::string& name) const;
+  // Points CUDA_INJECTION64_PATH or its like at libwarpwise.so. Another tool's setting stays.
+  void inject_library(const std::string& name);
+  [[nodiscard]] bool preloads_library() const;
+  // Adds libwarpwise.so in place of any other copy, and keeps what is preloaded already, and a program built
+  // with AddressSanitizer, working. LD_PRELOAD has no way to quote a space or a colon, so on such a path it
+  // gets a link in `scratch`.
   void preload_library(const std::filesystem::path& scratch);
 
   [[nodiscard]] Words words() const;

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 
 #include "text/parse.h"
 
@@ -35,7 +37,34 @@ int claim_file(const std::string& path) {
   return descriptor;
 }
 
-bool clear_file(int descriptor) { return !is_regular(descriptor) || ftruncate(descriptor, 0) == 0; }
+bool is_empty_or_starts_with(const std::string& path, std::string_view magic) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return true;
+  std::string start(magic.size(), '\0');
+  const auto size = std::ifstream(path).read(start.data(), std::ssize(start)).gcount();
+  return size > 0 && magic.starts_with(start.substr(0, size));
+}
+
+bool clear_file(int descriptor) {
+  if (!is_regular(descriptor)) return true;
+  // That fails for another user's file, and on file systems with no modes.
+  fchmod(descriptor, S_IRUSR | S_IWUSR);
+  return ftruncate(descriptor, 0) == 0;
+}
+
+bool reserve_room(int descriptor, uint64_t size) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+      size <= static_cast<uint64_t>(status.st_size))
+    return true;
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  return fallocate(descriptor, FALLOC_FL_KEEP_SIZE, status.st_size,
+                   static_cast<off_t>(size) - status.st_size) == 0 ||
+         (errno != ENOSPC && errno != EDQUOT);
+}
 
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {

@@ -13,8 +13,14 @@ namespace warpwise::os {
 // EWOULDBLOCK means that another process is writing it.
 int claim_file(const std::string& path);
 
-// Both return false and set errno on failure.
+// Whether replacing the file would destroy nothing but a file of that kind. It also holds if there is no
+// regular file.
+bool is_empty_or_starts_with(const std::string& path, std::string_view magic);
+
+// These return false and set errno on failure. A cleared file is for its owner alone, as a new one is.
 bool clear_file(int descriptor);
+// Makes sure that a file can grow to this size, as far as its file system can promise that.
+bool reserve_room(int descriptor, uint64_t size);
 bool write_all(int descriptor, std::string_view bytes);
 
 // The process's rank in its job, from the variables of torchrun, Open MPI, PMI or Slurm.

@@ -4,9 +4,11 @@
 
 #include <set>
 
+#include "binary/archive.h"
 #include "binary/elf_file.h"
 #include "binary/fatbin.h"
 #include "ptx/code_hash.h"
+#include "ptx/listing.h"
 #include "text/input_error.h"
 
 namespace warpwise::tuner {
@@ -24,12 +26,17 @@ class Inspector {
 
   void read_cubin(std::string_view cubin) {
     for (const std::string_view name : binary::symbols_of(cubin).kernels) without_ptx_.emplace(name);
+    ptx::Module module;
+    for (std::string& text : binary::debug_ptx_of(cubin))
+      ptx_targets_.insert(module.add(std::move(text)).target);
+    prove_kernels(module);
   }
 
   // Relocatable units may call into each other, so they are proved together.
-  void read_fatbins(std::string_view bytes, bool are_linked) {
-    std::map<binary::Architecture, ptx::Module> linked;
-    for (const binary::Fatbin& fatbin : binary::fatbins_in(bytes)) {
+  void read_fatbins(const std::vector<binary::Fatbin>& fatbins, bool are_linked) {
+    for (const binary::Fatbin& fatbin : fatbins) {
+      has_device_code_ = true;
+      has_lto_ir_ = has_lto_ir_ || fatbin.has_lto_ir;
       const FatbinEntry* cubin = nullptr;
       bool has_ptx = false;
       for (const FatbinEntry& entry : fatbin.entries) {
@@ -37,23 +44,34 @@ class Inspector {
         (is_ptx ? ptx_targets_ : cubin_targets_).insert(to_string(entry.architecture));
         has_ptx = has_ptx || is_ptx;
         if (!is_ptx) cubin = &entry;
-        if (is_ptx && are_linked) linked[entry.architecture].add(entry.unpacked());
+        if (is_ptx && are_linked) linked_[entry.architecture].add(entry.unpacked());
         if (is_ptx && !are_linked) read_ptx(entry.unpacked());
       }
       if (cubin != nullptr && !has_ptx) read_cubin(cubin->unpacked());
     }
-    for (const auto& entry : linked) prove_kernels(entry.second);
   }
 
-  void read_host_code(std::string_view elf) {
-    std::map<std::string_view, std::string_view> sections;
-    for (const binary::Section& section : binary::sections_of(elf)) sections[section.name] = section.contents;
-    if (sections[".nv_fatbin"].empty() && sections["__nv_relfatbin"].empty()) {
+  // Of one executable or shared library, or of the object files of a static library.
+  void read_host_code(const std::vector<std::string_view>& files) {
+    std::vector<binary::Section> sections;
+    for (const std::string_view file : files) {
+      if (binary::is_elf(file)) std::ranges::copy(binary::sections_of(file), std::back_inserter(sections));
+    }
+    for (const binary::Section& section : sections) {
+      if (section.name == "__nv_relfatbin") read_fatbins(binary::fatbins_in(section.contents), true);
+    }
+    for (const auto& entry : linked_) prove_kernels(entry.second);
+    linked_.clear();
+    for (const binary::Section& section : sections) {
+      if (section.name == ".nv_fatbin") read_fatbins(binary::fatbins_in(section.contents), false);
+      // As cuFFT has them, and programs that embed the output of bin2c.
+      if (section.name.find("data") != std::string_view::npos)
+        read_fatbins(binary::fatbins_among(section.contents), false);
+    }
+    if (!has_device_code_) {
       throw InputError(
           "it holds no CUDA kernels and no PTX. If they are in a shared library that it loads, inspect that");
     }
-    read_fatbins(sections["__nv_relfatbin"], true);
-    read_fatbins(sections[".nv_fatbin"], false);
   }
 
   Inspection finish() {
@@ -64,6 +82,11 @@ class Inspector {
             {name,
              {.reason = "it has no PTX; nvcc embeds that with -arch, or -gencode with code=compute_XX"}});
     }
+    constexpr const char* kLtoIr =
+        "LTO-IR, which becomes PTX and machine code only when it is linked. Inspect the linked program";
+    if (has_lto_ir_ && inspection_.kernels.empty())
+      throw InputError(std::string("its kernels are ") + kLtoIr);
+    if (has_lto_ir_) inspection_.notes.push_back(std::string("Some of its code is ") + kLtoIr + ".");
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
       throw InputError(
           fmt::format("it holds no kernels and no PTX. They may come from a shared library, a file or NVRTC, "
@@ -106,6 +129,9 @@ class Inspector {
   }
 
   Inspection inspection_;
+  std::map<binary::Architecture, ptx::Module> linked_;
+  bool has_device_code_ = false;
+  bool has_lto_ir_ = false;
   std::map<std::string, size_t> indices_;
   std::set<std::string> without_ptx_;
   std::set<std::string> ptx_targets_;
@@ -117,20 +143,21 @@ class Inspector {
 Inspection inspect(std::string_view file) {
   Inspector inspector;
   if (binary::is_fatbin(file)) {
-    inspector.read_fatbins(file, false);
+    inspector.read_fatbins(binary::fatbins_in(file), false);
   } else if (binary::is_cubin(file)) {
     inspector.read_cubin(file);
   } else if (binary::is_elf(file)) {
-    inspector.read_host_code(file);
-  } else if (ptx::is_ptx(file)) {
-    inspector.read_ptx(file);
+    inspector.read_host_code({file});
+  } else if (binary::is_archive(file)) {
+    inspector.read_host_code(binary::members_of(file));
+  } else if (const auto units = ptx::units_in(file); !units.empty()) {
+    for (const std::string& unit : units) inspector.read_ptx(unit);
   } else if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {
     throw InputError("it is UTF-16 text, and PTX must be ASCII or UTF-8");
   } else {
     throw InputError(
-        file.empty()
-            ? "it is empty"
-            : "it is not an executable, a shared library, a fatbin, or PTX, which starts with .version");
+        file.empty() ? "it is empty"
+                     : "it is not an executable, a library, a fatbin, or PTX, which starts with .version");
   }
   return inspector.finish();
 }

@@ -1,9 +1,13 @@
 #include "inject/apply/applier.h"
 
+#include <cinttypes>
+#include <cstdio>
+
 #include <algorithm>
 
 #include "inject/core/guard.h"
 #include "inject/core/per_thread.h"
+#include "inject/core/warn.h"
 #include "inject/relaunch/tuning_driver.h"
 #include "text/input_error.h"
 
@@ -99,7 +103,7 @@ void Applier::count(const PlanOutcomeCounts& launches) {
     count(static_cast<PlanOutcome>(outcome), launches[outcome]);
 }
 
-std::string Applier::counts_text() const {
+void Applier::report_counts() const noexcept {
   constexpr const char* kWhy[] = {"",
                                   "with no rule",
                                   "on another GPU model",
@@ -109,15 +113,20 @@ std::string Applier::counts_text() const {
                                   "whose new shape the driver refused",
                                   "in graph nodes that the program has read"};
   uint64_t skipped = 0;
-  std::string reasons;
-  for (size_t outcome = 1; outcome < counts_.size(); ++outcome) {
+  char reasons[512] = "";
+  for (size_t outcome = 1, size = 0; outcome < counts_.size(); ++outcome) {
     const uint64_t count = counts_[outcome];
     skipped += count;
-    if (count > 0) reasons += (reasons.empty() ? ": " : "; ") + std::to_string(count) + " " + kWhy[outcome];
+    if (count > 0) {
+      size += std::snprintf(reasons + size, sizeof reasons - size, "%s %" PRIu64 " %s", size == 0 ? ":" : ";",
+                            count, kWhy[outcome]);
+    }
   }
   const uint64_t changed = counts_[0];
-  return std::to_string(changed) + (changed == 1 ? " launch" : " launches") + " changed, " +
-         std::to_string(skipped) + " skipped" + reasons;
+  char totals[80];
+  std::snprintf(totals, sizeof totals, "%" PRIu64 " %s changed, %" PRIu64 " skipped", changed,
+                changed == 1 ? "launch" : "launches", skipped);
+  warn(totals, reasons);
 }
 
 }  // namespace warpwise::inject

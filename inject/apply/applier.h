@@ -38,8 +38,8 @@ class Applier {
     counts_[static_cast<size_t>(outcome)].fetch_add(launches, std::memory_order_relaxed);
   }
   void count(const PlanOutcomeCounts& launches);
-  // "3711 launches changed, 383 skipped: ...".
-  [[nodiscard]] std::string counts_text() const;
+  // Prints "3711 launches changed, 383 skipped: ...", with no allocation.
+  void report_counts() const noexcept;
 
  private:
   const Binding& binding_of(CUfunction function, CUcontext context);

@@ -1,10 +1,13 @@
 #include "inject/core/bookkeeping.h"
 
+#include "inject/core/driver.h"
+
 namespace warpwise::inject {
 
 void before_capture() {
   ++process_state.captures;
   ++process_state.epoch;
+  wait_for(kSecond, [] { return process_state.context_events == 0; });
 }
 
 void after_capture_begin(CUresult result) {
@@ -25,6 +28,15 @@ void before_module_unload(Recording& recording) { recording.handles.forget_funct
 void before_context_destroy(Recording& recording, CUcontext context) {
   recording.sampler.release(context);
   recording.handles.forget_context(context);
+}
+
+void after_graph_instantiate(Recording& recording, CUgraphExec executable) {
+  cuuint64_t flags = 0;
+  if (driver().graph_exec_get_flags(executable, &flags) == CUDA_SUCCESS &&
+      (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
+    recording.catalog.note(
+        Note::kGeneral,
+        "launches from the device are not counted, and the program has a graph that kernels can launch");
 }
 
 void define_configuration(Recording& recording, GraphKernel& kernel) {

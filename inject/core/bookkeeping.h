@@ -16,6 +16,7 @@ void before_stream_destroy();
 void before_module_unload(Recording& recording);
 void before_context_destroy(Recording& recording, CUcontext context);
 
+void after_graph_instantiate(Recording& recording, CUgraphExec executable);
 // Gives a graph's kernel its configuration. CUPTI reports such kernels only by name, so in the full mode this
 // is how their other attributes become known.
 void define_configuration(Recording& recording, GraphKernel& kernel);

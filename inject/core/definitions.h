@@ -50,6 +50,8 @@ struct CounterHistory {
   std::atomic<uint64_t> again_at_gpu_ns{0};  // 0 until it has been measured
   std::atomic<uint32_t> attempts{0};
   std::atomic<bool> lacks_throughputs{false};
+  std::atomic<bool> has_finished_alone{false};  // while no later work was submitted
+  std::atomic<uint32_t> timeouts{0};            // of the waits for that
 };
 
 struct Configuration {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "inject/core/clock.h"
+#include "inject/core/thread_state.h"
 
 namespace warpwise::inject {
 
@@ -29,16 +30,38 @@ CUcontext current_context() {
   return context;
 }
 
-CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
+namespace {
+
+template <typename Record>
+CUresult record_and_wait(CUcontext context, uint64_t limit_ns, Record record) {
   const CurrentContext current(context);
+  const RelaxedCapture relaxed;
   CUevent event = nullptr;
   CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
   if (state != CUDA_SUCCESS) return state;
-  state = driver().ctx_record_event(context, event);
+  state = record(event);
   if (state == CUDA_SUCCESS)
     wait_for(limit_ns, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
   driver().event_destroy(event);
   return state;
+}
+
+}  // namespace
+
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
+  return record_and_wait(context, limit_ns, [&](CUevent event) {
+    // The call invalidates every capture in the context, in any capture mode. before_capture does the same
+    // two steps the other way round, so one of the two threads sees the other.
+    ++process_state.context_events;
+    const CUresult result = has_captures() ? CUDA_ERROR_NOT_READY : driver().ctx_record_event(context, event);
+    --process_state.context_events;
+    return result;
+  });
+}
+
+CUresult wait_for_stream(CUcontext context, CUstream stream, uint64_t limit_ns) {
+  return record_and_wait(context, limit_ns,
+                         [&](CUevent event) { return driver().event_record(event, stream); });
 }
 
 CurrentContext::CurrentContext(CUcontext context)

@@ -28,6 +28,9 @@ struct Driver {
   Import<decltype(cuCtxFromGreenCtx)> ctx_from_green_ctx{library, "cuCtxFromGreenCtx"};
   Import<decltype(cuCtxRecordEvent)> ctx_record_event{library, "cuCtxRecordEvent"};
   Import<decltype(cuKernelGetFunction)> kernel_get_function{library, "cuKernelGetFunction"};
+  Import<decltype(cuFuncGetModule)> func_get_module{library, "cuFuncGetModule"};
+  Import<decltype(cuModuleGetGlobal)> module_get_global{library, "cuModuleGetGlobal_v2"};
+  Import<decltype(cuGraphExecGetFlags)> graph_exec_get_flags{library, "cuGraphExecGetFlags"};
   Import<decltype(cuFuncGetName)> func_get_name{library, "cuFuncGetName"};
   Import<decltype(cuFuncGetAttribute)> func_get_attribute{library, "cuFuncGetAttribute"};
   Import<decltype(cuOccupancyMaxActiveBlocksPerMultiprocessor)>
@@ -52,6 +55,9 @@ struct Driver {
       library, "cuGraphMemAllocNodeGetParams"};
   // The first version, which fails if an edge is more than a plain dependency.
   Import<CUresult(CUgraph, CUgraphNode*, CUgraphNode*, size_t*)> graph_get_edges{library, "cuGraphGetEdges"};
+  // The second version, which also takes other edges.
+  Import<CUresult(CUgraphNode, CUgraphNode*, CUgraphEdgeData*, size_t*)> graph_node_get_dependencies{
+      library, "cuGraphNodeGetDependencies_v2"};
   // These are the first versions, which every driver has. The toolkits differ in which one the name means.
   Import<CUresult(CUdevice*)> ctx_get_device{library, "cuCtxGetDevice"};
   Import<CUresult(CUstream, CUcontext*)> stream_get_ctx{library, "cuStreamGetCtx"};
@@ -77,8 +83,10 @@ inline void check(CUresult result) {
 // Null if there is none.
 CUcontext current_context();
 // Waits for all of a context's work, but not for ever, since a kernel may be waiting for this thread. The
-// result is CUDA_ERROR_NOT_READY if the time ran out.
+// result is CUDA_ERROR_NOT_READY if the time ran out, or a stream is being captured.
 CUresult wait_until_idle(CUcontext context, uint64_t limit_ns);
+// The same for one stream, which is not being captured.
+CUresult wait_for_stream(CUcontext context, CUstream stream, uint64_t limit_ns);
 
 // Makes a context current for a scope.
 class CurrentContext {

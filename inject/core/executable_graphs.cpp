@@ -19,7 +19,7 @@ const PlanOutcomeCounts& ExecutableGraph::outcomes() {
   return *outcomes_;
 }
 
-// An update keeps the topology, so kernels pair up in order. A null `top_node` stands for all.
+// read_graph lists kernels in the order in which the driver pairs them. A null `top_node` stands for all.
 void ExecutableGraph::replace_kernels(CUgraphNode top_node, const Graph& fresh) {
   auto source = fresh.kernels.begin();
   for (GraphKernel& kernel : graph_.kernels) {

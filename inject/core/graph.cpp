@@ -1,5 +1,9 @@
 #include "inject/core/graph.h"
 
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
 #include "inject/core/driver.h"
 
 namespace warpwise::inject {
@@ -29,11 +33,41 @@ GraphKernel read_kernel(CUgraphNode node, CUgraphNode top_node, bool has_plain_e
   return kernel;
 }
 
+std::vector<CUgraphNode> dependencies_of(CUgraphNode node) {
+  size_t count = 0;
+  check(driver().graph_node_get_dependencies(node, nullptr, nullptr, &count));
+  std::vector<CUgraphNode> nodes(count);
+  std::vector<CUgraphEdgeData> edges(count);
+  if (count > 0) check(driver().graph_node_get_dependencies(node, nodes.data(), edges.data(), &count));
+  return nodes;
+}
+
+// cuGraphExecUpdate pairs the sink nodes of two graphs in order, and then each pair's dependencies in order.
+// The order in which the other nodes were added does not matter to it, so neither may it here.
+std::vector<CUgraphNode> nodes_in_update_order(CUgraph graph) {
+  const std::vector<CUgraphNode> nodes = nodes_in(graph);
+  std::unordered_map<CUgraphNode, std::vector<CUgraphNode>> dependencies;
+  std::unordered_set<CUgraphNode> unvisited;
+  for (CUgraphNode node : nodes) {
+    for (CUgraphNode earlier : dependencies[node] = dependencies_of(node)) unvisited.insert(earlier);
+  }
+  std::vector<CUgraphNode> ordered;
+  std::copy_if(nodes.rbegin(), nodes.rend(), std::back_inserter(ordered),
+               [&](CUgraphNode node) { return !unvisited.contains(node); });
+  for (size_t next = 0; next < ordered.size(); ++next) {
+    for (CUgraphNode earlier : dependencies[ordered[next]]) {
+      if (unvisited.erase(earlier) > 0) ordered.push_back(earlier);
+    }
+  }
+  std::ranges::reverse(ordered);
+  return ordered;
+}
+
 // `holder` is the top-level node that holds this graph, or null.
 void add_nodes(CUgraph handle, CUgraphNode holder, Graph& graph) {
   const bool has_plain_edges = plain_edges_of(handle).has_value();
   if (holder == nullptr) graph.has_plain_edges = has_plain_edges;
-  for (CUgraphNode node : nodes_in(handle)) {
+  for (CUgraphNode node : nodes_in_update_order(handle)) {
     CUgraphNode top_node = holder == nullptr ? node : holder;
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
     check(driver().graph_node_get_type(node, &type));

@@ -4,12 +4,13 @@
 #include <exception>
 #include <utility>
 
-#include "inject/core/thread_state.h"
+#include "inject/core/own_stack.h"
 
 namespace warpwise::inject {
 
-// Runs the library's own code on one of the application's threads. Hooks and callbacks ignore the CUDA calls
-// that it makes, and no exception or change of errno gets out. Returns whether it ran to its end.
+// Runs the library's own code on one of the application's threads, with enough stack. Hooks and callbacks
+// ignore the CUDA calls that it makes, and no exception or change of errno gets out. Returns whether it ran
+// to its end.
 template <typename Work, typename OnFailure>
 bool run_guarded_or(Work work, OnFailure on_failure) noexcept {
   int& error_number = errno;
@@ -17,7 +18,7 @@ bool run_guarded_or(Work work, OnFailure on_failure) noexcept {
   const bool was_in_library = std::exchange(thread_state.in_library, true);
   bool has_ended = true;
   try {
-    work();
+    with_enough_stack(work);
   } catch (const std::exception& error) {
     has_ended = false;
     on_failure(error.what());

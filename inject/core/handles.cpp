@@ -66,6 +66,14 @@ std::optional<Kernel> describe_kernel(CUfunction function) {
           function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).has_value()};
 }
 
+// The linker keeps this variable of the device runtime only in a module that calls that runtime.
+bool uses_device_runtime(CUfunction function) {
+  CUmodule module = nullptr;
+  size_t bytes = 0;
+  return driver().func_get_module(&module, function) == CUDA_SUCCESS &&
+         driver().module_get_global(nullptr, &bytes, module, "__CNPRT_VERSION_NUMBER__") == CUDA_SUCCESS;
+}
+
 Dim3 compiled_cluster(CUfunction function) {
   return {function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH).value_or(0),
           function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT).value_or(0),
@@ -128,6 +136,10 @@ Configuration* Handles::describe(const Key& key) {
   CUfunction function = function_of(key.function);
   auto kernel = describe_kernel(function);
   if (!kernel) return nullptr;
+  if (uses_device_runtime(function)) {
+    catalog_.note(Note::kGeneral,
+                  "launches from the device are not counted, and the program has kernels that can make them");
+  }
   Shape shape = key.shape;
   if (shape.cluster.volume() == 0) shape.cluster = compiled_cluster(function);
   if (shape.cluster.volume() == 0) shape.cluster = kNoExtent;

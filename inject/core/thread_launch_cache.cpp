@@ -42,7 +42,7 @@ void ThreadLaunchCache::drain() noexcept {
   const double span_ticks = std::max(signed_span(from_ticks, drained_ticks_), 1.0);
   const double span_ns = std::max(signed_span(from_ns, drained_ns_), 0.0);
 
-  std::array<Event, 64> events;
+  std::array<Event, 16> events;
   size_t count = 0;
   for (uint64_t index = tail_.load(std::memory_order_relaxed); index != head; ++index) {
     const Row& row = ring_[index % kRingSize];

@@ -20,6 +20,9 @@ struct ThreadState {
   uint32_t range = 0;
   uint64_t range_changes = 0;  // the process's, when `range` was looked up
   ThreadLaunchCache* launch_cache = nullptr;
+  // The part of the thread's stack that has enough room below it.
+  uintptr_t roomy_stack_from = 0;
+  uintptr_t roomy_stack_bytes = 0;
 };
 // Any other TLS model costs a call at each use. If the library is not preloaded, all its thread-local data
 // must then fit in the little room that the C library keeps for this.
@@ -33,6 +36,7 @@ struct alignas(64) ProcessState {
   std::atomic<Reshaper*> reshaper{nullptr};
   std::atomic<bool> has_many_contexts{false};  // or may have: there are several GPUs, or it has made one
   std::atomic<int> captures{0};                // stream captures that have begun and not ended
+  std::atomic<int> context_events{0};  // calls of cuCtxRecordEvent under way, which would spoil a capture
 };
 inline constinit ProcessState process_state;
 

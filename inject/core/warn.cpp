@@ -9,7 +9,7 @@
 namespace warpwise::inject {
 
 void warn(std::string_view text, std::string_view more) noexcept {
-  char line[PIPE_BUF];
+  char line[PIPE_BUF / 2];  // so that it is written in one piece, and takes little of the caller's stack
   size_t size = 0;
   for (const std::string_view part : {std::string_view("warpwise: "), text, more}) {
     for (const unsigned char letter : part.substr(0, sizeof line - 1 - size)) {

@@ -10,9 +10,11 @@ namespace {
 
 using Role = Callbacks::Role;
 
-// cuDNN and cuBLAS map host memory for themselves, and none of their kernels waits on it.
+// They make streams and map host memory for themselves, and none of their kernels waits for later work.
+bool is_called_from_cudnn_or_cublas() { return is_called_from("libcudnn") || is_called_from("libcublas"); }
+
 void note_mapped_memory(Counters& counters, const std::string& through) {
-  if (counters.is_on() && !is_called_from("libcudnn") && !is_called_from("libcublas")) {
+  if (counters.is_on() && !is_called_from_cudnn_or_cublas()) {
     counters.note_deadlock_risk("lets the GPU watch memory that the host writes (" + through + ")");
   }
 }
@@ -27,20 +29,24 @@ Role role_of(std::string_view name) {
       {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
       {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},
       {"cuCtxEnablePeerAccess", Role::kSharing}, {"cuMemHostGetDevicePointer", Role::kWaiting}};
-  constexpr std::pair<std::string_view, Role> kPrefixes[] = {{"cuGraphInstantiate", Role::kGraphInstantiate},
-                                                             {"cuMemcpy", Role::kTransfer},
-                                                             {"cuMemset", Role::kTransfer},
-                                                             {"cuStreamBeginCapture", Role::kBeginCapture},
-                                                             {"cuStreamEndCapture", Role::kEndCapture},
-                                                             {"cuIpc", Role::kSharing},
-                                                             {"cuMemExportTo", Role::kSharing},
-                                                             {"cuMemImportFrom", Role::kSharing},
-                                                             {"cuMemPoolExport", Role::kSharing},
-                                                             {"cuMemPoolImport", Role::kSharing},
-                                                             {"cuMulticastCreate", Role::kSharing},
-                                                             {"cuStreamWaitValue", Role::kWaiting},
-                                                             {"cuStreamWriteValue", Role::kWaiting},
-                                                             {"cuStreamBatchMemOp", Role::kWaiting}};
+  constexpr std::pair<std::string_view, Role> kPrefixes[] = {
+      {"cuGraphInstantiate", Role::kGraphInstantiate},
+      {"cuMemcpy", Role::kTransfer},
+      {"cuMemset", Role::kTransfer},
+      {"cuStreamBeginCapture", Role::kBeginCapture},
+      {"cuStreamEndCapture", Role::kEndCapture},
+      {"cuStreamCreate", Role::kStreamCreate},
+      {"cuGreenCtxStreamCreate", Role::kStreamCreate},
+      {"cuIpc", Role::kSharing},
+      {"cuMemExportTo", Role::kSharing},
+      {"cuMemGetHandleForAddressRange", Role::kSharing},
+      {"cuMemImportFrom", Role::kSharing},
+      {"cuMemPoolExport", Role::kSharing},
+      {"cuMemPoolImport", Role::kSharing},
+      {"cuMulticastCreate", Role::kSharing},
+      {"cuStreamWaitValue", Role::kWaiting},
+      {"cuStreamWriteValue", Role::kWaiting},
+      {"cuStreamBatchMemOp", Role::kWaiting}};
   for (const auto& [known, role] : kExact) {
     if (name == known) return role;
   }
@@ -110,7 +116,7 @@ struct Callbacks::Thread {
   bool is_launch = false;
   bool is_claimed = false;
   bool is_gated = false;
-  bool is_measured = false;
+  Counters::Action action = Counters::Action::kNone;
   LightCall* light = nullptr;
   LaunchCall launch;
   Submission submission;
@@ -206,6 +212,9 @@ void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
     case Role::kProfilerStart: recording_.window.profiler_started(true); break;
     case Role::kProfilerStop: recording_.window.profiler_started(false); break;
     case Role::kUnload: before_module_unload(recording_); break;
+    case Role::kStreamCreate:
+      if (counters_.is_on() && !is_called_from_cudnn_or_cublas()) counters_.note_concurrency();
+      break;
     case Role::kStreamDestroy: before_stream_destroy(); break;
     case Role::kSharing:
       counters_.note_deadlock_risk(std::string("shares memory with another process or GPU (") +
@@ -225,6 +234,7 @@ void Callbacks::on_exit(Function function, const CUpti_CallbackData& data) {
   if (function.role == Role::kGraphInstantiate && result == CUDA_SUCCESS) {
     // Every version starts with these two parameters.
     const auto& parameters = parameters_of<cuGraphInstantiateWithFlags_params>(data);
+    after_graph_instantiate(recording_, *parameters.phGraphExec);
     Graph graph = read_graph(parameters.hGraph);
     for (GraphKernel& kernel : graph.kernels) define_configuration(recording_, kernel);
     executable_graphs().add(*parameters.phGraphExec, std::move(graph));
@@ -278,12 +288,16 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
 [[gnu::always_inline]] inline void Callbacks::enter_submission(Thread& thread, Function function,
                                                                const CUpti_CallbackData& data) {
   activity_.calls().prefetch(data.correlationId);
-  if (thread.number == 0) thread.number = ++threads_;
+  if (thread.number == 0) [[unlikely]] {
+    thread.number = ++threads_;
+    // PyTorch's backward pass has a thread of its own, which uses the first one's streams.
+    if (thread.number > 1 && counters_.is_on() && !is_called_from("libtorch")) counters_.note_concurrency();
+  }
   observe(thread, function, data);
   Submission& submission = thread.submission;
   const bool is_wanted = counters_.wants(submission);
-  thread.is_measured = is_wanted && counters_.begin(submission);
-  thread.is_gated = !thread.is_measured && counters_.is_on();
+  thread.action = is_wanted ? counters_.begin(submission) : Counters::Action::kNone;
+  thread.is_gated = thread.action == Counters::Action::kNone && counters_.is_on();
   thread.is_claimed = true;
   if (thread.is_launch && submission.is_recorded()) activity_.expect_launch(thread.number);
   const bool is_held = thread.is_gated && !counters_.gate().try_enter(thread.number);
@@ -293,7 +307,7 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
                                              .call_ns = submission.call_ns,
                                              .range = submission.range,
                                              .is_recorded = submission.is_recorded(),
-                                             .is_serialised = thread.is_measured});
+                                             .is_serialised = thread.action == Counters::Action::kMeasure});
 }
 
 [[gnu::always_inline]] inline void Callbacks::exit_submission(Thread& thread,
@@ -303,7 +317,7 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
     std::unique_ptr<LightCall>(std::exchange(thread.light, nullptr))->finish(result);
   if (!thread.is_claimed) return;
   activity_.calls().returned(data.correlationId, ns_since(thread.submission.call_ns));
-  if (thread.is_measured) counters_.end(thread.submission);
+  if (thread.action != Counters::Action::kNone) counters_.end(thread.submission, thread.action, result);
   if (thread.is_gated) counters_.gate().leave(thread.number);
   if (thread.is_launch && result != CUDA_SUCCESS) {
     if (thread.submission.is_recorded()) activity_.retract_launch(thread.number);

@@ -33,6 +33,7 @@ class Callbacks {
     kUnload,
     kSharing,
     kWaiting,
+    kStreamCreate,
     kStreamDestroy,
   };
 

@@ -81,6 +81,15 @@ void Client::finish() {
   if (state_.exchange(State::kDone) != State::kTracing) return;
   activity_.flush(true);
   activity_.count_missing_as_lost();
+  counters_.note_unmeasured();
+}
+
+void Client::flush() {
+  if (state_ != State::kTracing) return;
+  activity_.flush(true);
+  counters_.note_unmeasured();
+  if (!activity_.is_caught_up())
+    recording_.catalog.note(Note::kIncomplete, "the process called exec before CUPTI had all its launches");
 }
 
 void Client::detach() {
@@ -88,6 +97,7 @@ void Client::detach() {
   if (state == State::kDone) return;
   wait_for(kSecond, [this] { return !is_collecting_; });
   counters_.release_all();
+  counters_.note_unmeasured();
   if (state == State::kTracing) {
     activity_.disable();
     activity_.flush(true);

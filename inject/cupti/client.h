@@ -15,6 +15,8 @@ class Client {
   bool collect();
   // Fetches all records, as the process exits.
   void finish();
+  // Fetches all records, and goes on tracing.
+  void flush();
   // Fetches all records and leaves CUPTI free for another client.
   void detach();
 

@@ -8,6 +8,8 @@ namespace {
 
 // The profiler would wait for earlier work without a limit.
 constexpr uint64_t kDrainLimitNs = kSecond;
+// How long later work is held back for a watched launch: at first, and after each timeout.
+constexpr uint64_t kWatchLimitsNs[] = {25 * kMillisecond, 100 * kMillisecond, 400 * kMillisecond};
 constexpr uint64_t kIdleNs = 500 * kMillisecond;
 constexpr const char* kBudgetSpent =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
@@ -36,12 +38,23 @@ void Counters::note_deadlock_risk(const std::string& what) {
   }
 }
 
+bool Counters::needs_watching(const CounterHistory& history) const {
+  return has_concurrency_ && !history.has_finished_alone && recording_.settings.counters != true;
+}
+
+// A kernel that is still running may be waiting for the very launch that is held back.
+uint64_t Counters::drain_limit_ns() const {
+  return possible_waiters_ > 0 ? kWatchLimitsNs[0] : kDrainLimitNs;
+}
+
 bool Counters::is_wanted(const Configuration& configuration) {
   if (!budget_.wants(configuration.counters)) {
     if (configuration.counters.attempts == 0 && !has_noted_budget_ && !has_noted_budget_.exchange(true))
       recording_.catalog.note(Note::kNoCounters, kBudgetSpent);
     return false;
   }
+  if (needs_watching(configuration.counters) && configuration.counters.timeouts == std::size(kWatchLimitsNs))
+    return false;
   const std::string_view name = configuration.kernel->mangled_name;
   for (const std::string_view communicator : {"ncclDevKernel", "ncclKernel", "ncclSym", "nvshmem"}) {
     if (name.find(communicator) != std::string_view::npos) {
@@ -54,17 +67,35 @@ bool Counters::is_wanted(const Configuration& configuration) {
   return on_;
 }
 
-bool Counters::begin(const Submission& launch) {
+Counters::Action Counters::begin(const Submission& launch) {
   CounterHistory& history = launch.configuration->counters;
   const uint64_t start_ns = now_ns();
   if (!gate_.try_close()) {
     budget_.attempted(history, std::min(ns_since(start_ns), 10 * kMillisecond), false);
-    return false;
+    return Action::kNone;
   }
+  if (needs_watching(history)) return Action::kWatch;
   bool started = false;
-  run_guarded(recording_, [&] { started = on_ && budget_.wants(history) && start(launch); });
+  // A fiber's stack can lie inside its thread's, and then seems to have room.
+  run_guarded(recording_,
+              [&] { on_own_stack([&] { started = on_ && budget_.wants(history) && start(launch); }); });
   if (!started) gate_.open();
-  return started;
+  return started ? Action::kMeasure : Action::kNone;
+}
+
+void Counters::watch(const Submission& launch) {
+  CounterHistory& history = launch.configuration->counters;
+  const uint32_t timeouts = history.timeouts;
+  if (timeouts == std::size(kWatchLimitsNs) || history.has_finished_alone) return;
+  has_watched_ = true;
+  const uint64_t start_ns = now_ns();
+  if (wait_for_stream(launch.context, launch.stream, kWatchLimitsNs[timeouts]) == CUDA_SUCCESS) {
+    history.has_finished_alone = true;
+    possible_waiters_ -= timeouts > 0 ? 1 : 0;
+  } else {
+    possible_waiters_ += history.timeouts++ == 0 ? 1 : 0;
+    budget_.attempted(history, ns_since(start_ns), false);
+  }
 }
 
 bool Counters::start(const Submission& launch) {
@@ -76,7 +107,7 @@ bool Counters::start(const Submission& launch) {
   }
   const CurrentContext current(launch.context);
   uint64_t start_ns = now_ns();
-  if (const CUresult drained = wait_until_idle(launch.context, kDrainLimitNs); drained != CUDA_SUCCESS) {
+  if (const CUresult drained = wait_until_idle(launch.context, drain_limit_ns()); drained != CUDA_SUCCESS) {
     budget_.attempted(history, ns_since(start_ns), false);
     recording_.catalog.note(Note::kNoCounters,
                             drained == CUDA_ERROR_NOT_READY
@@ -104,31 +135,45 @@ bool Counters::start(const Submission& launch) {
   return profiler != nullptr;
 }
 
-void Counters::end(const Submission& launch) {
+void Counters::stop(const Submission& launch) {
+  const CurrentContext current(launch.context);
+  const uint64_t start_ns = now_ns();
+  std::unique_ptr<RangeProfiler>& profiler = profilers_[launch.context];
+  std::optional<Measurement> measurement;
+  try {
+    measurement = profiler->stop();
+  } catch (const Unavailable& reason) {
+    profiler.reset();
+    recording_.catalog.note(Note::kNoCounters, reason.what());
+  }
+  budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(),
+                    counter_set_);
+  if (measurement) {
+    measurement->configuration = launch.configuration->id;
+    recording_.queue.push(*measurement);
+  }
+  idle_at_ns_ = now_ns() + kIdleNs;
+  if (budget_.is_spent()) {
+    turn_off(kBudgetSpent);
+    profilers_.clear();
+  }
+}
+
+void Counters::end(const Submission& launch, Action action, CUresult result) {
   run_guarded(recording_, [&] {
-    const CurrentContext current(launch.context);
-    const uint64_t start_ns = now_ns();
-    std::unique_ptr<RangeProfiler>& profiler = profilers_[launch.context];
-    std::optional<Measurement> measurement;
-    try {
-      measurement = profiler->stop();
-    } catch (const Unavailable& reason) {
-      profiler.reset();
-      recording_.catalog.note(Note::kNoCounters, reason.what());
-    }
-    budget_.attempted(launch.configuration->counters, cost_ns_ + ns_since(start_ns), measurement.has_value(),
-                      counter_set_);
-    if (measurement) {
-      measurement->configuration = launch.configuration->id;
-      recording_.queue.push(*measurement);
-    }
-    idle_at_ns_ = now_ns() + kIdleNs;
-    if (budget_.is_spent()) {
-      turn_off(kBudgetSpent);
-      profilers_.clear();
-    }
+    if (action == Action::kMeasure) on_own_stack([&] { stop(launch); });
+    if (action == Action::kWatch && result == CUDA_SUCCESS) watch(launch);
   });
   gate_.open();
+}
+
+void Counters::note_unmeasured() {
+  if (has_watched_) {
+    recording_.catalog.note(
+        Note::kNoCounters,
+        "with several streams or threads, a launch is measured only after one like it has "
+        "finished alone (--counters measures anyway)");
+  }
 }
 
 void Counters::release_if_idle() {
@@ -137,7 +182,7 @@ void Counters::release_if_idle() {
   run_guarded(recording_, [&] {
     for (auto entry = profilers_.begin(); entry != profilers_.end();) {
       const CurrentContext current(entry->first);
-      const bool can_go = entry->second && wait_until_idle(entry->first, kDrainLimitNs) == CUDA_SUCCESS;
+      const bool can_go = entry->second && wait_until_idle(entry->first, drain_limit_ns()) == CUDA_SUCCESS;
       entry = can_go ? profilers_.erase(entry) : std::next(entry);
     }
   });

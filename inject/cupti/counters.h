@@ -23,14 +23,20 @@ class Counters {
     return on_ && launch.is_recorded() && launch.configuration != nullptr && !has_captures() &&
            is_wanted(*launch.configuration);
   }
-  // For a launch that is wanted. If it returns true, the launch is being measured and the gate stays closed
-  // until `end`.
-  bool begin(const Submission& launch);
-  void end(const Submission& launch);
+  // A measured launch runs alone until it ends, so one that waits for a later kernel would stall. Where that
+  // could happen, a launch like it is first watched: it runs as usual, and later work waits a short while.
+  enum class Action : uint8_t { kNone, kWatch, kMeasure };
+  // For a launch that is wanted. Unless it returns kNone, the gate stays closed until `end`.
+  Action begin(const Submission& launch);
+  void end(const Submission& launch, Action action, CUresult result);
+  // The program has made a stream, or submits work from a second thread.
+  void note_concurrency() { has_concurrency_ = true; }
 
   // The process does something by which a kernel can come to wait for another, or for the host. A measured
   // launch runs alone, so that would deadlock. `what` completes "the process ...".
   void note_deadlock_risk(const std::string& what);
+  // Comes last, because a report gives only the first reason for a missing measurement.
+  void note_unmeasured();
   // Holding the counters slows launches, and keeps other processes from them.
   void release_if_idle();
   void release(CUcontext context);
@@ -39,6 +45,10 @@ class Counters {
  private:
   bool is_wanted(const Configuration& configuration);
   bool start(const Submission& launch);
+  void stop(const Submission& launch);
+  void watch(const Submission& launch);
+  [[nodiscard]] bool needs_watching(const CounterHistory& history) const;
+  [[nodiscard]] uint64_t drain_limit_ns() const;
   void turn_off(const std::string& reason);
 
   const Api& api_;
@@ -48,10 +58,13 @@ class Counters {
   LaunchGate gate_;
   std::atomic<bool> on_{true};
   std::atomic<bool> has_measured_{false};
+  std::atomic<bool> has_concurrency_{false};
+  std::atomic<bool> has_watched_{false};
   std::atomic<bool> has_noted_budget_{false};
   std::atomic<uint64_t> idle_at_ns_{UINT64_MAX};
   // The rest belongs to whoever has closed the gate. A null profiler is one that failed.
   std::map<CUcontext, std::unique_ptr<RangeProfiler>> profilers_;
+  uint32_t possible_waiters_ = 0;  // configurations that were watched, and have not finished alone
   uint64_t cost_ns_ = 0;
   CounterSet counter_set_ = CounterSet::kThroughputs;
 };

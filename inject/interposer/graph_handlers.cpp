@@ -31,6 +31,10 @@ class GraphScope {
     return executable;
   }
 
+  void instantiated(CUgraphExec handle) const {
+    if (hook_.recording() != nullptr) after_graph_instantiate(*hook_.recording(), handle);
+  }
+
   void define(GraphKernel& kernel) const {
     if (hook_.recording() != nullptr) define_configuration(*hook_.recording(), kernel);
   }
@@ -125,6 +129,7 @@ CUresult graph_instantiate(Real<CUgraphExec*, CUgraph, Word, Word, Word> next, C
   const GraphScope scope;
   const auto call = [&] { return next(handle, source, third, fourth, fifth); };
   return scope.take_kernels(handle, source, call, [&](Graph& graph) {
+    scope.instantiated(*handle);
     Trials* trials = scope.reshaper.trials();
     auto clone = trials == nullptr ? nullptr : clone_for_trials(*trials, *handle, source, graph);
     executable_graphs().add(*handle, std::move(graph))->clone = std::move(clone);

@@ -68,7 +68,7 @@ void LogOutput::write(const PendingEvents& pending, State state) {
       break;
     }
   }
-  if (state.last || has_failed_) abandon();
+  if (!state.may_go_on || has_failed_) abandon();
 }
 
 std::string& LogOutput::text_for(const Device& device) {

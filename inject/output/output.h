@@ -10,6 +10,7 @@ class Output {
   struct State {
     bool light = false;
     bool last = false;
+    bool may_go_on = true;  // after the last, if an exec fails
   };
 
   virtual ~Output() = default;

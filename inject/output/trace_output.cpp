@@ -18,16 +18,19 @@ namespace {
 constexpr uint64_t kExitStallNs = 2 * kSecond;
 constexpr uint64_t kLongestPauseNs = 64 * kSecond;
 
+uint64_t new_process_id() {
+  std::random_device random;
+  return uint64_t{random()} << 32 | random() | 1;
+}
+
 }  // namespace
 
 TraceOutput::TraceOutput(const Settings& settings, const Catalog& catalog, std::function<bool()> is_exiting)
     : settings_(settings),
       catalog_(catalog),
       is_exiting_(std::move(is_exiting)),
-      path_(os::expand_path(settings.output_pattern)) {
-  std::random_device random;
-  process_id_ = uint64_t{random()} << 32 | random() | 1;
-}
+      path_(os::expand_path(settings.output_pattern)),
+      process_id_(new_process_id()) {}
 
 void TraceOutput::abandon() noexcept {
   collector_.close();
@@ -59,6 +62,11 @@ void TraceOutput::write(const PendingEvents& pending, State state) {
   if (!state.last) return;
   collector_.close();
   end_file(false);
+  // An exec can fail. What follows is then another process to a reader, since this one has ended.
+  process_id_ = new_process_id();
+  totals_ = delivered_ = {};
+  connect_from_ns_ = 0;
+  has_ended_once_ = true;
 }
 
 bool TraceOutput::deliver(std::string_view framed) {
@@ -115,8 +123,9 @@ bool TraceOutput::deliver_to_file(std::string_view framed) {
 
 void TraceOutput::create_file() {
   // A name with the process id comes up again after an exec, or when the id is used again.
-  const bool may_replace =
-      settings_.collector.empty() && settings_.output_pattern.find("%p") == std::string::npos;
+  const bool may_replace = !has_ended_once_ && settings_.collector.empty() &&
+                           settings_.output_pattern.find("%p") == std::string::npos &&
+                           os::is_empty_or_starts_with(path_, proto::kMagic);
   const std::string taken = may_replace ? file_.create(path_) : file_.create_new(path_);
   if (!settings_.collector.empty()) {
     warn("cannot reach the collector (" + why_no_collector_ + "), so this process records into ", taken);

@@ -37,6 +37,7 @@ class TraceOutput : public Output {
   // At most one of the two is open between batches.
   Descriptor collector_;
   Descriptor file_;
+  bool has_ended_once_ = false;
   bool has_failed_ = false;  // to write a file
   std::string why_no_collector_;
   uint64_t connect_from_ns_ = 0;

@@ -37,11 +37,15 @@ void WriterThread::start(std::function<bool(bool)> serve) {
   const SignalsBlocked blocked;
   std::thread([this, serve = std::move(serve)] {
     pthread_setname_np(pthread_self(), "warpwise");
-    while (serve(exiting_)) {
+    for (bool last = exiting_; serve(last); last = exiting_) {
       has_served_ = true;
-      const uint64_t until_ns = now_ns() + kPeriodNs;
-      const timespec until{static_cast<time_t>(until_ns / kSecond), static_cast<long>(until_ns % kSecond)};
-      sem_timedwait(&wake_, &until);
+      is_paused_ = last;
+      do {
+        const uint64_t until_ns = now_ns() + kPeriodNs;
+        const timespec until{static_cast<time_t>(until_ns / kSecond), static_cast<long>(until_ns % kSecond)};
+        sem_timedwait(&wake_, &until);
+      } while (is_paused_ && exiting_);
+      is_paused_ = false;
     }
     has_served_ = true;
     has_ended_ = true;
@@ -55,7 +59,13 @@ void WriterThread::wake() { sem_post(&wake_); }
 void WriterThread::finish() {
   exiting_ = true;
   wake();
-  wait_for(kExitLimitNs, [this] { return has_ended_.load(); });
+  wait_for(kExitLimitNs, [this] { return has_ended_ || is_paused_; });
+}
+
+void WriterThread::resume() {
+  exiting_ = false;
+  is_paused_ = false;
+  wake();
 }
 
 }  // namespace warpwise::inject

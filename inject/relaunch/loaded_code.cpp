@@ -31,11 +31,17 @@ LoadedCode::LoadedCode(const binary::Image& image, CodeVersions versions) : imag
     read_fatbin(image, versions);
   } else if (binary::is_elf(image.bytes)) {
     read_cubin(image.bytes);
+    debug_ptx_.push_back(binary::debug_ptx_of(image.bytes));
   } else if (ptx::is_ptx(image.bytes)) {
     read_ptx(std::string(image.bytes), versions.ptx);
   } else {
     throw InputError("its module is in a form that warpwise does not know");
   }
+  if (ptx_.units().empty() && why_no_ptx_.empty() && debug_ptx_.size() == 1) {
+    for (std::string& text : debug_ptx_.front()) read_ptx(std::move(text), versions.ptx);
+    has_only_debug_ptx_ = true;
+  }
+  debug_ptx_.clear();
   if (ptx_.units().empty() && why_no_ptx_.empty())
     why_no_ptx_ = "its module lacks the PTX that it was compiled from, for " +
                   to_string(binary::Architecture{versions.ptx});
@@ -46,8 +52,11 @@ void LoadedCode::read_fatbin(const binary::Image& image, CodeVersions versions) 
   // A cubin runs on later minor versions too, and a variable too many does no harm.
   for (const binary::FatbinEntry& entry : entries) {
     const uint32_t number = entry.architecture.number;
-    if (entry.kind == EntryKind::kCubin && number / 10 == versions.binary / 10 && number <= versions.binary)
-      read_cubin(entry.unpacked());
+    if (entry.kind != EntryKind::kCubin || number / 10 != versions.binary / 10 || number > versions.binary)
+      continue;
+    const std::string cubin = entry.unpacked();
+    read_cubin(cubin);
+    if (number == versions.binary) debug_ptx_.push_back(binary::debug_ptx_of(cubin));
   }
   // sm_90 and sm_90a report the same versions, and may be compiled from different branches.
   std::set<char> suffixes = suffixes_of(entries, EntryKind::kCubin, versions.binary);
@@ -68,6 +77,7 @@ void LoadedCode::read_cubin(std::string_view cubin) {
   const binary::CubinSymbols symbols = binary::symbols_of(cubin);
   for (const std::string_view name : symbols.variables) variables_.emplace(name);
   uses_heap_ = uses_heap_ || symbols.uses_heap;
+  prints_ = prints_ || symbols.prints;
 }
 
 void LoadedCode::read_ptx(std::string text, uint32_t version) {
@@ -78,6 +88,7 @@ void LoadedCode::read_ptx(std::string text, uint32_t version) {
     if (is_in_memory && !variable.has(".extern")) variables_.emplace(variable.name);
   }
   uses_heap_ = uses_heap_ || unit.imports("malloc");
+  prints_ = prints_ || unit.imports("vprintf");
   if (unit.target_number != version) {
     why_no_ptx_ = "its PTX is for " + unit.target + ", but the running code was compiled from PTX for " +
                   to_string(binary::Architecture{version});
@@ -86,7 +97,12 @@ void LoadedCode::read_ptx(std::string text, uint32_t version) {
 
 ptx::CodeHash LoadedCode::code_hash(std::string_view kernel) const {
   const ptx::Function* function = why_no_ptx_.empty() ? ptx_.kernel(kernel) : nullptr;
-  if (function != nullptr) return ptx::code_hash(ptx_, *function);
+  if (function != nullptr) {
+    ptx::CodeHash hash = ptx::code_hash(ptx_, *function);
+    // warpwise 0.1.0 did not read that PTX.
+    if (has_only_debug_ptx_) hash.of_functions = ptx::hash_text(image_);
+    return hash;
+  }
   const std::string of_image = ptx::hash_text(image_);
   return {of_image, of_image};
 }

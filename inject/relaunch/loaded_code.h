@@ -29,6 +29,7 @@ class LoadedCode {
   [[nodiscard]] ptx::CodeHash code_hash(std::string_view kernel) const;
   [[nodiscard]] const std::set<std::string>& variables() const { return variables_; }
   [[nodiscard]] bool uses_heap() const { return uses_heap_; }
+  [[nodiscard]] bool prints() const { return prints_; }
 
  private:
   void read_fatbin(const binary::Image& image, CodeVersions versions);
@@ -39,7 +40,10 @@ class LoadedCode {
   std::string why_no_ptx_;
   std::string_view image_;
   std::set<std::string> variables_;
+  std::vector<std::vector<std::string>> debug_ptx_;  // of each cubin that may be the running one
+  bool has_only_debug_ptx_ = false;
   bool uses_heap_ = false;
+  bool prints_ = false;
 };
 
 }  // namespace warpwise::inject

@@ -57,7 +57,7 @@ KernelModule Modules::module_of(CUfunction handle) {
   KernelModule result{
       .versions = {function_attribute(function, CU_FUNC_ATTRIBUTE_PTX_VERSION).value_or(0),
                    function_attribute(function, CU_FUNC_ATTRIBUTE_BINARY_VERSION).value_or(0)}};
-  check(tuning_driver().func_get_module(&result.handle, function));
+  check(driver().func_get_module(&result.handle, function));
   CUlibrary library = nullptr;
   if (function == handle) {
     library = library_of(function);

@@ -8,14 +8,12 @@ namespace warpwise::inject {
 struct TuningDriver {
   void* library = driver().library;
 
-  Import<decltype(cuFuncGetModule)> func_get_module{library, "cuFuncGetModule"};
   Import<decltype(cuFuncGetParamInfo)> func_get_param_info{library, "cuFuncGetParamInfo"};
   Import<decltype(cuKernelGetLibrary)> kernel_get_library{library, "cuKernelGetLibrary"};
   Import<decltype(cuLibraryGetKernel)> library_get_kernel{library, "cuLibraryGetKernel"};
   Import<decltype(cuModuleLoadData)> module_load_data{library, "cuModuleLoadData"};
   Import<decltype(cuModuleUnload)> module_unload{library, "cuModuleUnload"};
   Import<decltype(cuModuleGetFunction)> module_get_function{library, "cuModuleGetFunction"};
-  Import<decltype(cuModuleGetGlobal)> module_get_global{library, "cuModuleGetGlobal_v2"};
   Import<decltype(cuLibraryGetManaged)> library_get_managed{library, "cuLibraryGetManaged"};
   Import<decltype(cuLaunchKernelEx)> launch_kernel_ex{library, "cuLaunchKernelEx"};
 
@@ -39,7 +37,6 @@ struct TuningDriver {
   Import<decltype(cuGraphDestroyNode)> graph_destroy_node{library, "cuGraphDestroyNode"};
   Import<decltype(cuGraphNodeFindInClone)> graph_node_find_in_clone{library, "cuGraphNodeFindInClone"};
   Import<decltype(cuGraphInstantiateWithFlags)> graph_instantiate{library, "cuGraphInstantiateWithFlags"};
-  Import<decltype(cuGraphExecGetFlags)> graph_exec_get_flags{library, "cuGraphExecGetFlags"};
   Import<decltype(cuGraphLaunch)> graph_launch{library, "cuGraphLaunch"};
   Import<decltype(cuGraphExecDestroy)> graph_exec_destroy{library, "cuGraphExecDestroy"};
 };

@@ -37,7 +37,7 @@ void instantiate_part(Owned<CUgraphExec>& executable, CUgraph graph, Keeps keeps
 // Its kernels can launch it again, which they could not do from a part.
 bool is_launched_from_device(CUgraphExec executable) {
   cuuint64_t flags = 0;
-  check(tuning_driver().graph_exec_get_flags(executable, &flags));
+  check(driver().graph_exec_get_flags(executable, &flags));
   return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
 }
 

@@ -61,7 +61,7 @@ std::string map_variables(const KernelModule& loaded, MemoryMap& memory) {
     size_t bytes = 0;
     CUlibrary library = loaded.module->library();
     const bool is_found =
-        tuning_driver().module_get_global(&address, &bytes, loaded.handle, name.c_str()) == CUDA_SUCCESS ||
+        driver().module_get_global(&address, &bytes, loaded.handle, name.c_str()) == CUDA_SUCCESS ||
         (library != nullptr &&
          tuning_driver().library_get_managed(&address, &bytes, library, name.c_str()) == CUDA_SUCCESS);
     if (is_found) memory.add({address, bytes}, MemoryMap::Kind::kVariable);

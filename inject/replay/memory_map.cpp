@@ -56,7 +56,7 @@ bool ReachableMemory::can_save(uint64_t address) const {
 
 const char* ReachableMemory::unsavable_at(uint64_t address) const {
   const Unsavable* range = last_from(unsavable, address);
-  return range != nullptr && address < range->end() ? range->what : nullptr;
+  return range != nullptr && address <= range->end() ? range->what : nullptr;
 }
 
 bool is_cuda_address(uint64_t address) {

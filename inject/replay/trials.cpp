@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/core/clock.h"
 #include "inject/core/guard.h"
 #include "inject/core/handles.h"
 #include "inject/core/warn.h"
@@ -27,7 +28,8 @@ Description describe(CUfunction handle, const KernelModule& loaded) {
                           .static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
                           .capability = 10 * of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                                         of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                          .sms = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+                          .sms = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                          .module_prints = code.prints()};
   for (const ptx::Unit& unit : code.ptx().units()) description.ptx.push_back(unit.text);
   return description;
 }
@@ -157,7 +159,7 @@ std::string Trials::map_all_variables(const Launch& launch) {
 }
 
 Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, const Prepare& prepare) {
-  if (!gate.close(std::chrono::nanoseconds(timeout_ns)))
+  if (!gate.close(std::chrono::nanoseconds(std::max(timeout_ns, 3 * kSecond))))
     return not_this_kernel(
         "another thread's call of CUDA did not return, so that thread could not be paused");
   if (has_captures()) return not_this_launch("a stream was being captured");

@@ -60,6 +60,7 @@ void put_description(pbf_writer& answer, const Description& description) {
   put(out, Message::kStaticSharedBytesFieldNumber, description.static_shared_bytes);
   put(out, Message::kCapabilityFieldNumber, description.capability);
   put(out, Message::kSmsFieldNumber, description.sms);
+  put(out, Message::kModulePrintsFieldNumber, description.module_prints);
 }
 
 }  // namespace

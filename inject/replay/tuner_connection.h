@@ -37,6 +37,7 @@ struct Description {
   uint32_t static_shared_bytes = 0;
   uint32_t capability = 0;
   uint32_t sms = 0;
+  bool module_prints = false;
 };
 
 struct Answer {

@@ -29,6 +29,7 @@ void add_counts(Recording::Process& process, const wire::Batch& batch, bool is_f
     process.transfers.earlier = batch.earlier().transfers();
     process.spans.earlier = batch.earlier().spans();
   }
+  if (process.launches.read == 0 && batch.has_launches()) process.first_launch_count = batch.launch_count();
   process.launches.add(batch.launch_count(), batch.launches().configuration_size());
   process.transfers.add(batch.transfer_count(), batch.transfers().device_size());
   process.spans.add(batch.span_count(), batch.spans().range_size());
@@ -43,6 +44,8 @@ void add_counts(Recording::Process& process, const wire::Batch& batch, bool is_f
 void BatchAggregator::add(const wire::Batch& batch) {
   Ids* ids = resolver_.define(batch);
   add_run_records(batch);
+  if (batch.has_part()) recording_.parts.emplace(batch.part().series(), batch.part().number());
+  recording_.unwritten_launches += batch.unwritten_launches();
   if (ids != nullptr) {
     for (const wire::CallStack& stack : batch.call_stacks()) add_stack(*ids, stack);
     add_events(*ids, batch);
@@ -94,14 +97,20 @@ void BatchAggregator::add_events(Ids& ids, const wire::Batch& batch) {
     return window.is_whole() || window.holds(start_ns, origin);
   };
   uint64_t first_ns = recording_.runs[run].first_launch_ns;
+  uint64_t any_stream_bits = 0;
+  uint64_t all_stream_bits = UINT64_MAX;
   int row = 0;
   proto::for_each_launch(batch.launches(), [&](const proto::Launch& launch) {
     if (row % kPrefetchedRows == 0) prefetch(ids, batch.launches(), row + kPrefetchedRows);
     ++row;
     first_ns = std::min(first_ns, launch.start_ns);
+    any_stream_bits |= launch.stream;
+    all_stream_bits &= launch.stream;
     if (is_wanted(launch.start_ns)) add_launch(ids, launch);
   });
   recording_.runs[run].first_launch_ns = first_ns;
+  ids.process->any_stream_bits |= any_stream_bits;
+  ids.process->all_stream_bits &= all_stream_bits;
   proto::for_each_transfer(batch.transfers(), [&](const proto::Transfer& transfer) {
     if (is_wanted(transfer.start_ns)) add_transfer(ids, transfer);
   });

@@ -47,7 +47,7 @@ occupancy::Limits limits_of(const wire::Limits& given) {
 Gpu gpu_of(const wire::Device& device) {
   if (device.has_limits()) return {device.name(), device.sms(), limits_of(device.limits())};
   const auto known = occupancy::find_gpu(device.name());
-  return known ? Gpu{device.name(), known->sms, occupancy::find_limits(known->capability)}
+  return known ? Gpu{device.name(), known->sms.value_or(0), occupancy::find_limits(known->capability)}
                : Gpu{device.name()};
 }
 

@@ -115,6 +115,8 @@ void Recording::merge_processes(const Recording& file, size_t first_run, const M
     if (process.file.empty()) process.file = given.file;
     process.has_ended = process.has_ended || given.has_ended;
     process.is_cut = process.is_cut || given.is_cut;
+    process.any_stream_bits |= given.any_stream_bits;
+    process.all_stream_bits &= given.all_stream_bits;
     process.launches.merge(given.launches);
     process.transfers.merge(given.transfers);
     process.spans.merge(given.spans);
@@ -141,6 +143,8 @@ void Recording::merge(Recording file, size_t first_run) {
   for (const std::string& text : file.notes) add_note(text);
   for (const auto& [key, device] : file.devices) add_device(key, device);
   modes.merge(file.modes);
+  parts.merge(file.parts);
+  unwritten_launches += file.unwritten_launches;
   has_all_ranges = has_all_ranges && file.has_all_ranges;
   has_start_times = has_start_times && file.has_start_times;
 

@@ -67,6 +67,10 @@ class Recording {
     bool has_ended = false;
     bool is_cut = false;  // some file stops without saying that it goes on in another
     Count launches, transfers, spans;
+    uint64_t first_launch_count = 0;  // its running total in the file's first batch with launches
+    // The bits that any and all of its launches' stream ids have, which differ if it used several streams.
+    uint64_t any_stream_bits = 0;
+    uint64_t all_stream_bits = UINT64_MAX;
     std::string why_no_counters;
     std::unordered_map<const Entry*, Subtotal> subtotals;  // of every entry that it defined
     std::map<GraphKey, Subtotal> graphs;
@@ -121,6 +125,8 @@ class Recording {
   std::map<wire::TransferKind, Transfers> transfers;
   std::map<GraphKey, TotalsByRun> graphs;
   std::map<std::pair<const std::string*, const Entry*>, Subtotal> range_subtotals;
+  std::set<std::pair<uint64_t, uint64_t>> parts;  // of rotating traces: the series and the number
+  uint64_t unwritten_launches = 0;
   bool has_all_ranges = true;
   bool has_start_times = true;
 

@@ -138,6 +138,18 @@ class Summariser {
   }
 
  private:
+  void add_missing_parts() {
+    std::optional<std::pair<uint64_t, uint64_t>> last;
+    for (const auto& [series, number] : recording_.parts) {
+      if (last && last->first == series && number > last->second + 1) {
+        summary_.gaps.push_back(
+            fmt::format("parts {} and {} of a rotated trace were named, but not what lies between them",
+                        last->second, number));
+      }
+      last = {series, number};
+    }
+  }
+
   void add_processes() {
     const auto has = [&](wire::Mode mode) { return recording_.modes.contains(mode); };
     if (recording_.modes.size() > 1) {
@@ -149,12 +161,16 @@ class Summariser {
     } else {
       summary_.mode = has(wire::MODE_FULL) ? "full" : "none";
     }
+    summary_.lost_launches = recording_.unwritten_launches;
+    add_missing_parts();
     std::vector<const wire::Process*> unended;
     for (const auto& [key, process] : recording_.processes) {
       summary_.lost_launches += process.launches.lost();
       summary_.lost_transfers += process.transfers.lost();
       summary_.lost_spans += process.spans.lost();
       summary_.is_partial = summary_.is_partial || process.has_more_elsewhere();
+      summary_.has_many_streams =
+          summary_.has_many_streams || (process.any_stream_bits & ~process.all_stream_bits) != 0;
       if (!process.is_complete()) unended.push_back(&process.facts);
       std::string_view why = process.why_no_counters;
       if (why.empty() && process.facts.mode() == wire::MODE_LIGHT) why = "the light mode reads no counters";

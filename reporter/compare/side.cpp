@@ -7,9 +7,10 @@
 namespace warpwise::reporter::compare {
 namespace {
 
-Summary read_file(const std::string& path, Window window) {
+Summary read_file(const std::string& path, Window window, DuplicateCheck& duplicates) {
+  duplicates.add_file(path);
   Input input(path);
-  if (input.kind() != Input::Kind::kJson) return read_summary(input, {.window = window});
+  if (input.kind() != Input::Kind::kJson) return read_summary(input, {.window = window}, duplicates);
   try {
     Summary summary = read_baseline(input.stream());
     if (!window.is_whole())
@@ -30,8 +31,9 @@ void append(std::vector<Item>& items, std::vector<Item>& more) {
 
 Summary read_side(const std::vector<std::string>& paths, Window window) {
   Summary side;
+  DuplicateCheck duplicates;
   for (const std::string& path : paths) {
-    Summary file = read_file(path, window);
+    Summary file = read_file(path, window, duplicates);
     const bool has_empty_run =
         std::ranges::any_of(file.runs, [](const Run& run) { return run.launches == 0; });
     if (has_empty_run)

@@ -232,6 +232,7 @@ struct Summary {
   uint64_t lost_spans = 0;
   std::vector<std::string> gaps;  // why it is not complete
   std::vector<std::string> notes;
+  bool has_many_streams = false;  // in some process
 
   std::vector<Device> devices;
   std::vector<Run> runs;

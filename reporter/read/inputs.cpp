@@ -27,13 +27,11 @@ constexpr size_t kUsualJobs = 8;
 }
 
 void check_paths(const std::vector<std::string>& paths, const ReadOptions& options) {
-  std::set<fs::path> seen;
+  DuplicateCheck duplicates;
   for (const std::string& path : paths) {
+    duplicates.add_file(path);
     std::error_code ignored;
-    const bool is_file = fs::is_regular_file(path, ignored);
-    if (is_file && !seen.insert(fs::canonical(path, ignored)).second && !options.files_are_runs)
-      throw InputError(path + " is named twice, which would count its launches twice");
-    if (!is_file && fs::exists(path, ignored) && !options.window.is_whole())
+    if (!fs::is_regular_file(path, ignored) && fs::exists(path, ignored) && !options.window.is_whole())
       refuse(path, "--from and --to need a file that can be read twice");
   }
 }
@@ -45,6 +43,7 @@ struct Pass {
   std::shared_ptr<Interned> interned;
   const Recording* earlier = nullptr;  // which a window needs, for each run's first launch
   Input* first = nullptr;              // if it is open already
+  DuplicateCheck* duplicates = nullptr;
 
   [[nodiscard]] Recording read_file(size_t number) const {
     const std::string& path = paths[number];
@@ -77,19 +76,22 @@ struct Pass {
     for (size_t next = 0; next < paths.size() || !pending.empty(); pending.pop_front()) {
       for (; next < paths.size() && pending.size() < jobs; ++next)
         pending.push_back(std::async(policy, &Pass::read_file, this, next));
-      all.merge(pending.front().get(), options.files_are_runs ? all.runs.size() : 0);
+      Recording file = pending.front().get();
+      if (duplicates != nullptr) duplicates->add_contents(file);
+      all.merge(std::move(file), options.files_are_runs ? all.runs.size() : 0);
     }
     return all;
   }
 };
 
-Recording read_files(const std::vector<std::string>& paths, const ReadOptions& options, Input* first) {
+Recording read_files(const std::vector<std::string>& paths, const ReadOptions& options, Input* first,
+                     DuplicateCheck& duplicates) {
   check_paths(paths, options);
   const auto interned = std::make_shared<Interned>();
-  if (options.window.is_whole()) return Pass{paths, options, interned, nullptr, first}.read();
+  if (options.window.is_whole()) return Pass{paths, options, interned, nullptr, first, &duplicates}.read();
   const Recording earlier =
       Pass{paths, {.files_are_runs = options.files_are_runs, .jobs = options.jobs}, interned}.read();
-  return Pass{paths, options, interned, &earlier, first}.read();
+  return Pass{paths, options, interned, &earlier, first, &duplicates}.read();
 }
 
 }  // namespace
@@ -121,15 +123,16 @@ Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handl
 }
 
 Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options) {
-  return read_files(paths, options, nullptr);
+  DuplicateCheck duplicates;
+  return read_files(paths, options, nullptr, duplicates);
 }
 
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options) {
   return summarise(read_recording(paths, options), options);
 }
 
-Summary read_summary(Input& input, const ReadOptions& options) {
-  return summarise(read_files({input.path()}, options, &input), options);
+Summary read_summary(Input& input, const ReadOptions& options, DuplicateCheck& duplicates) {
+  return summarise(read_files({input.path()}, options, &input, duplicates), options);
 }
 
 }  // namespace warpwise::reporter

@@ -7,6 +7,7 @@
 #include "proto/batch_stream.h"
 #include "reporter/analysis/options.h"
 #include "reporter/analysis/recording.h"
+#include "reporter/read/duplicates.h"
 
 namespace warpwise::reporter {
 
@@ -40,6 +41,6 @@ Recording read_recording(const std::vector<std::string>& paths, const ReadOption
 // Reads and summarises. The summary has no advice yet.
 Summary read_summary(const std::vector<std::string>& paths, const ReadOptions& options);
 // The same for one file that is open already, as a pipe can be opened only once.
-Summary read_summary(Input& input, const ReadOptions& options);
+Summary read_summary(Input& input, const ReadOptions& options, DuplicateCheck& duplicates);
 
 }  // namespace warpwise::reporter

@@ -1,11 +1,11 @@
 // On what nvcc really makes.
 
+#include "binary/fatbin.h"
 #include "inject/relaunch/loaded_code.h"
 #include "tests/support/command.h"
 #include "tests/support/property.h"
 #include "text/input_error.h"
 #include "tuner/inspection.h"
-#include "binary/fatbin.h"
 
 namespace warpwise::tests {
 namespace {
@@ -91,6 +91,36 @@ TEST_F(DeviceCode, TheUsualWaysToWriteAKernelAreProvedOnX) {
     if (kernel.verdict.free_axes.grid_axis[0] == 0) proved.insert(kernel.mangled_name);
   }
   EXPECT_THAT(proved, testing::ElementsAre("first", "histogram", "linear", "rank", "video"));
+}
+
+TEST_F(DeviceCode, InspectFindsPtxInEachOfItsContainers) {
+  const std::string ptx = compile("-ptx -arch=compute_90");
+  write("k.ptx", ptx);
+  const Json clean = json_of("warpwise inspect k.ptx")["kernels"];
+  ASSERT_EQ(clean[0]["reshapable"], true);
+  const std::string heading = "\nFatbin ptx code:\n================\narch = sm_90\ncode version = [9,0]\n\n";
+  write("listing",
+        "member k.a:k.o:\n" + heading + ptx + "\nFatbin elf code:\n====\narch = sm_90\n" + heading + ptx);
+  write("padded", ptx + std::string(3, '\0') + '\n' + std::string(9, '\0'));
+  write("k.fatbin", compile("-fatbin -arch=compute_90"));
+  write("k.cubin", compile("-cubin -arch=sm_90 -lineinfo"));
+  compile("-c -arch=sm_90");
+  output_of(R"(echo text >odd-sized-member-with-a-long-name; ar rc k.a odd* k.out; tr '\n' '\r' <k.ptx >cr
+               ld -r -b binary k.fatbin -o data.o)");
+  for (const std::string file :
+       {"listing", "padded", "cr", "k.a", "data.o", "k.cubin", "- <k.a", "<(cat k.a)"})
+    EXPECT_EQ(json_of("warpwise inspect " + file)["kernels"], clean) << file;
+  const std::string cubin = read("k.cubin");
+  const ptx::CodeHash hash = inject::LoadedCode({cubin}, {90, 90}).code_hash("rows");
+  EXPECT_EQ(hash.value, clean[0]["code"]);
+  EXPECT_TRUE(hash.matches(ptx::hash_text(cubin)));
+}
+
+TEST_F(DeviceCode, InspectSeesPastAPrototypeAndExplainsLtoIr) {
+  write("k.ptx", ".version 8.0\n.target sm_90\n.extern .func f(.param .b32 a)\n.entry k() { ret; }");
+  EXPECT_EQ(json_of("warpwise inspect k.ptx")["kernels"].size(), 1);
+  compile("-dc -gencode arch=compute_90,code=lto_90");
+  expect_refusal("warpwise inspect k.out", "LTO-IR");
 }
 
 TEST_F(DeviceCode, InspectRefusesWhatIsNotDeviceCode) {

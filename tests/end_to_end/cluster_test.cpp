@@ -87,7 +87,7 @@ if __name__ == "__main__":
       warpwise run -o fork.wwtrace -- "$python" job.py fork & run=$!
       eventually has_launches 7 fork.wwtrace; release 1; wait $run
       warpwise run -o spawn.wwtrace -- "$python" job.py spawn)");
-  expect_members(report("fork.wwtrace"), R"({"complete": false, "launches": 7})");
+  expect_members(report("fork.wwtrace"), R"({"complete": true, "launches": 7})");
   const Json found = report("spawn.wwtrace");
   expect_members(found, R"({"complete": true, "lost_launches": 0, "launches": 7})");
   EXPECT_EQ(found["runs"][0]["processes"], 3);
@@ -171,6 +171,24 @@ TEST_F(Collect, CountsWhatAFullDiskCostsAndGoesOnWhenThereIsRoom) {
   EXPECT_THAT(found["why_incomplete"].dump(), HasSubstr("could not write (File too large)"));
 }
 
+TEST_F(Collect, CountsTheLaunchesOfProcessesThatEndWhileTheDiskIsFull) {
+  script(R"(
+      start_collector -o t.wwtrace; prlimit --pid $collector --fsize=8192:
+      (joined launch=20000); (joined launch=300); stop_collector || true)");
+  const Json found = report();
+  EXPECT_EQ(found["complete"], false);
+  EXPECT_EQ(found["launches"].get<int>() + found["lost_launches"].get<int>(), 20300);
+}
+
+TEST_F(Collect, NoticesAPartThatIsMissingBetweenTwoOthers) {
+  script("for count in 1 2 4; do start_collector -o t.wwtrace; (joined launch=$count); stop_collector; done");
+  expect_members(report("t*.wwtrace"), R"({"complete": true, "launches": 7})");
+  expect_members(report("t.part-000002.wwtrace t.wwtrace"), R"({"complete": true, "launches": 6})");
+  const Json found = report("t.part-000001.wwtrace t.wwtrace");
+  EXPECT_EQ(found["complete"], false);
+  EXPECT_THAT(found["why_incomplete"].dump(), HasSubstr("parts 1 and 3"));
+}
+
 TEST_F(Collect, RefusesBadInputAndThenChangesNothing) {
   write("precious", "text");
   for (const auto& [options, reason] : {std::pair("", "--socket PATH"),
@@ -199,7 +217,8 @@ TEST_F(Collect, RefusesBadInputAndThenChangesNothing) {
 TEST_F(Collect, MetricsAreBoundedAndAKernelThatHasGoneMakesRoom) {
   script(R"sh(
       start_collector -o /dev/null --prometheus 127.0.0.1:0 --max-kernels 3
-      scraped() { fetch "$(metrics_url)" >$1 && grep -q "$2" $1 && grep -q 'processes 0' $1; }
+      scraped() { fetch "$(metrics_url)" >$1 && grep -q "$2" $1 && grep -q 'processes 0' $1 &&
+        fetch "$(metrics_url)" >$1; }
       (FAKE_DROPS=1 WARPWISE_COUNTERS=0 joined named=50); eventually scraped first 'lost_launches_total 5'
       (WARPWISE_LIGHT=1 joined launch=1000 reject=2); eventually scraped second saxpy
       stop_collector)sh");
@@ -224,8 +243,9 @@ TEST_F(Collect, ARealPrometheusScrapesItAndTakesTheManualsQueries) {
       port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
       prometheus --config.file p.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:$port 2>p.log &
       ask() { fetch "http://127.0.0.1:$port/api/v1/query?query=$(printf %s "$1" | od -An -v -tx1 | tr -d '\n' | tr ' ' %)"; }
-      has_scraped() { sleep 0.2; ask warpwise_kernel_launches_total >launches 2>/dev/null && grep -q saxpy launches; }
+      has_scraped() { sleep 0.2; ask warpwise_kernel_launches_total >launches 2>/dev/null && grep -q '"100"' launches; }
       eventually has_scraped
+      ask 'increase(warpwise_kernel_launches_total{kernel="saxpy"}[5m])' >increase
       ask 'warpwise_kernel_occupied_seconds_total{kernel="saxpy"} / warpwise_kernel_occupancy_known_seconds_total' >means
       sed -n '/^```promql/,/^```$/p' ')sh" SOURCE_FOLDER R"sh(/docs/clusters.md' | grep '^[a-z]' >queries
       while read -r query; do ask "$query" | grep -q '"status":"success"'; done <queries
@@ -242,6 +262,7 @@ TEST_F(Collect, ARealPrometheusScrapesItAndTakesTheManualsQueries) {
             (std::map<std::string, double>{{"saxpy", 100}, {R"(a"} 7?\b?0)", 1}}));
   EXPECT_NEAR(values("means", "occupancy")["theoretical"], 0.5, 1e-9);
   EXPECT_NEAR(values("means", "occupancy")["measured"], 0.42, 1e-9);
+  EXPECT_GE(values("increase", "kernel")["saxpy"], 100) << "the job had ended before the first scrape";
   EXPECT_GE(std::stoi(output_of("wc -l <queries")), 4);
 }
 

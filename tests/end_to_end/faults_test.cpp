@@ -21,9 +21,8 @@ class ProgramFault : public Command, public testing::WithParamInterface<const ch
 INSTANTIATE_TEST_SUITE_P(Faults, ProgramFault, testing::Values("", "--light"),
                          [](const auto& way) { return way.index == 0 ? "Full" : "Light"; });
 
-TEST_P(ProgramFault, AnEndWithoutExitHandlersLeavesAnIncompleteTraceAndKeepsItsStatus) {
-  for (const auto& [steps, status] :
-       {std::pair("signal=6", 134), {"signal=9", 137}, {"_exit=3", 3}, {"daemon", 0}}) {
+TEST_P(ProgramFault, ACrashLeavesAnIncompleteTraceAndKeepsItsStatus) {
+  for (const auto& [steps, status] : {std::pair("signal=6", 134), {"signal=9", 137}, {"daemon", 0}}) {
     EXPECT_EQ(status_after(steps), status) << steps;
     expect_members(report(), kCutAfterTen);
     EXPECT_THAT(report()["why_incomplete"].dump(), HasSubstr("no end record")) << steps;
@@ -32,7 +31,36 @@ TEST_P(ProgramFault, AnEndWithoutExitHandlersLeavesAnIncompleteTraceAndKeepsItsS
 
 TEST_P(ProgramFault, BothSidesOfAnExecAreRecorded) {
   EXPECT_EQ(status_after("exec=5"), 0);
-  expect_members(report(), R"({"complete": false, "lost_launches": 0, "launches": 15})");
+  expect_members(report(), R"({"complete": true, "lost_launches": 0, "launches": 15})");
+}
+
+TEST_P(ProgramFault, AnEndWithoutExitHandlersLosesNothing) {
+  for (const std::string steps :
+       {"launch=7 _exit=3", "launch=7 quick-exit=3", "launch=3 vfork launch=4 _exit=3",
+        "launch=3 failed-exec launch=2 failed-exec launch=2 exit=3"}) {
+    EXPECT_EQ(status_after(steps), 3) << steps;
+    expect_members(report(), R"({"complete": true, "lost_launches": 0, "launches": 17})");
+  }
+  EXPECT_EQ(status_after("failed-exec launch=1 sleep=600 signal=9"), 137);
+  EXPECT_EQ(report()["complete"], false);
+}
+
+TEST_P(ProgramFault, ALaunchNeedsLittleOfItsStack) {
+  const Json found = record(GetParam(), "fiber=32");
+  expect_members(found, R"({"complete": true, "launches": 5000})");
+  EXPECT_THAT(found["kernels"][0]["call_site"]["function"].dump(), HasSubstr("launch_kernel"));
+}
+
+TEST_P(ProgramFault, AnUpdatedGraphsKernelsArePairedAsTheDriverPairsThem) {
+  const Json found = record(GetParam(), "reordered-graph");
+  EXPECT_EQ(found["launches"], 2);
+  for (const int grid : {12, 13}) expect_members(kernel_of(found, "saxpy", grid), R"({"launches": 1})");
+}
+
+TEST_P(ProgramFault, LaunchesFromTheDeviceAreSaidToBeLeftOut) {
+  constexpr const char* kNote = "launches from the device are not counted";
+  EXPECT_THAT(record(GetParam(), "launch=1", "FAKE_DEVICE_RUNTIME=1")["notes"].dump(), HasSubstr(kNote));
+  EXPECT_THAT(record(GetParam(), "launch=1")["notes"].dump(), Not(HasSubstr(kNote)));
 }
 
 TEST_P(ProgramFault, AForkedChildThatExecsIsAProcessOfItsOwn) {
@@ -137,6 +165,22 @@ TEST_F(Faults, AFullDiskCostsTheTraceItsEndAndTheProgramNothing) {
     EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("cannot write"), HasSubstr("File too large")));
     EXPECT_EQ(report()["complete"], false);
   }
+  shell("ulimit -f 16; warpwise run -o t.wwtrace -- fake_app launch=50000");
+  EXPECT_EQ(report()["launches"].get<int>() + report()["lost_launches"].get<int>(), 50000);
+}
+
+TEST_F(Faults, AKernelThatWaitsForALaterOneIsNeverRunAlone) {
+  const Json found = record("", "waiting=5 launch=2");
+  EXPECT_EQ(kernel_of(found, "server")["achieved_source"], "estimated");
+  EXPECT_EQ(kernel_of(found, "saxpy")["achieved_source"], "measured");
+  EXPECT_THAT(output_of("warpwise run -q --counters -- fake_app waiting=1"), HasSubstr("waited in vain"));
+}
+
+TEST_F(Faults, APluginWithDeepBindingIsRecordedOrNamed) {
+  expect_members(record("", "launch=1 deep-bind"), R"({"complete": true, "launches": 21})");
+  const Json found = record("--light", "launch=1 deep-bind");
+  EXPECT_EQ(found["complete"], false);
+  EXPECT_THAT(found["why_incomplete"].dump(), HasSubstr("libplugin.so was loaded with RTLD_DEEPBIND"));
 }
 
 TEST_F(Faults, TheLibrarysOwnFilesSurviveClosedDescriptorsAndAnExec) {
@@ -149,7 +193,7 @@ TEST_F(Faults, TheLibrarysOwnFilesSurviveClosedDescriptorsAndAnExec) {
   EXPECT_EQ(read("own.txt"), "");
   expect_members(report("a.wwtrace"), R"({"complete": true, "launches": 17})");
   EXPECT_EQ(report("x.log")["launches"], 17);
-  expect_members(report("b.*.wwtrace"), R"({"complete": false, "launches": 15})");
+  expect_members(report("b.*.wwtrace"), R"({"complete": true, "launches": 15})");
 }
 
 }  // namespace

@@ -8,10 +8,11 @@ namespace {
 using Library = Command;
 
 TEST_F(Library, ExportsOnlyItsEntryPointsAndNeedsOnlyGlibc) {
-  const std::string expected = output_of(
-      "(sed -n 's/^WARPWISE_HOOK(\\(.*\\),.*/\\1/p' " SOURCE_FOLDER
-      "/inject/hooks.def; "
-      "printf '%s\\n' dlsym InitializeInjection InitializeInjectionNvtx2 __asan_default_options) | sort");
+  const std::string expected =
+      output_of("(sed -n 's/^WARPWISE_HOOK(\\(.*\\),.*/\\1/p' " SOURCE_FOLDER
+                "/inject/hooks.def; "
+                "printf '%s\\n' dlopen dlsym _exit _Exit execl execle execlp execv execve execvp execvpe "
+                "fexecve InitializeInjection InitializeInjectionNvtx2 __asan_default_options) | sort");
   EXPECT_EQ(output_of("nm -D --defined-only -j $LIBRARY | sort"), expected);
   EXPECT_EQ(output_of("readelf -d $LIBRARY $(which warpwise) | grep NEEDED | sed -E "
                       "'/\\[(lib(c|m|dl|rt|pthread)\\.so|ld-linux)/d'"),

@@ -228,7 +228,8 @@ TEST_F(Perfetto, TakesAWindowAndAPatternAndSaysWhatIsMissing) {
   EXPECT_THAT(on(slices, "About this recording"), ElementsAre(HasSubstr("lost: 4 launches")));
   EXPECT_THAT(shell("warpwise report t --format perfetto").err, HasSubstr("4 launches were lost"));
   expect_refusal("warpwise report t --format perfetto --top 3", "does not apply");
-  expect_refusal("cat t | warpwise report /dev/stdin --format perfetto", "must be a file");
+  EXPECT_EQ(output_of("cat t | warpwise report - --format perfetto"),
+            output_of("warpwise report t --format perfetto"));
   write("a.log", "method,gputime,cputime,occupancy\nlow,5.5,1,0.25\n");
   expect_refusal("warpwise report a.log --format perfetto", "gpustarttimestamp");
 }

@@ -102,8 +102,7 @@ TEST_P(EachWay, FollowsDevicesResetsAndReloadedModules) {
 
 TEST_P(EachWay, NamesTheKernelsOfLibrariesThatComeAndGo) {
   const Json found = record(GetParam(), "library=20");
-  for (const char* name : {"first", "second"})
-    expect_members(kernel_of(found, name), R"({"launches": 20})");
+  for (const char* name : {"first", "second"}) expect_members(kernel_of(found, name), R"({"launches": 20})");
 }
 
 TEST_P(EachWay, NamesTheLaunchingFunctionAndLine) {
@@ -286,6 +285,8 @@ const std::map<std::string, std::array<Remains, 2>> kRemains = {
     {"cuStreamIsCapturing --light", {{{21, 0, false}, {21, 0, false}}}},
     {"cuGraphGetNodes ", {{{22, 0, false}, {}}}},
     {"cuGraphGetNodes --light", {{{19, 0, false}, {}}}},
+    {"cuGraphNodeGetDependencies ", {{{22, 0, false}, {22, 0, false}}}},
+    {"cuGraphNodeGetDependencies --light", {{{19, 0, false}, {19, 0, false}}}},
     {"cuGraphNodeGetType ", {{{22, 0, false}, {22, 0, false}}}},
     {"cuGraphNodeGetType --light", {{{19, 0, false}, {19, 0, false}}}},
     {"cuGraphKernelNodeGetParams --light", {{{19, 3}, {21, 1}}}},
@@ -296,7 +297,8 @@ const std::map<std::string, std::array<Remains, 2>> kRemains = {
 
 TEST_P(FailingCall, WhicheverItIsTheProgramFinishesAndTheTraceSaysWhatIsMissing) {
   std::istringstream functions(output_of("grep -ohE '\"cu[A-Za-z]+' " SOURCE_FOLDER
-                                         "/inject/core/driver.h " SOURCE_FOLDER "/inject/cupti/api.h | cut -c2-"));
+                                         "/inject/core/driver.h " SOURCE_FOLDER
+                                         "/inject/cupti/api.h | cut -c2-"));
   size_t listed = 0;
   for (std::string function; functions >> function;) {
     for (const std::string way : {"", "--light"}) {

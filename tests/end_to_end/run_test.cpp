@@ -26,7 +26,7 @@ TEST_F(Running, PassesOnATerminationAndDiesAsTheProgramDid) {
 
 TEST_F(Running, FailsAsEnvDoesAndThenReplacesNothing) {
   write("t.wwtrace", "precious");
-  EXPECT_EQ(shell("warpwise run -o t.wwtrace -- ./absent").status, 127);
+  EXPECT_EQ(shell("warpwise run --force -o t.wwtrace -- ./absent").status, 127);
   write("text", "");
   EXPECT_EQ(shell("warpwise run -- ./text").status, 126);
   EXPECT_EQ(shell("warpwise run -o none/t.wwtrace -- touch ran").status, 125);

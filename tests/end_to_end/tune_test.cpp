@@ -196,16 +196,47 @@ TEST_F(Tune, DropsARuleThatTheUsersCheckOrTheExitStatusRejects) {
 }
 
 TEST_F(Tune, RefusesWhatItCannotTuneAndKeepsTheOldPlan) {
-  write("p.toml", "old");
+  write("p.toml", "format = 1");
   EXPECT_THAT(simulated("WORLD_SIZE=2 warpwise tune -o p.toml -- simulated_app").err,
               HasSubstr("Tune it on one rank"));
   EXPECT_THAT(simulated("warpwise tune -o p.toml --verify false -- simulated_app").err,
               HasSubstr("cannot judge a plan"));
   EXPECT_EQ(shell("warpwise tune -o p.toml -- sh -c 'exit 4'").status, 4);
   EXPECT_EQ(shell("warpwise tune -o p.toml -- ./absent").status, 127);
-  EXPECT_EQ(read("p.toml"), "old");
+  EXPECT_EQ(read("p.toml"), "format = 1");
   expect_refusal("warpwise tune -o absent/p.toml -- echo ran", "cannot write absent/p.toml");
   expect_refusal("warpwise tune -o p.toml -- cat p.toml", "would overwrite an input");
+}
+
+TEST_F(Tune, ASignalStopsItAtAnyStageAndTheOldPlanStays) {
+  write("p.toml", "format = 1");
+  // The program ignores the signal. Its runs are the survey, the trials and the confirmation.
+  write("app", "trap '' TERM; echo >>runs; if [ $(wc -l <runs) = $1 ]; then kill $PPID; fi; simulated_app");
+  for (const std::string run : {"1", "2", "3"}) {
+    const Outcome outcome = simulated("rm -f runs; warpwise tune -o p.toml -- sh app " + run);
+    EXPECT_EQ(outcome.status, 143) << outcome.err;
+    EXPECT_EQ(output_of("wc -l <runs"), run + "\n");
+    EXPECT_EQ(read("p.toml"), "format = 1");
+  }
+}
+
+TEST_F(Tune, SeesTheLaunchesOfAWorkerThatLeavesByExit) {
+  EXPECT_THAT(tune("_exit"), HasSubstr("(4.00x)"));
+  EXPECT_EQ(apply("_exit"), "warpwise: 6 launches changed, 0 skipped\n");
+}
+
+TEST_F(Tune, APlanCanComeThroughAPipeAndAnInheritedOneIsAnnounced) {
+  tune("");
+  EXPECT_THAT(simulated("warpwise apply <(cat p.toml) -- simulated_app").err,
+              HasSubstr("6 launches changed"));
+  EXPECT_THAT(simulated("cat p.toml | WARPWISE_TUNER=/none warpwise apply - -- simulated_app").err,
+              HasSubstr("6 launches changed"));
+  EXPECT_THAT(simulated("WARPWISE_PLAN=p.toml warpwise run -q -- simulated_app").err,
+              HasSubstr("applying the plan p.toml"));
+}
+
+TEST_F(Tune, KnowsAPointerJustPastPinnedMemory) {
+  EXPECT_THAT(tune("indirect past_end"), HasSubstr("mapped host memory"));
 }
 
 TEST_F(Tune, GivesEachRunTheSameInputFile) {
@@ -225,35 +256,35 @@ TEST_F(Tune, EachCallOfTheDriverMayFailAndTheResultAndTheTraceStayRight) {
   const char* const refused = "could not replay it: CUDA_ERROR_UNKNOWN";
   const char* const not_offered = "that could be tried";
   const std::map<std::string, FailureOutcome> outcomes = {
-      {"cuFuncGetModule", {not_offered, 0}},
-      {"cuFuncGetParamInfo", {refused}},
-      {"cuLaunchKernelEx", {refused}},
-      {"cuMemGetInfo", {refused}},
-      {"cuMemcpyHtoDAsync", {refused}},
-      {"cuMemcpyDtoHAsync", {refused}},
-      {"cuStreamSynchronize", {refused}},
-      {"cuGraphKernelNodeSetParams", {"480 us to 420 us", 1}},
-      {"cuGraphClone", {not_offered}},
-      {"cuGraphDestroyNode", {not_replayed}},
-      {"cuGraphNodeFindInClone", {not_offered}},
-      {"cuGraphExecGetFlags", {not_offered}}};
+      {"cuFuncGetModule", {not_offered, 0}},     {"cuFuncGetParamInfo", {refused}},
+      {"cuLaunchKernelEx", {refused}},           {"cuMemGetInfo", {refused}},
+      {"cuMemcpyHtoDAsync", {refused}},          {"cuMemcpyDtoHAsync", {refused}},
+      {"cuStreamSynchronize", {refused}},        {"cuGraphKernelNodeSetParams", {"480 us to 420 us", 1}},
+      {"cuGraphClone", {not_offered}},           {"cuGraphDestroyNode", {not_replayed}},
+      {"cuGraphNodeFindInClone", {not_offered}}, {"cuGraphExecGetFlags", {not_offered}}};
   // The program cannot do without these itself, so they fail only after its own calls.
   const std::map<std::string, int> own_calls = {
-      {"cuModuleLoadData", 1}, {"cuModuleGetFunction", 1}, {"cuModuleGetGlobal", 1}, {"cuMemAlloc", 3}};
+      {"cuModuleLoadData", 1}, {"cuModuleGetFunction", 1}, {"cuMemAlloc", 3}};
   tune("graph");
   const std::string right = simulated("mv p.toml good.toml; simulated_app graph").out;
   std::istringstream names(
-      output_of("grep -oE '\"cu[A-Za-z]+' " SOURCE_FOLDER "/inject/relaunch/tuning_driver.h | tr -d '\"'"));
+      output_of("grep -oE '\"cu[A-Za-z]+' " SOURCE_FOLDER "/inject/relaunch/tuning_driver.h | tr -d '\"'") +
+      "cuFuncGetModule cuGraphExecGetFlags");
   size_t listed = 0;
   for (std::string name; names >> name;) {
     SCOPED_TRACE(name);
     listed += outcomes.count(name);
     const bool is_shared = own_calls.contains(name);
-    const FailureOutcome outcome = outcomes.contains(name) ? outcomes.at(name) : is_shared ? FailureOutcome{"100%): "} : FailureOutcome();
+    const FailureOutcome outcome = outcomes.contains(name) ? outcomes.at(name)
+                                   : is_shared             ? FailureOutcome{"100%): "}
+                                                           : FailureOutcome();
     const std::string failing =
         "FAKE_FAILS=" + name + " FAKE_FAILS_FROM=" + std::to_string(1 + (is_shared ? own_calls.at(name) : 0));
     EXPECT_THAT(tune("graph", "", failing), HasSubstr(outcome.message));
-    EXPECT_EQ(simulated("rm p.toml; " + failing + " warpwise run -q -o t.wwtrace --plan good.toml -- simulated_app graph").out, right);
+    EXPECT_EQ(simulated("rm p.toml; " + failing +
+                        " warpwise run -q -o t.wwtrace --plan good.toml -- simulated_app graph")
+                  .out,
+              right);
     const Json found = report();
     expect_members(found, R"({"complete": true, "launches": 6})");
     EXPECT_EQ(kernel_of(found, "add", 32).value("launches", 0), outcome.changed);

@@ -17,6 +17,8 @@ target_link_libraries(fake_cupti PUBLIC fake_driver)
 add_fake_library(fake_old_cupti libold_cupti.so cupti.cpp)
 target_link_libraries(fake_old_cupti PUBLIC fake_driver)
 add_fake_library(next_in_line libnext_in_line.so next_in_line.cpp)
+add_fake_library(fake_plugin libplugin.so plugin.cpp)
+target_link_libraries(fake_plugin PUBLIC fake_driver)
 
 function(add_fake_program name source)
   add_executable(${name} ${source})
@@ -41,4 +43,5 @@ target_link_options(sanitized_app PRIVATE -fsanitize=address)
 add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
 
 add_custom_target(fake_cuda
-  DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line)
+  DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line
+    fake_plugin)

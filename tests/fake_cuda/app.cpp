@@ -4,8 +4,11 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -131,6 +134,68 @@ void launch_changing_graph(unsigned /*unused*/) {
   DRIVER(cuGraphLaunch)(executable, nullptr);
 }
 
+// The driver pairs `second` with `fresh_first`, as each is its sink's first dependency.
+void launch_reordered_graph(unsigned /*unused*/) {
+  const auto node = [](unsigned grid, std::vector<CUgraphNode> dependencies = {}) {
+    return CUgraphNode_st{.parameters = {&saxpy, grid, 1, 1, 32, 1, 1},
+                          .dependencies = std::move(dependencies)};
+  };
+  CUgraphNode_st first = node(1);
+  CUgraphNode_st second = node(2);
+  CUgraphNode_st sink = node(3, {&second, &first});
+  CUgraphNode_st fresh_first = node(11);
+  CUgraphNode_st fresh_second = node(12);
+  CUgraphNode_st fresh_sink = node(13, {&fresh_first, &fresh_second});
+  CUgraph_st graph{{&first, &second, &sink}};
+  CUgraph_st fresh{{&fresh_first, &fresh_second, &fresh_sink}};
+  CUgraphExec executable = nullptr;
+  DRIVER(cuGraphInstantiateWithFlags)(&executable, &graph, 0);
+  DRIVER(cuGraphExecUpdate)(executable, &fresh, nullptr);
+  DRIVER(cuGraphNodeSetEnabled)(executable, &second, 0);
+  DRIVER(cuGraphLaunch)(executable, nullptr);
+}
+
+void launch_waiting_pairs(unsigned count) {
+  static CUfunc_st server{.name = "server", .waits = true};
+  CUstream other = new_stream();
+  for (unsigned round = 0; round < count; ++round) {
+    launch_times(server, 1);
+    launch_times(tiny, 1, 32, other);
+  }
+}
+
+// With a guard page below it, as a task runtime makes one.
+void launch_from_fiber(unsigned kib) {
+  constexpr size_t kGuardBytes = 1 << 20;
+  const size_t bytes = size_t{kib} << 10;
+  char* stack =
+      static_cast<char*>(mmap(nullptr, kGuardBytes + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) +
+      kGuardBytes;
+  require(mprotect(stack, bytes, PROT_READ | PROT_WRITE) == 0);
+  ucontext_t caller;
+  ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = {stack, 0, bytes};
+  fiber.uc_link = &caller;
+  makecontext(
+      &fiber, [] { launch_times(saxpy, 5000); }, 0);
+  swapcontext(&caller, &fiber);
+}
+
+// The file may be run, but is no program.
+void fail_to_exec(unsigned /*unused*/) {
+  std::ofstream("not-a-program") << '\0';
+  chmod("not-a-program", 0700);
+  require(execl("./not-a-program", "x", nullptr) == -1 && errno == ENOEXEC);
+}
+
+void vfork_and_wait(unsigned /*unused*/) {
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions): programs do call it
+  const pid_t child = vfork();
+  if (child == 0) _exit(0);
+  require(waitpid(child, nullptr, 0) == child);
+}
+
 void launch_from_threads(unsigned count) {
   std::vector<std::thread> threads;
   threads.reserve(count);
@@ -157,7 +222,8 @@ void launch_from_library(unsigned count) {
   for (const char* name : {"first", "second"}) {
     CUlibrary library = nullptr;
     CUkernel kernel = nullptr;
-    require(DRIVER(cuLibraryLoadData)(&library, "", nullptr, nullptr, 0, nullptr, nullptr, 0) == CUDA_SUCCESS);
+    require(DRIVER(cuLibraryLoadData)(&library, "", nullptr, nullptr, 0, nullptr, nullptr, 0) ==
+            CUDA_SUCCESS);
     require(DRIVER(cuLibraryGetKernel)(&kernel, library, name) == CUDA_SUCCESS);
     launch_times(*kernel, count);
     DRIVER(cuLibraryUnload)(library);
@@ -289,6 +355,13 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
     {"graph", launch_graph},
     {"capture", hold_capture},
     {"changing-graph", launch_changing_graph},
+    {"reordered-graph", launch_reordered_graph},
+    {"waiting", launch_waiting_pairs},
+    {"fiber", launch_from_fiber},
+    {"failed-exec", fail_to_exec},
+    {"vfork", vfork_and_wait},
+    {"quick-exit", [](unsigned status) { std::quick_exit(static_cast<int>(status)); }},
+    {"deep-bind", [](unsigned) { require(dlopen("libplugin.so", RTLD_NOW | RTLD_DEEPBIND) != nullptr); }},
     {"threads", launch_from_threads},
     {"reload", launch_reloaded},
     {"library", launch_from_library},

@@ -140,8 +140,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
       NAMED(cuGraphLaunch),           NAMED(cuGraphInstantiateWithFlags),
       NAMED(cuStreamBeginCapture_v2), NAMED(cuStreamEndCapture),
       NAMED(cuMemcpyHtoD_v2),         NAMED(cuProfilerStart),
-      NAMED(cuProfilerStop),          NAMED(cuModuleUnload), NAMED(cuLibraryUnload),
-      NAMED(cuCtxEnablePeerAccess)};
+      NAMED(cuProfilerStop),          NAMED(cuModuleUnload),
+      NAMED(cuLibraryUnload),         NAMED(cuCtxEnablePeerAccess),
+      NAMED(cuStreamCreate)};
 #undef NAMED
   if (!names.contains(id) || fake::fails(__func__)) return CUPTI_ERROR_INVALID_PARAMETER;
   *name = names.at(id);

@@ -61,6 +61,9 @@ CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_P
 
 CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params*) {
   fake::forbid_in_capture();
+  // The real profiler takes this much stack.
+  std::array<volatile char, size_t{199} << 10> stack;
+  for (size_t end = stack.size(); end > 0; end -= 1024) stack[end - 1] = 0;
   ranges = 0;
   if (!fake::fails(__func__)) fake::set_counted_ranges(&ranges);
   return outcome(__func__);

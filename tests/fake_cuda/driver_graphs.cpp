@@ -10,11 +10,33 @@ struct CUgraphExec_st {
   };
   std::vector<Node> nodes;
   unsigned long long flags = 0;
+  std::vector<CUgraphNode> sinks;
 
   Node& find(CUgraphNode handle) { return *std::ranges::find(nodes, handle, &Node::handle); }
 };
 
+namespace {
+
+std::vector<CUgraphNode> sinks_of(const CUgraph_st& graph) {
+  std::vector<CUgraphNode> sinks = graph.nodes;
+  for (CUgraphNode node : graph.nodes) {
+    for (CUgraphNode earlier : node->dependencies) std::erase(sinks, earlier);
+  }
+  return sinks;
+}
+
+}  // namespace
+
 extern "C" {
+
+// The toolkits differ in which version the plain name means.
+CUresult get_dependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* edges,
+                          size_t* count) asm("cuGraphNodeGetDependencies_v2");
+CUresult get_dependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* /*edges*/, size_t* count) {
+  if (nodes != nullptr) std::ranges::copy(node->dependencies, nodes);
+  *count = node->dependencies.size();
+  return fake::outcome("cuGraphNodeGetDependencies");
+}
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, __func__, nullptr, [&](uint32_t) {
@@ -53,7 +75,7 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* p
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   const cuGraphInstantiateWithFlags_params given{executable, graph, flags};
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, __func__, &given, [&](uint32_t) {
-    *executable = new CUgraphExec_st{.flags = flags};
+    *executable = new CUgraphExec_st{.flags = flags, .sinks = sinks_of(*graph)};
     for (CUgraphNode node : graph->nodes) (*executable)->nodes.push_back({node, *node});
     return CUDA_SUCCESS;
   });
@@ -65,8 +87,13 @@ CUresult cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t* flags) {
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo* /*outcome*/) {
-  for (size_t index = 0; index < graph->nodes.size(); ++index)
-    executable->nodes.at(index).copy = *graph->nodes[index];
+  const std::function<void(CUgraphNode, CUgraphNode)> pair_up = [&](CUgraphNode old, CUgraphNode fresh) {
+    executable->find(old).copy = *fresh;
+    for (size_t index = 0; index < old->dependencies.size(); ++index)
+      pair_up(old->dependencies[index], fresh->dependencies.at(index));
+  };
+  const std::vector<CUgraphNode> sinks = sinks_of(*graph);
+  for (size_t index = 0; index < sinks.size(); ++index) pair_up(executable->sinks.at(index), sinks[index]);
   return CUDA_SUCCESS;
 }
 

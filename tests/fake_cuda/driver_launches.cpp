@@ -2,11 +2,13 @@
 
 #include <atomic>
 #include <cstdio>
+#include <utility>
 
 #include "tests/fake_cuda/fake.h"
 
 struct CUevent_st {
   std::atomic<uint64_t> gpu_ns{0};
+  std::atomic<bool> follows_waiter{false};
 };
 
 namespace fake {
@@ -20,6 +22,7 @@ thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 std::atomic<int> captures{0};
 std::atomic<int*> ranges{nullptr};
 std::atomic<uint32_t> streams{20};
+std::atomic<bool> has_waiter{false};
 
 template <typename Parameters>
 CUresult launch(const Parameters& given, CUfunction function, void** arguments, CUstream stream,
@@ -28,9 +31,9 @@ CUresult launch(const Parameters& given, CUfunction function, void** arguments, 
   const uint64_t threads = uint64_t{given.blockDimX} * given.blockDimY * given.blockDimZ;
   if (threads == 0 || threads > 1024 || given.gridDimX == 0 || given.sharedMemBytes > 49152)
     return CUDA_ERROR_INVALID_VALUE;
-  const CUDA_KERNEL_NODE_PARAMS parameters{function_behind(function),        given.gridDimX,       given.gridDimY,
-                                           given.gridDimZ,  given.blockDimX,      given.blockDimY,
-                                           given.blockDimZ, given.sharedMemBytes, arguments};
+  const CUDA_KERNEL_NODE_PARAMS parameters{
+      function_behind(function), given.gridDimX,  given.gridDimY,       given.gridDimZ, given.blockDimX,
+      given.blockDimY,           given.blockDimZ, given.sharedMemBytes, arguments};
   if (CUgraph capture = stream_of(stream).capture) {
     capture->nodes.push_back(new CUgraphNode_st{parameters});
   } else {
@@ -67,6 +70,8 @@ void forbid_in_capture() {
 void run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t correlation,
                 uint32_t graph) {
   int* counted = ranges;
+  has_waiter = launch.func->waits;
+  if (launch.func->waits && counted != nullptr) std::puts("a kernel was run alone, and waited in vain");
   const uint64_t duration_ns = (launch.func->body ? launch.func->body(launch) : launch.func->duration_ns) *
                                (counted == nullptr ? 1 : 2);  // a measured launch is not typical
   gpu_ns += duration_ns;
@@ -152,8 +157,10 @@ CUresult cuMemcpyHtoD(CUdeviceptr /*to*/, const void* /*from*/, size_t bytes) {
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  *stream = new CUstream_st{++fake::streams};
-  return CUDA_SUCCESS;
+  return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, __func__, nullptr, [&](uint32_t) {
+    *stream = new CUstream_st{++fake::streams};
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuStreamGetCtx(CUstream /*stream*/, CUcontext* context) {
@@ -196,16 +203,22 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   if (fake::stream_of(stream).capture != nullptr) fake::forbid_in_capture();
   event->gpu_ns = fake::gpu_ns += fake::kEventNs;
+  event->follows_waiter = fake::has_waiter.load();
   return fake::context_outcome(__func__);
 }
 
-CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent /*event*/) {
+CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent event) {
+  // No capture mode allows it.
+  const CUstreamCaptureMode mode = std::exchange(fake::capture_mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
   fake::forbid_in_capture();
+  fake::capture_mode = mode;
+  event->follows_waiter = fake::has_waiter.load();
   return fake::context_outcome(__func__);
 }
 
-CUresult cuEventQuery(CUevent /*event*/) {
+CUresult cuEventQuery(CUevent event) {
   fake::forbid_in_capture();
+  if (event->follows_waiter && fake::has_waiter) return CUDA_ERROR_NOT_READY;
   return fake::fails(__func__) ? CUDA_ERROR_NOT_READY : fake::context_outcome("");
 }
 

@@ -33,6 +33,7 @@ struct CUfunc_st {
   std::function<uint64_t(const CUDA_KERNEL_NODE_PARAMS&)> body;
   std::map<CUfunction_attribute, int> attributes;  // those that are not as usual
   CUmodule module = nullptr;
+  bool waits = false;             // until the next launch
   bool is_kernel_handle = false;  // it is a CUkern_st
 };
 
@@ -53,6 +54,7 @@ struct CUctx_st {
 struct CUgraphNode_st {
   CUDA_KERNEL_NODE_PARAMS parameters{};
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
+  std::vector<CUgraphNode> dependencies;
 };
 
 struct CUgraph_st {

@@ -25,5 +25,17 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const ch
   return fake::outcome(__func__);
 }
 
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  *module = function->module;
+  return fake::outcome(__func__);
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* /*address*/, size_t* /*bytes*/, CUmodule /*module*/,
+                           const char* name) {
+  const bool is_there =
+      fake::is_set("FAKE_DEVICE_RUNTIME") && std::string_view(name) == "__CNPRT_VERSION_NUMBER__";
+  return is_there ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
 CUresult cuStreamSynchronize(CUstream /*stream*/) { return fake::outcome(__func__); }
 }

@@ -33,17 +33,44 @@ TEST(ProfileLog, IsReadTheSameAsPeopleSaveIt) {
   ASSERT_EQ(clean.launches().duration_ns(0), 1234567);
   ASSERT_EQ(clean.transfers().kind(0), wire::TRANSFER_HOST_TO_DEVICE);
   ASSERT_EQ(clean.devices(0).name(), "Tesla K40c");
+  const std::string european = replaced(replaced(kLog, ",", ";"), ".", ",");
   const std::string pairs =
       "# CUDA_DEVICE 1 Tesla K40c\nmethod=[ memcpyHtoD ] gputime=[ 2.500 ]cputime=[ 9.000 ] \n"
       "method=[ _Z4blurPf ] gputime=[ 1234.567 ] cputime=[ 11.000 ] occupancy=[ 0.250 ]";
   for (const std::string& variant :
        {replaced(kLog, "\n", "\r\n"), replaced(kLog, "\n", "\r"), replaced(kLog, "\n", "\n\n"),
         "\xef\xbb\xbf" + std::string(kLog), "Run of Monday\n" + std::string(kLog), replaced(kLog, ",", "\t"),
-        replaced(replaced(kLog, ",", ";"), ".", ","), replaced(kLog, "method,gputime", "\"Method\", GPUTIME"),
-        replaced(kLog, "\n", ",,\n"), pairs, replaced(kLog, "1234.567", "\"1,234.567\""),
-        replaced(replaced(kLog, ",", ";"), "1234.567", "1.234,567"),
-        replaced(replaced(kLog, ",", ";"), "1234.567", "1 234,567")}) {
+        european, replaced(kLog, "method,gputime", "\"Method\", GPUTIME"), replaced(kLog, "\n", ",,\n"),
+        pairs, replaced(kLog, "1234.567", "\"1,234.567\""), replaced(european, "1234,567", "1.234,567"),
+        replaced(european, "1234,567", "1 234,567"), replaced(kLog, "CUDA_", "OPENCL_"),
+        replaced(kLog, "CUDA_DEVICE", "CL_DEVICE"), replaced(kLog, "0.250\n", "0.250")}) {
     EXPECT_EQ(read(variant).SerializeAsString(), clean.SerializeAsString()) << variant;
+  }
+}
+
+TEST(ProfileLog, OtherCellsShowWhetherAMarkGroupsThousands) {
+  for (const auto& [rows, first_ns] : std::map<std::string, uint64_t>{{"k;1.234;5,125;0,667\n", 1'234'000},
+                                                                      {"k;1,234;5.125;0.667\n", 1'234'000},
+                                                                      {"k;1,234;5,125;0,667\n", 1234},
+                                                                      {"k;1,234;5\nk;987.5;5\n", 1'234'000},
+                                                                      {"k;1,234;5\nk;987,5;5\n", 1234},
+                                                                      {"k;1.234.567;5\n", 1'234'567'000},
+                                                                      {"k;1.234;5.125\n", 1234}}) {
+    for (const char* separator : {";", "\t"}) {
+      const wire::Batch batch = read(replaced("method;gputime;cputime;occupancy\n" + rows, ";", separator));
+      ASSERT_EQ(batch.notes_size(), 0) << rows;
+      EXPECT_EQ(batch.launches().duration_ns(0), first_ns) << rows;
+    }
+  }
+}
+
+TEST(ProfileLog, ARowThatIsCutAnywhereIsLeftOutAndNamed) {
+  const std::string row = "_Z4blurPf,1234.567,11.000,0.250";
+  for (size_t size = 1; size < row.size(); ++size) {
+    const wire::Batch batch = read(kLog + row.substr(0, size));
+    EXPECT_EQ(batch.launches().duration_ns_size(), 1) << size;
+    ASSERT_EQ(batch.notes_size(), 1) << size;
+    EXPECT_EQ(batch.notes(0).kind(), wire::Note::INCOMPLETE);
   }
 }
 

@@ -6,13 +6,22 @@ add_cuda_program(launch_kinds_shared programs/launch_kinds.cu)
 target_link_libraries(launch_kinds_shared PRIVATE CUDA::cuda_driver)
 target_compile_options(launch_kinds_shared PRIVATE --default-stream=per-thread)
 set_target_properties(launch_kinds_shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+add_cuda_program(driver_rules programs/driver_rules.cu)
+target_link_libraries(driver_rules PRIVATE CUDA::cuda_driver)
 # The driver's stub is for linking only, and must not be found at run time.
-set_target_properties(launch_kinds launch_kinds_shared PROPERTIES
+set_target_properties(launch_kinds launch_kinds_shared driver_rules PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
 add_cuda_program(faults programs/faults.cu)
 add_cuda_program(server programs/server.cu)
-add_cuda_program(waits_for_host programs/waits_for_host.cu)
+foreach(name deep_bind fiber_stack nested_launch waits_for_host waits_for_kernel worker_pool)
+  add_cuda_program(${name} programs/${name}.cu)
+endforeach()
+set_target_properties(nested_launch PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_link_libraries(deep_bind PRIVATE ${CMAKE_DL_LIBS})
+add_library(deep_bind_plugin MODULE programs/deep_bind.cu)
+target_compile_definitions(deep_bind_plugin PRIVATE PLUGIN)
+set_target_properties(deep_bind_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 foreach(plant none slowdown registers spill)
   string(TOUPPER ${plant} macro)

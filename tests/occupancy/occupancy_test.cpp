@@ -141,9 +141,40 @@ TEST(Gpus, AreFoundAsPeopleAndDriversWriteThem) {
       {"NVIDIA H100 80GB HBM3", "H100"}, {"h100-pcie-80gb", "H100 PCIe"},
       {"A100-PCIE-40GB", "A100"},        {"Tesla V100-SXM2-16GB", "Tesla V100"},
       {"rtx4090", "GeForce RTX 4090"},   {" JETSON  tx2", "Jetson TX2"}};
-  for (const auto& [written, name] : spellings) EXPECT_EQ(find_gpu(written).value_or(Gpu{}).name, name);
+  for (const auto& [written, name] : spellings) EXPECT_EQ(find_gpu(written).value_or(FoundGpu{}).name, name);
   EXPECT_FALSE(find_gpu(""));
-  EXPECT_FALSE(find_gpu("RTX 4090 Laptop GPU"));
+  EXPECT_FALSE(find_gpu("RTX 4095"));
+}
+
+TEST(Gpus, HaveTheirOwnNumberOfSmsOrNone) {
+  for (const auto& [name, sms] :
+       std::map<std::string, uint32_t>{{"RTX 2060 12GB", 34},
+                                       {"RTX 2060", 30},
+                                       {"rtx 3050 6 GB", 18},
+                                       {"RTX 3050 4GB", 0},
+                                       {"RTX 3060 8GB", 28},
+                                       {"NVIDIA GB200", 152},
+                                       {"NVIDIA H200 NVL", 132},
+                                       {"NVIDIA RTX PRO 6000 Blackwell Server Edition", 188},
+                                       {"NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", 188},
+                                       {"NVIDIA A100-PG509-200", 108},
+                                       {"NVIDIA GH200 144G HBM3e", 132},
+                                       {"NVIDIA B300 SXM6 AC", 148},
+                                       {"Tesla V100S-PCIE-32GB", 80},
+                                       {"NVIDIA GeForce RTX 4090 Laptop GPU", 76},
+                                       {"NVIDIA GeForce RTX 3050 6GB Laptop GPU", 20},
+                                       {"NVIDIA GeForce RTX 3050 Laptop GPU", 0},
+                                       {"Quadro RTX 4000 with Max-Q Design", 40},
+                                       {"NVIDIA RTX 2000 Ada Generation Laptop GPU", 24},
+                                       {"NVIDIA A100-SXM4-40GB MIG 1g.5gb", 14},
+                                       {"NVIDIA H100 80GB HBM3 MIG 3g.40gb", 60},
+                                       {"NVIDIA B200 MIG 1g.23gb", 0}}) {
+    ASSERT_TRUE(find_gpu(name)) << name;
+    EXPECT_EQ(find_gpu(name).value().sms.value_or(0), sms) << name;
+  }
+  EXPECT_EQ(find_gpu("RTX 2060").value().note,
+            "Cards of this name differ in their SMs: the GeForce RTX 2060 12GB has 34.");
+  EXPECT_EQ(find_gpu("NVIDIA H100 80GB HBM3").value().note, "");
 }
 
 TEST(Capability, IsReadInEverySpelling) {

@@ -58,7 +58,8 @@ uint64_t add(const CUDA_KERNEL_NODE_PARAMS& launch) {
   if (is("fault") && block != 256) fake::current_context()->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
   while (is("hang") && block != 256) pause();
   auto* out = at<uint32_t>(fake::argument<CUdeviceptr>(launch, 0));
-  if (is("indirect")) out = at<uint32_t>(*reinterpret_cast<CUdeviceptr*>(out));
+  if (is("indirect"))
+    out = at<uint32_t>(*reinterpret_cast<CUdeviceptr*>(out)) - (is("past_end") ? kValues : 0);
   const uint32_t before = is("idle") || is("nan") ? 0 : ++*at<uint32_t>(calls);
   for (uint32_t thread = 0; thread < launch.gridDimX * block; ++thread)
     out[thread] = new_value(out[thread] + before, thread, block);
@@ -143,7 +144,7 @@ int main(int count, char** given) {
   }
   CUdeviceptr target = out;
   if (is("indirect")) require(cuMemAlloc(&target, 64));
-  if (is("indirect")) *at<CUdeviceptr>(target) = out;
+  if (is("indirect")) *at<CUdeviceptr>(target) = out + (is("past_end") ? 4 * kValues : 0);
   if (CUipcMemHandle handle; is("shared")) require(cuIpcGetMemHandle(&handle, out));
 
   std::atomic<bool> is_done{!is("thread")};
@@ -153,5 +154,6 @@ int main(int count, char** given) {
   if (!is_done.exchange(true)) other.join();
   std::printf("%u\n", std::accumulate(at<uint32_t>(out), at<uint32_t>(out) + kValues, 0U,
                                       [](uint32_t sum, uint32_t value) { return 31 * sum + value; }));
+  if (is("_exit")) _exit(std::fflush(stdout));
   return is("fails") ? 3 : 0;
 }

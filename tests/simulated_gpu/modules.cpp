@@ -59,7 +59,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
-  if (fake::fails(__func__)) return CUDA_ERROR_NOT_FOUND;
+  if (name[0] == '_' || fake::fails(__func__)) return CUDA_ERROR_NOT_FOUND;
   CUdeviceptr& variable = module->variables[name];
   if (variable == 0) cuMemAlloc(&variable, kVariableBytes);
   *address = variable;

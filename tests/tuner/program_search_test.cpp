@@ -32,6 +32,7 @@ struct FakeRunner : tuner::Runner {
     kernel.set_max_threads_per_block(1024);
     kernel.set_capability(90);
     kernel.set_sms(132);
+    kernel.set_module_prints(prints);
     has_ptx ? kernel.add_ptx(kProvable) : kernel.set_why_no_ptx("it has no PTX");
     return answer;
   }
@@ -41,11 +42,13 @@ struct FakeRunner : tuner::Runner {
   Answer run(const Variant& variant, uint64_t /*repeats*/, Duration /*timeout*/) override {
     ++runs[variant.block.x];
     Answer answer = answer_of(status_of(variant.block.x));
-    answer.add_durations_ns(static_cast<uint64_t>(1e5 * (1 + slope * std::abs(std::log2(variant.block.x) - 8))));
+    answer.add_durations_ns(
+        static_cast<uint64_t>(1e5 * (1 + slope * std::abs(std::log2(variant.block.x) - 8))));
     return answer;
   }
 
   bool has_ptx = true;
+  bool prints = false;
   double slope = 1;
   int unusable = 0;
   std::function<Answer::Status(uint32_t)> status_of = [](uint32_t) { return Answer::DONE; };
@@ -57,7 +60,8 @@ class WholeSearch : public testing::Test {
  protected:
   // Runs a program of 100 launches, again after each lost process, as `tune` does.
   const tuner::TargetSearch& search(tuner::Settings settings = {1h}) {
-    const tuner::Profile survey{{{"k", "gpu", {4096}, {32}, 0, 100, 40'000'000}}, 40'000'000};
+    const tuner::Profile survey{
+        {{"k", "gpu", {4096}, {32}, 0, 100, 40'000'000}}, 40'000'000, 0, has_many_streams_};
     search_.emplace(survey, settings, [](const tuner::TargetSearch&, std::chrono::nanoseconds) {});
     while (!run_program()) ++lost_processes_;
     return search_->targets().at(0);
@@ -76,6 +80,7 @@ class WholeSearch : public testing::Test {
 
   FakeRunner runner_;
   std::optional<tuner::ProgramSearch> search_;
+  bool has_many_streams_ = false;
   int lost_processes_ = 0;
 };
 
@@ -100,6 +105,16 @@ TEST_F(WholeSearch, RunsAnUnprovedKernelOnlyIfAsked) {
   EXPECT_THAT(search().remark(), HasSubstr("it has no PTX"));
   EXPECT_EQ(runner_.begun, 0);
   EXPECT_EQ(search({1h, true}).rules().at(0).evidence, formats::Evidence::kChecked);
+}
+
+TEST_F(WholeSearch, NeverReplaysUnknownCodeThatMayPrintOrWait) {
+  runner_.has_ptx = false;
+  runner_.prints = true;
+  EXPECT_THAT(search({1h, true}).remark(), HasSubstr("may print"));
+  runner_.prints = false;
+  has_many_streams_ = true;
+  EXPECT_THAT(search({1h, true}).remark(), HasSubstr("may wait"));
+  EXPECT_EQ(runner_.begun, 0);
 }
 
 TEST_F(WholeSearch, RunsNothingWithoutABudget) {

@@ -61,6 +61,30 @@ std::string proved_text(std::vector<AxisPair> pairs, const occupancy::FreeAxes& 
   return text;
 }
 
+bool is_indirect_call(const ptx::Instruction& instruction) {
+  const ptx::Operand* target = instruction.call_target();
+  return target != nullptr && target->symbol.kind != ptx::Symbol::Kind::kFunction;
+}
+
+// A loop around a plain load need never see a new value.
+bool can_poll(const ptx::Instruction& instruction) {
+  return ptx::is_listed(" atom membar fence nanosleep ", instruction.opcode) ||
+         (instruction.opcode == "ld" &&
+          std::ranges::any_of(instruction.modifiers,
+                              [](std::string_view modifier) {
+                                return ptx::is_listed(" .volatile .relaxed .acquire .cv .cg ", modifier);
+                              }) &&
+          !instruction.has(".shared"));
+}
+
+bool has_instruction(std::span<const LiveCode* const> functions, bool (*matches)(const ptx::Instruction&)) {
+  return std::ranges::any_of(functions, [&](const LiveCode* code) {
+    return std::ranges::any_of(code->instructions, [&](const ptx::Instruction* instruction) {
+      return instruction != nullptr && matches(*instruction);
+    });
+  });
+}
+
 std::string why_no_pair(IndexSet reads) {
   const auto reads_any = [&](Index index) { return (reads >> index_id(index, 0) & IndexSet(7)).any(); };
   if (reads_any(Index::kThread))
@@ -132,6 +156,8 @@ Verdict Prover::verdict(const ptx::Function& kernel) {
     verdict.reason = "it " + why;
   const auto is_read = [&](Index index, size_t axis) { return reads.test(index_id(index, axis)); };
   verdict.is_irreversible = severity == Obstacle::Severity::kIrreversible;
+  verdict.has_unknown_code = has_instruction(codes, is_indirect_call);
+  verdict.may_wait = verdict.has_unknown_code || has_instruction(codes, can_poll);
   verdict.may_read_grid_size = is_read(Index::kGridSize, 0);
   for (size_t axis = 0; axis < kAxes.size() && severity == Obstacle::Severity::kNeedsItsBlock; ++axis) {
     verdict.ignores_thread[axis] = !is_read(Index::kThread, axis);

@@ -17,6 +17,8 @@ struct Verdict {
   std::array<bool, 3> ignores_thread{};
   std::array<bool, 3> ignores_block{};
   bool may_read_grid_size = true;
+  bool may_wait = true;  // for another kernel: it may read memory in a way that sees the other's writes
+  bool has_unknown_code = true;
   bool is_irreversible = false;  // it prints, or changes something else that no trial can restore
 
   // Says how threads of this launch repeat each other's work. Empty if they are not known to.

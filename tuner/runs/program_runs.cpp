@@ -1,7 +1,6 @@
 #include "tuner/runs/program_runs.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,22 +24,16 @@ constexpr const char* kManyRanks =
     "a job of several ranks cannot be tuned, because replaying one rank's kernel would stall the others. "
     "Tune it on one rank, and apply the plan to all";
 
-bool input_is_pipe() {
-  struct stat status {};
-  return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
 }  // namespace
 
 ProgramRuns::ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder)
     : command_(std::move(command)),
       verify_(std::move(verify)),
       recorder_(recorder),
-      listener_(scratch_file("tuner")),
-      input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+      listener_(scratch_file("tuner")) {
   environment_.preload_library(scratch_.path());
   // The user's own settings would record the trials, or only a part of a run.
-  for (const char* name : {variables::kPlan, variables::kCollector, variables::kOutput,
+  for (const char* name : {variables::kPlan, variables::kTuner, variables::kCollector, variables::kOutput,
                            variables::kCaptureRange, variables::kDelay, variables::kDuration})
     environment_.set(name, "");
 }
@@ -51,22 +44,25 @@ void ProgramRuns::caution(const std::string& text) {
   if (std::ranges::count(cautions_, text) == 0) cautions_.push_back(text);
 }
 
-void ProgramRuns::check_interruption(Ending ending) const {
-  if (application_.was_interrupted())
-    throw TuningStopped{ending.status == 0 ? Ending{kOwnFailure} : ending, "interrupted"};
+void ProgramRuns::check_interruption() {
+  const auto interruption = application_.interruption();
+  if (!interruption) return;
+  application_.stop();
+  throw TuningStopped{*interruption, "interrupted"};
 }
 
 void ProgramRuns::start(const Environment& environment) {
-  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+  check_interruption();
   application_.start(command_, environment.words());
   ++count_;
 }
 
 Ending ProgramRuns::serve_until_end(const Serve& serve) {
-  if (!serve) return application_.wait();
   while (true) {
-    if (const auto ending = application_.wait_until(std::chrono::system_clock::now())) return *ending;
-    auto socket = listener_.accept(10ms);
+    const auto ending = application_.wait_until(std::chrono::system_clock::now() + (serve ? 0ms : 100ms));
+    check_interruption();
+    if (ending) return *ending;
+    auto socket = serve ? listener_.accept(10ms) : std::nullopt;
     const auto bytes = socket ? socket->receive(10s) : std::nullopt;
     if (Opening opening; bytes && opening.ParseFromString(*bytes)) serve(*socket, opening);
   }
@@ -86,25 +82,24 @@ ProgramRuns::Recorded ProgramRuns::record(Environment environment, const Serve& 
 }
 
 std::string ProgramRuns::fault_of(Ending ending) {
-  check_interruption(ending);
   if (ending.status != first_ending_.status) {
-    return fmt::format(
-        "the program exits with {}, and at first it did with {}{}", ending.status, first_ending_.status,
-        input_is_pipe() ? " (if it reads its input, give it a file, since a pipe can be read only once)"
-                        : "");
+    return fmt::format("the program exits with {}, and at first it did with {}{}", ending.status,
+                       first_ending_.status,
+                       os::Application::reads_pipe()
+                           ? " (if it reads its input, give it a file, since a pipe can be read only once)"
+                           : "");
   }
   if (!verify_) return "";
   application_.start({"/bin/sh", "-c", *verify_}, Environment().words());
-  const Ending verified = application_.wait();
-  check_interruption(verified);
+  const Ending verified = serve_until_end(nullptr);
   return verified.status == 0 ? "" : fmt::format("the --verify command exits with {}", verified.status);
 }
 
 Profile ProgramRuns::survey() {
   Environment environment = environment_;
   environment.set(variables::kTuner, scratch_file("tuner"));
-  std::string refusal;
   Recorded recorded = record(environment, [&](proto::MessageSocket& socket, const Opening& opening) {
+    std::string refusal;
     const wire::tuning::Hello& hello = opening.hello();
     if (hello.has_other_ranks()) refusal = kManyRanks;
     if (hello.version() != WARPWISE_VERSION)
@@ -112,11 +107,11 @@ Profile ProgramRuns::survey() {
     if (refusal.empty()) return socket.send(wire::tuning::Wanted().SerializeAsString());
     socket.kill_peer();
     kill(getpid(), SIGTERM);  // which is passed on to its launcher
+    application_.stop();
+    throw InputError(refusal);
   });
-  if (!refusal.empty()) throw InputError(refusal);
 
   first_ending_ = recorded.ending;
-  check_interruption(first_ending_);
   if (first_ending_.signal != 0 || (first_ending_.status != 0 && recorded.profile.configurations.empty()))
     throw TuningStopped{first_ending_,
                         fmt::format("the program failed, with status {}", first_ending_.status)};
@@ -148,7 +143,6 @@ std::optional<std::string> ProgramRuns::run_trials(ProgramSearch& search) {
       loss = lost.why;
     }
   });
-  check_interruption(ending);
   if (loss) return loss;
   if (const std::string fault = fault_of(ending); !fault.empty())
     caution("After the run with the trials, " + fault + ".");

@@ -40,6 +40,9 @@ class ProgramRuns {
   std::optional<std::string> run_trials(ProgramSearch& search);
   WholeRun run_with(const std::vector<formats::Rule>& rules);
 
+  // Throws TuningStopped, once the program has ended, if a signal has asked for that.
+  void check_interruption();
+
   [[nodiscard]] size_t count() const { return count_; }
   [[nodiscard]] const std::vector<std::string>& cautions() const { return cautions_; }
 
@@ -54,7 +57,6 @@ class ProgramRuns {
   os::Ending serve_until_end(const Serve& serve);
   Recorded record(os::Environment environment, const Serve& serve);
   std::string fault_of(os::Ending ending);
-  void check_interruption(os::Ending ending) const;
   void caution(const std::string& text);
   [[nodiscard]] std::string scratch_file(const char* name) const;
 
@@ -65,7 +67,6 @@ class ProgramRuns {
   os::PrivateFolder scratch_;
   os::Environment environment_;
   proto::MessageListener listener_;
-  off_t input_start_;
   os::Ending first_ending_;
   size_t count_ = 0;
   std::vector<std::string> cautions_;

@@ -25,9 +25,13 @@ Verdict prove(const std::string& kernel, const Description& description) {
 ProgramSearch::ProgramSearch(const Profile& survey, Settings settings, OnTrial on_trial)
     : settings_(settings),
       on_trial_(std::move(on_trial)),
-      // The program may have queued all its work before the launch that is on offer.
-      drain_time_(2 * std::chrono::nanoseconds(survey.gpu_ns) + 3s) {
-  for (Target& target : choose_targets(survey)) targets_.emplace_back(std::move(target));
+      // The program may have queued all its work before the launch that is on offer. With several streams
+      // that work may be waiting for this launch, and is then stalled for as long as this.
+      drain_time_(2 * std::chrono::nanoseconds(survey.gpu_ns) + (survey.has_many_streams ? 250ms : 3000ms)) {
+  for (Target& target : choose_targets(survey)) {
+    target.has_other_streams = survey.has_many_streams;
+    targets_.emplace_back(std::move(target));
+  }
 }
 
 void ProgramSearch::begin_run() {

@@ -35,7 +35,12 @@ StrategyChoice choose_strategies(const Target& target, const Description& kernel
     choice.remark = "not proved: " + verdict.reason;
   }
 
-  if (tries_unproved && !verdict.is_irreversible && launch.library.empty() && target.grids.size() == 1) {
+  if (!tries_unproved || !launch.library.empty() || target.grids.size() != 1) return choice;
+  if (verdict.is_irreversible || (verdict.has_unknown_code && kernel.module_prints())) {
+    choice.remark += ". It is not replayed, as it may print or change what cannot be restored";
+  } else if (!is_proved && verdict.may_wait && target.has_other_streams) {
+    choice.remark += ". It is not replayed, as it may wait for a kernel of another stream";
+  } else {
     constexpr occupancy::FreeAxes kUsualPairs{{0, 1, 2}};
     if (!is_proved) choice.strategies.push_back({Kind::kCarveOut});
     if (verdict.may_read_grid_size) choice.strategies.push_back({Kind::kGrid});

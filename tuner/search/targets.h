@@ -11,6 +11,7 @@ struct Target {
   Dim3 common_grid;  // the largest that divides them all, on each axis
   uint64_t launches = 0;
   uint64_t total_ns = 0;
+  bool has_other_streams = false;
 
   [[nodiscard]] bool covers(const std::string& kernel, const std::string& gpu, Dim3 grid, Dim3 block) const;
 };
