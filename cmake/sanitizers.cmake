@@ -37,6 +37,8 @@ function(fit_targets_to_sanitizer)
   set_source_files_properties(inject/core/symbols.cpp inject/dlsym.cpp inject/hooks.cpp
     TARGET_DIRECTORY library PROPERTIES
     COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(inject/core/own_stack.cpp TARGET_DIRECTORY library PROPERTIES
+    COMPILE_DEFINITIONS WARPWISE_SANITIZED)
   # toml++ 3.3 asserts on "[=]" before it goes on to refuse it properly, as it does in the plain build.
   set_source_files_properties(formats/toml_file.cpp TARGET_DIRECTORY formats PROPERTIES
     COMPILE_OPTIONS "-DTOML_ASSERT(condition)=void()")

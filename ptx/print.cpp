@@ -37,17 +37,16 @@ struct StatementPrinter {
 }  // namespace
 
 std::string to_text(const Operand& operand) {
-  using Kind = Operand::Kind;
   const std::string text(operand.text);
   const auto part = [&](size_t index) { return to_text(operand.parts[index]); };
   switch (operand.kind) {
-    case Kind::kAddress: return "[" + operands_text(operand.parts) + "]";
-    case Kind::kVector: return "{" + operands_text(operand.parts) + "}";
-    case Kind::kList: return "(" + operands_text(operand.parts) + ")";
-    case Kind::kUnary: return (text.starts_with('.') ? "(" + text + ")" : text) + part(0);
-    case Kind::kBinary: return part(0) + " " + text + " " + part(1);
-    case Kind::kConditional: return part(0) + " ? " + part(1) + " : " + part(2);
-    case Kind::kElement: return part(0) + part(1);
+    case Operand::Kind::kAddress: return "[" + operands_text(operand.parts) + "]";
+    case Operand::Kind::kVector: return "{" + operands_text(operand.parts) + "}";
+    case Operand::Kind::kList: return "(" + operands_text(operand.parts) + ")";
+    case Operand::Kind::kUnary: return (text.starts_with('.') ? "(" + text + ")" : text) + part(0);
+    case Operand::Kind::kBinary: return part(0) + " " + text + " " + part(1);
+    case Operand::Kind::kConditional: return part(0) + " ? " + part(1) + " : " + part(2);
+    case Operand::Kind::kElement: return part(0) + part(1);
     default: return text + std::string(operand.component);
   }
 }

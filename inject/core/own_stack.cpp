@@ -33,6 +33,13 @@ warpwise_call_on_stack:
 namespace warpwise::inject {
 namespace {
 
+// A sanitizer keeps the bounds of each thread's stack.
+#ifdef WARPWISE_SANITIZED
+constexpr bool kCanSwitchStacks = false;
+#else
+constexpr bool kCanSwitchStacks = true;
+#endif
+
 constexpr size_t kNeededStackBytes = size_t{512} << 10;
 constexpr size_t kOwnStackBytes = size_t{4} << 20;
 constexpr size_t kStackGuardBytes = size_t{64} << 10;
@@ -68,7 +75,7 @@ const OwnStack* own_stack() {
 }  // namespace
 
 void call_on_own_stack(void (*work)(void*), void* argument) {
-  const OwnStack* stack = own_stack();
+  const OwnStack* stack = kCanSwitchStacks ? own_stack() : nullptr;
   if (stack == nullptr || stack->holds(__builtin_frame_address(0))) return work(argument);
   warpwise_call_on_stack(argument, work, stack->bottom + kOwnStackBytes);
 }

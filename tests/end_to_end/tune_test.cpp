@@ -211,7 +211,8 @@ TEST_F(Tune, RefusesWhatItCannotTuneAndKeepsTheOldPlan) {
 TEST_F(Tune, ASignalStopsItAtAnyStageAndTheOldPlanStays) {
   write("p.toml", "format = 1");
   // The program ignores the signal. Its runs are the survey, the trials and the confirmation.
-  write("app", "trap '' TERM; echo >>runs; if [ $(wc -l <runs) = $1 ]; then kill $PPID; fi; simulated_app");
+  write("app",
+        "trap '' TERM; echo >>runs; if [ $(wc -l <runs) = $1 ]; then kill $PPID; fi; exec simulated_app");
   for (const std::string run : {"1", "2", "3"}) {
     const Outcome outcome = simulated("rm -f runs; warpwise tune -o p.toml -- sh app " + run);
     EXPECT_EQ(outcome.status, 143) << outcome.err;

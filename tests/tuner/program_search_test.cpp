@@ -139,7 +139,8 @@ TEST_F(WholeSearch, GivesUpAKernelThatDoesNotRepeatItsOwnResult) {
 
 TEST_F(WholeSearch, GoesOnInANewProcessWithoutTheShapeThatHung) {
   runner_.status_of = [](uint32_t block) { return block == 256 ? Answer::HUNG : Answer::DONE; };
-  EXPECT_THAT(search().rules().at(0).variant.block.x, testing::AnyOf(128, 512));
+  const uint32_t block = search().rules().at(0).variant.block.x;
+  EXPECT_TRUE(block == 128 || block == 512) << block;
   EXPECT_EQ(lost_processes_, 1);
   EXPECT_EQ(runner_.runs[256], 1);
 }

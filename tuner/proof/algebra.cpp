@@ -122,7 +122,7 @@ bool Algebra::keep_within(const Polynomial& of_indices, uint64_t most, bool may_
   for (const auto& [monomial, coefficient] : of_indices.terms()) {
     const bool is_negative = static_cast<int64_t>(coefficient) < 0;
     if (!counts_threads(monomial) || (is_negative && !may_be_negative)) return false;
-    const Wide size = is_negative ? -coefficient : coefficient;
+    const Wide size = is_negative ? uint64_t{0} - coefficient : coefficient;
     if (std::ranges::none_of(monomial, is_of_grid)) {
       // Each axis may be as long as a block while the axes change one at a time.
       fixed += size << (10 * monomial.size());
