@@ -101,10 +101,10 @@ Api load_api(const std::string& path, int driver_version) {
   const int driver_major = driver_version / 1000;
   void* library = path.empty() ? open_best(driver_major) : dlopen(path.c_str(), RTLD_LAZY);
   if (library == nullptr) throw Unavailable(std::string("CUPTI cannot be loaded (") + dlerror() + ")");
-  const Api api{library};
-  uint32_t version = 0;
-  api.check(api.get_version(&version), "give its version");
-  const int major = major_of(version);
+  Api api{library};
+  api.check(api.get_version(&api.version), "give its version");
+  const int major = major_of(api.version);
+  api.major = major;
   const std::string named = api.path() + " is from CUDA " + std::to_string(major);
   if (major > driver_major)
     throw Unavailable(named + ", and the driver is for CUDA " + std::to_string(driver_major));

@@ -22,6 +22,8 @@ class Unavailable : public std::runtime_error {
 // CUPTI's own functions, behind no hook.
 struct Api {
   void* library = nullptr;
+  uint32_t version = 0;  // as CUPTI_API_VERSION
+  int major = 0;         // of its CUDA release
 
   Import<decltype(cuptiGetVersion)> get_version{library, "cuptiGetVersion"};
   Import<decltype(cuptiGetResultString)> get_result_string{library, "cuptiGetResultString"};
@@ -66,6 +68,10 @@ struct Api {
   Import<decltype(cuptiRangeProfilerSetConfig)> range_profiler_set_config{library,
                                                                           "cuptiRangeProfilerSetConfig"};
   Import<decltype(cuptiRangeProfilerStart)> range_profiler_start{library, "cuptiRangeProfilerStart"};
+  Import<decltype(cuptiRangeProfilerPushRange)> range_profiler_push_range{library,
+                                                                          "cuptiRangeProfilerPushRange"};
+  Import<decltype(cuptiRangeProfilerPopRange)> range_profiler_pop_range{library,
+                                                                        "cuptiRangeProfilerPopRange"};
   Import<decltype(cuptiRangeProfilerStop)> range_profiler_stop{library, "cuptiRangeProfilerStop"};
   Import<decltype(cuptiRangeProfilerDecodeData)> range_profiler_decode_data{library,
                                                                             "cuptiRangeProfilerDecodeData"};

@@ -10,6 +10,8 @@ namespace {
 constexpr uint64_t kDrainLimitNs = kSecond;
 // How long later work is held back for a watched launch: at first, and after each timeout.
 constexpr uint64_t kWatchLimitsNs[] = {25 * kMillisecond, 100 * kMillisecond, 400 * kMillisecond};
+// With 12.6, where several processes start to measure at once, kernels fail with CUDA_ERROR_LAUNCH_FAILED.
+constexpr uint32_t kCupti128 = 26;
 constexpr uint64_t kIdleNs = 500 * kMillisecond;
 constexpr const char* kBudgetSpent =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
@@ -24,6 +26,10 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
   if (recording.settings.counters == false || budget_.is_spent()) turn_off("counters were turned off");
   if (api.range_profiler_enable.address() == nullptr)
     turn_off(api.path() + " has no range profiler, which came with CUDA 12.6");
+  if (api.version < kCupti128 && recording.settings.counters != true)
+    turn_off(api.path() +
+             " is older than CUDA 12.8, and can break a process that competes for the counters (--counters "
+             "measures anyway)");
   if (driver().ctx_record_event.address() == nullptr) turn_off("the driver is for a CUDA older than 12.5");
   if (recording.settings.has_other_ranks) note_deadlock_risk("is one of several ranks");
 }
@@ -125,7 +131,7 @@ bool Counters::start(const Submission& launch) {
     }
     has_measured_ = true;
     counter_set_ = budget_.counter_set_for(history, is_called_from("libtorch"));
-    profiler->start(counter_set_);
+    profiler->start(profiler->has_auto_ranges() ? counter_set_ : CounterSet::kOccupancy);
   } catch (const Unavailable& reason) {
     profiler.reset();
     recording_.catalog.note(Note::kNoCounters, reason.what());

@@ -23,7 +23,8 @@ RangeProfiler::Initialised::Initialised(const Api& api) : api_(api) {
 
 RangeProfiler::Initialised::~Initialised() {
   CUpti_Profiler_DeInitialize_Params deinitialize{CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
-  if (--users_ == 0) api_.profiler_deinitialize(&deinitialize);
+  // In CUDA 12 this call shuts all of CUPTI down, with its callbacks and activity records.
+  if (--users_ == 0 && api_.major >= 13) api_.profiler_deinitialize(&deinitialize);
 }
 
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)
@@ -68,7 +69,7 @@ void RangeProfiler::start(CounterSet counter_set) {
                                               .pConfig = metrics.image().data(),
                                               .counterDataImageSize = data.size(),
                                               .pCounterDataImage = data.data(),
-                                              .range = CUPTI_AutoRange,
+                                              .range = has_auto_ranges() ? CUPTI_AutoRange : CUPTI_UserRange,
                                               // Nobody replays, so the kernel runs once.
                                               .replayMode = CUPTI_UserReplay,
                                               .maxRangesPerPass = kMaxRanges,
@@ -78,10 +79,17 @@ void RangeProfiler::start(CounterSet counter_set) {
   api_.check(api_.range_profiler_set_config(&config), "set its counters up");
   CUpti_RangeProfiler_Start_Params start{CUpti_RangeProfiler_Start_Params_STRUCT_SIZE, nullptr, profiler_};
   api_.check(api_.range_profiler_start(&start), "start the GPU's counters");
+  if (has_auto_ranges()) return;
+  CUpti_RangeProfiler_PushRange_Params push{CUpti_RangeProfiler_PushRange_Params_STRUCT_SIZE, nullptr,
+                                            profiler_, "launch"};
+  api_.check(api_.range_profiler_push_range(&push), "start a range");
 }
 
 std::optional<Measurement> RangeProfiler::stop() {
   auto& [metrics, data] = *current_;
+  CUpti_RangeProfiler_PopRange_Params pop{CUpti_RangeProfiler_PopRange_Params_STRUCT_SIZE, nullptr,
+                                          profiler_};
+  if (!has_auto_ranges()) api_.check(api_.range_profiler_pop_range(&pop), "end a range");
   CUpti_RangeProfiler_Stop_Params stop{CUpti_RangeProfiler_Stop_Params_STRUCT_SIZE, nullptr, profiler_};
   api_.check(api_.range_profiler_stop(&stop), "stop the GPU's counters");
   CUpti_RangeProfiler_DecodeData_Params decode{CUpti_RangeProfiler_DecodeData_Params_STRUCT_SIZE, nullptr,

@@ -15,12 +15,16 @@ class RangeProfiler {
   RangeProfiler& operator=(const RangeProfiler&) = delete;
 
   void start(CounterSet counter_set);
+  // CUDA 12's profiler makes no range for a launch whose call has begun, so one is pushed around it. That
+  // range includes idle time, and is good only for the ratios to active cycles of CounterSet::kOccupancy.
+  [[nodiscard]] bool has_auto_ranges() const { return api_.major >= 13; }
   // Empty unless exactly one kernel ran since `start`.
   std::optional<Measurement> stop();
 
  private:
   // While CUPTI's profiler is initialised, all of the process's launches are serialised on the host, and 8
-  // threads launch five times slower. So it is initialised only while some context holds the counters.
+  // threads launch five times slower. So it is initialised only while some context holds the counters, where
+  // CUPTI allows that.
   class Initialised {
    public:
     explicit Initialised(const Api& api);

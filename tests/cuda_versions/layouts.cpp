@@ -135,9 +135,9 @@ void print_range_profiler() {
        SIZE(Profiler_Host_GetNumOfPasses), SIZE(Profiler_Host_EvaluateToGpuValues),
        SIZE(RangeProfiler_Enable), SIZE(RangeProfiler_Disable), SIZE(RangeProfiler_GetCounterDataSize),
        SIZE(RangeProfiler_CounterDataImage_Initialize), SIZE(RangeProfiler_SetConfig),
-       SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop), SIZE(RangeProfiler_DecodeData),
-       SIZE(RangeProfiler_GetCounterDataInfo), NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER),
-       NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
+       SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop), SIZE(RangeProfiler_PushRange),
+       SIZE(RangeProfiler_PopRange), SIZE(RangeProfiler_DecodeData), SIZE(RangeProfiler_GetCounterDataInfo),
+       NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER), NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
 #endif
 }
 // NOLINTEND(bugprone-sizeof-expression)

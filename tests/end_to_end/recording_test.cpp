@@ -246,6 +246,13 @@ TEST_F(Recording, GoesOnInTheLightModeWithoutCupti) {
                  R"({"complete": false, "launches": 0})");
 }
 
+TEST_F(Recording, Cuda12MeasuresOccupancyAndKeepsTracingButAnEarlyOneOnlyIfAsked) {
+  const Json found = record("--counters", "launch=10 sleep=1000 launch=10", "FAKE_OLD_CUPTI=1");
+  expect_members(found, R"({"complete": true, "mode": "full", "launches": 20})");
+  expect_members(kernel_of(found, "saxpy"), R"({"achieved_source": "measured", "dram_throughput": null})");
+  EXPECT_THAT(record("", "launch=2", "FAKE_OLD_CUPTI=1").dump(), HasSubstr("older than CUDA 12.8"));
+}
+
 TEST_F(Recording, HandsCuptiToAProfilerInMidRunAndMissesNoLaunch) {
   expect_members(record("", "launch=100 profiler=1 launch=50 profiled=50"),
                  R"({"complete": true, "lost_launches": 0, "mode": "mixed", "launches": 150})");

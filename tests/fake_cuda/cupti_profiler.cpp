@@ -15,6 +15,8 @@ CUptiResult outcome(const char* function) {
   return fake::context_outcome(function) != CUDA_SUCCESS ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
+bool is_of_cuda_12() { return fake::is_set("FAKE_OLD_CUPTI"); }
+
 }  // namespace
 
 extern "C" {
@@ -23,7 +25,9 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params*) {
   return fake::is_set("FAKE_COUNTERS_DENIED") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : outcome(__func__);
 }
 
-CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params*) { return outcome(__func__); }
+CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params*) {
+  return is_of_cuda_12() ? cuptiFinalize() : outcome(__func__);
+}
 
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* parameters) {
   parameters->pChipName = "GH100";
@@ -65,9 +69,16 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params*) {
   std::array<volatile char, size_t{199} << 10> stack;
   for (size_t end = stack.size(); end > 0; end -= 1024) stack[end - 1] = 0;
   ranges = 0;
-  if (!fake::fails(__func__)) fake::set_counted_ranges(&ranges);
+  if (!fake::fails(__func__) && !is_of_cuda_12()) fake::set_counted_ranges(&ranges);
   return outcome(__func__);
 }
+
+CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params*) {
+  fake::set_counted_ranges(&ranges);
+  return outcome(__func__);
+}
+
+CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params*) { return outcome(__func__); }
 
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params* parameters) {
   fake::forbid_in_capture();

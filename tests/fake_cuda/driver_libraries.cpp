@@ -9,9 +9,9 @@ struct CUlib_st {
 
 extern "C" {
 
-CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*options*/, void** /*values*/,
-                           unsigned /*count*/, CUlibraryOption* /*library_options*/, void** /*library_values*/,
-                           unsigned /*library_count*/) {
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*options*/,
+                           void** /*values*/, unsigned /*count*/, CUlibraryOption* /*library_options*/,
+                           void** /*library_values*/, unsigned /*library_count*/) {
   *library = new CUlib_st;
   return cuModuleLoadData(&(*library)->module, image);
 }

@@ -41,7 +41,7 @@ TEST_F(PlanFile, ReadsBackWhatWasWrittenWhateverTheNames) {
     Rule rule{name,           "00ab",
               name,           any_of(std::array{formats::Evidence::kChecked, formats::Evidence::kProved}),
               any(0, 1) == 1, extent(),
-              {extent()}, {.block = extent()}};
+              {extent()},     {.block = extent()}};
     if (rule.evidence == formats::Evidence::kProved)
       rule.free_axes = {{1, 0, 2}, any(0, 1) == 1 ? UINT64_MAX : any(1, 99999), any(1, 99999)};
     if (rule.evidence == formats::Evidence::kChecked) rule.variant.grid = extent();

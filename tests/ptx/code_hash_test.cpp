@@ -17,7 +17,8 @@ TEST(CodeHash, CoversTheDeclarationsThatAKernelReaches) {
   const std::string hash = hash_with(".global .u32 table[2] = {1, 2};" + used).value;
   EXPECT_EQ(hash_with(".global .u32 other;\n.global  .u32 table[2] = { 1,2 }; // note\n" + used).value, hash);
   EXPECT_NE(hash_with(".global .u32 table[2] = {1, 3};" + used).value, hash);
-  EXPECT_NE(hash_with(".global .u32 table[2] = {1, 2}; .global .align 16 .u64 used = generic(table);").value, hash);
+  EXPECT_NE(hash_with(".global .u32 table[2] = {1, 2}; .global .align 16 .u64 used = generic(table);").value,
+            hash);
 }
 
 TEST(CodeHash, MatchesWhatTheFirstReleaseWroteIntoPlans) {

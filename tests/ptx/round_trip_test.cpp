@@ -77,7 +77,8 @@ class RoundTrip : public Sandbox {
       }
     }
     count = std::min(count, units.size());
-    for (size_t index = 0; index < count; ++index) expect_same_machine_code(units[index * units.size() / count]);
+    for (size_t index = 0; index < count; ++index)
+      expect_same_machine_code(units[index * units.size() / count]);
     units_ += count;
   }
 
@@ -108,9 +109,11 @@ TEST_F(RoundTrip, NamesResolveAsInPtxas) {
 }
 
 TEST_F(RoundTrip, OfTheExamples) {
-  if (!std::filesystem::exists(BUILD_FOLDER "/examples/vector_add")) GTEST_SKIP() << "the examples are not built";
+  if (!std::filesystem::exists(BUILD_FOLDER "/examples/vector_add"))
+    GTEST_SKIP() << "the examples are not built";
   for (const auto& file : std::filesystem::directory_iterator(BUILD_FOLDER "/examples")) {
-    if (file.is_regular_file() && !file.path().has_extension()) expect_same_machine_code_in(file, 1, SIZE_MAX);
+    if (file.is_regular_file() && !file.path().has_extension())
+      expect_same_machine_code_in(file, 1, SIZE_MAX);
   }
   EXPECT_GE(units_, 3);
 }
@@ -134,10 +137,12 @@ TEST_F(RoundTrip, OfTheToolkitsLibraries) {
   const char* wanted = std::getenv("ROUND_TRIP_UNITS");
   for (const auto& file : std::filesystem::directory_iterator(TOOLKIT_LIBRARY_FOLDER)) {
     const std::string name = file.path().filename();
-    if (name.find(".so.") == std::string::npos || !seen.insert(std::filesystem::canonical(file)).second) continue;
+    if (name.find(".so.") == std::string::npos || !seen.insert(std::filesystem::canonical(file)).second)
+      continue;
     if (wanted != nullptr) {
       expect_same_machine_code_in(file, std::stoul(wanted), 2'000'000);
-    } else if (name.starts_with("libcublas.") || name.starts_with("libcusparse.") || name.starts_with("libcusolver.")) {
+    } else if (name.starts_with("libcublas.") || name.starts_with("libcusparse.") ||
+               name.starts_with("libcusolver.")) {
       expect_same_machine_code_in(file, 2, 100'000);
     }
   }

@@ -126,7 +126,8 @@ class InterpretedThread {
     if (opcode == "add") return a + b;
     if (opcode == "sub") return a - b;
     if (opcode == "neg") return -a;
-    if (ptx::is_listed(" mul mad mul24 mad24 ", opcode)) return product_of(instruction, type, a, b) + source(3);
+    if (ptx::is_listed(" mul mad mul24 mad24 ", opcode))
+      return product_of(instruction, type, a, b) + source(3);
     if (opcode == "div") return b == 0 ? -1 : a / b;
     if (opcode == "min") return std::min(a, b);
     if (opcode == "and") return a & b;

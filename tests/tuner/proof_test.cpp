@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/sandbox.h"
 #include "text/input_error.h"
 #include "tuner/inspection.h"
-#include "tests/support/sandbox.h"
 
 namespace warpwise::tuner {
 namespace {
@@ -35,7 +35,8 @@ const std::string kStoreWide = " st.global.u64 [out], %rd1;";
 const std::string kStoreIndex = " st.global.u32 [out], g;";
 
 const std::string kDeclarations =
-    ".extern .shared .b8 common[]; .extern .func elsewhere(); .extern .func vprintf(); .extern .func __assertfail();";
+    ".extern .shared .b8 common[]; .extern .func elsewhere(); .extern .func vprintf(); .extern .func "
+    "__assertfail();";
 
 TEST(Proof, HoldsInEveryAlgebraicFormWithNoBound) {
   for (const std::string& body : std::vector<std::string>{
@@ -44,8 +45,7 @@ TEST(Proof, HoldsInEveryAlgebraicFormWithNoBound) {
                kStore,
            "mul.wide.u32 %rd2, c, b; cvt.u64.u32 %rd3, t; add.s64 %rd1, %rd2, %rd3;" + kStoreWide,
            "sub.s32 %r2, n, c; not.b32 %r3, t; mad.lo.s32 %r1, %r2, b, %r3;" + kStore,
-           "mov.u32 %r1, g; L:" + kStore +
-               "mad.lo.s32 %r1, n, b, %r1; setp.lt.s32 %p1, %r1, u; @%p1 bra L;",
+           "mov.u32 %r1, g; L:" + kStore + "mad.lo.s32 %r1, n, b, %r1; setp.lt.s32 %p1, %r1, u; @%p1 bra L;",
            "mul.lo.s32 %r2, c, b; L: add.s32 %r1, %r2, t; add.s32 %r2, %r2, u; setp.lt.s32 %p1, %r1, 99; "
            "@%p1 "
            "bra L;" +
@@ -128,9 +128,9 @@ TEST(Proof, AllowsOnlyWhatIsOnTheList) {
            {"mov.u32 %r1, %smid;", "lane, warp or SM"},
            {"mov.u64 %rd1, %clock64;", "clock"},
            {"atom.global.exch.b32 %r1, [out], 1;", "atomics"},
-{"setp.lt.u32 %p1, g, 64; @%p1 bra.uni L; L:", "uni"},
-{".pragma \"enable_smem_spilling\";", "enable_smem_spilling"},
-{"st.global.u32 [out], nowhere;", "nowhere"},
+           {"setp.lt.u32 %p1, g, 64; @%p1 bra.uni L; L:", "uni"},
+           {".pragma \"enable_smem_spilling\";", "enable_smem_spilling"},
+           {"st.global.u32 [out], nowhere;", "nowhere"},
            {"ld .volatile .global.u32 %r1, [out];", "volatile or ordered"},
            {"st.release.gpu.u32 [out], g;", "volatile or ordered"},
            {"fence.sc.gpu;", "fence"},
@@ -170,7 +170,8 @@ TEST(Proof, SeesEveryWriteToARegister) {
       ".func scale(.reg .b32 r) { mul.lo.s32 r, r, %tid.x; st.global.u32 [0], r; ret; }";
   // The index is right as long as %r2 stays 0.
   const auto is_proved = [&](const std::string& write) {
-    return verdict_on("mov.u32 %r2, 0; mov.u32 %r3, 0;" + write + "mad.lo.s32 %r1, %r2, t, g;" + kStore, "", functions)
+    return verdict_on("mov.u32 %r2, 0; mov.u32 %r3, 0;" + write + "mad.lo.s32 %r1, %r2, t, g;" + kStore, "",
+                      functions)
         .free_axes.any();
   };
   EXPECT_TRUE(is_proved(""));
@@ -187,8 +188,9 @@ TEST(Proof, SeesEveryWriteToARegister) {
 
 TEST(Proof, TakesOneCommutativeAtomicWhoseMemoryNothingElseTouches) {
   const auto with = [](const std::string& atomics) {
-    return verdict_on("mov.u64 %rd2, bins; mul.wide.u32 %rd3, g, 4; add.s64 %rd4, %rd2, %rd3;" + atomics + kStoreIndex,
-                      "", ".global .u32 bins[64];");
+    return verdict_on(
+        "mov.u64 %rd2, bins; mul.wide.u32 %rd3, g, 4; add.s64 %rd4, %rd2, %rd3;" + atomics + kStoreIndex, "",
+        ".global .u32 bins[64];");
   };
   for (const char* operation : {"add.u32", "min.s32", "max.u32", "and.b32", "or.b32", "xor.b32"})
     EXPECT_TRUE(with(fmt::format("atom.global.{} %r2, [%rd4], g;", operation)).free_axes.any()) << operation;

@@ -31,15 +31,17 @@ std::string random_index() {
 std::string random_step() {
   const std::string to = one_of("part", "part", "n", "g");
   const std::string from = any(0, 3) > 0 ? to : one_of("t", "b", "c", "part", "g", "u");
-  const std::string other = one_of("u", "u", "u", "n", "n", "g", "b", "part", "%tid.y", "%ntid.y", "%ctaid.y");
+  const std::string other =
+      one_of("u", "u", "u", "n", "n", "g", "b", "part", "%tid.y", "%ntid.y", "%ctaid.y");
   const uint32_t bits = any_of(std::array{0U, 1U, 8U, 16U, 24U});
   const std::string form = one_of(
-      "add.s32 {0}, {1}, {2};", "sub.s32 {0}, {1}, {2};", "mul.lo.s32 {0}, {1}, {2};", "add.sat.s32 {0}, {1}, {2};",
-      "mul.hi.u32 {0}, {1}, {2};", "mul24.lo.{5}32 {0}, {1}, 1;", "min.{5}32 {0}, {1}, {2};",
-      "and.b32 {0}, {1}, {4};", "or.b32 {0}, {1}, {3};", "xor.b32 {0}, {1}, {3};",
+      "add.s32 {0}, {1}, {2};", "sub.s32 {0}, {1}, {2};", "mul.lo.s32 {0}, {1}, {2};",
+      "add.sat.s32 {0}, {1}, {2};", "mul.hi.u32 {0}, {1}, {2};", "mul24.lo.{5}32 {0}, {1}, 1;",
+      "min.{5}32 {0}, {1}, {2};", "and.b32 {0}, {1}, {4};", "or.b32 {0}, {1}, {3};", "xor.b32 {0}, {1}, {3};",
       "not.b32 {0}, {1}; neg.s32 {0}, {0};", "shl.b32 {0}, {1}, {3}; shr.{5}32 {0}, {0}, {3};",
-      "mul.lo.s32 {0}, {1}, 4; div.{5}32 {0}, {0}, 4;", "cvt.{5}16.{6}32 {0}, {1};", "cvt.{5}32.{6}16 {0}, {1};",
-      "cvt.{5}32.{6}8 {0}, {1};", "cvt.sat.{5}16.{6}32 {0}, {1};", "cvt.sat.u32.s32 {0}, {1};",
+      "mul.lo.s32 {0}, {1}, 4; div.{5}32 {0}, {0}, 4;", "cvt.{5}16.{6}32 {0}, {1};",
+      "cvt.{5}32.{6}16 {0}, {1};", "cvt.{5}32.{6}8 {0}, {1};", "cvt.sat.{5}16.{6}32 {0}, {1};",
+      "cvt.sat.u32.s32 {0}, {1};",
       "cvt.{5}64.{6}32 w, {1}; shl.b64 w, w, {3}; shr.{5}64 w, w, {3}; cvt.u32.u64 {0}, w;",
       "mul.wide.{5}32 w, {1}, 4; shr.u64 w, w, 2; cvt.u32.u64 {0}, w;",
       "cvt.u64.u32 w, {2}; ld.global.u32 i, [w]; add.s32 {0}, {1}, i;",
@@ -69,8 +71,8 @@ std::string random_statement(int label) {
   return one_of(
       step, step, fmt::format("{0} bra L{1}; {2} L{1}:", guard, label, step),
       fmt::format("{0} bra L{1}; {2} L{1}:", guard, label, store), guard + one_of("ret;", store),
-      fmt::format("mov.u32 turn, 0; L{0}: {1} add.s32 turn, turn, 1; setp.lt.u32 p, turn, 3; @p bra L{0};", label,
-                  step));
+      fmt::format("mov.u32 turn, 0; L{0}: {1} add.s32 turn, turn, 1; setp.lt.u32 p, turn, 3; @p bra L{0};",
+                  label, step));
 }
 
 struct RandomKernel {
@@ -132,9 +134,9 @@ TEST(RandomProof, AProvedKernelWritesTheSameInEveryShapeOfASmallGrid) {
     const Dim3 block{any(2, 3), any(1, 2), any(1, 2)};
     const uint32_t argument = any_of(std::array{0U, 1U, 7U});
     const auto original = kernel.run(grid, block, argument);
-    for (const Dim3 other : {Dim3{1, block.y, block.z}, Dim3{2 * block.x, block.y, block.z},
-                             Dim3{block.x, 3 - block.y, block.z}, Dim3{block.x, block.y, 3 - block.z},
-                             Dim3{1, 1, 1}}) {
+    for (const Dim3 other :
+         {Dim3{1, block.y, block.z}, Dim3{2 * block.x, block.y, block.z}, Dim3{block.x, 3 - block.y, block.z},
+          Dim3{block.x, block.y, 3 - block.z}, Dim3{1, 1, 1}}) {
       if (const auto other_grid = occupancy::regrid(kernel.free_axes, grid, block, other))
         RC_ASSERT(kernel.run(*other_grid, other, argument) == original);
     }
@@ -155,9 +157,10 @@ TEST(RandomProof, NoThreadOfAProvedKernelTellsTwoShapesOfAHugeGridApart) {
       const uint32_t argument = any_of(std::array{0U, 7U, 0x7fffffe0U, 0xffffffffU});
       const auto writes_in = [&](Dim3 size) {
         const auto narrow = [](uint64_t number) { return static_cast<uint32_t>(number); };
-        return run_thread(kernel.body,
-                          {{narrow(rank % size.x), 0, 0}, size, {narrow(rank / size.x), 0, 0}, {narrow(threads / size.x)}},
-                          argument);
+        return run_thread(
+            kernel.body,
+            {{narrow(rank % size.x), 0, 0}, size, {narrow(rank / size.x), 0, 0}, {narrow(threads / size.x)}},
+            argument);
       };
       const bool is_same = writes_in(block) == writes_in(new_block);
       differs = differs || !is_same;
