@@ -44,7 +44,7 @@ class ProbeRuns {
   }
 
  private:
-  doctor::Trial run(Words command, const std::string& name) {
+  doctor::Trial run(os::Words command, const std::string& name) {
     const std::string findings = folder_.path() / name;
     command.insert(command.end(), {self_, "doctor", "--probe", findings});
     application_.start(command, environment_.words());

@@ -59,6 +59,7 @@ constexpr KnownFix kCounterRemedies[] = {
      "NVreg_RestrictProfilingToAdminUsers=0` in a file under /etc/modprobe.d, and reboot."},
     {"holds the GPU's counters", kFreeCounters},
     {"no range profiler", kInstallCupti},
+    {"older than CUDA 12.8", kInstallCupti},
     {"the driver is for", kUpdateDriver},
     {"",
      "Counters are often closed under MIG, vGPU and confidential computing, and to a CUPTI that is older "

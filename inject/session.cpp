@@ -164,7 +164,7 @@ void start_session(CUresult init_result) noexcept {
     if (has_nothing_to_say || now_ns() >= environment.settings.until_ns || has_session.exchange(true)) return;
     for (const std::string& warning : environment.warnings) warn(warning);
 
-    auto* session = new Session(std::move(environment));
+    auto* session = std::make_unique<Session>(std::move(environment)).release();
     run_guarded(session->recording, [&] { session->attach(init_result); });
     session->writer.start([session](bool last) { return session->serve_outputs(last); });
     current_session = session;

@@ -73,7 +73,7 @@ void remember_deep_bound_module(const char* name) noexcept {
     for (const DeepBoundModule* module = deep_bound_modules; module != nullptr; module = module->next) {
       if (module->name == known) return;
     }
-    auto* added = new DeepBoundModule{known, deep_bound_modules};
+    auto* added = std::make_unique<DeepBoundModule>(DeepBoundModule{known, deep_bound_modules}).release();
     while (!deep_bound_modules.compare_exchange_weak(added->next, added)) {
     }
   });

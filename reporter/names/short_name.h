@@ -13,7 +13,4 @@ std::string launch_text(const Launch& launch);
 
 std::shared_ptr<const KernelName> name_kernel(const std::string& mangled);
 
-// "saxpy<<<4096, 32>>>".
-std::string launch_text(const Launch& launch);
-
 }  // namespace warpwise::reporter

@@ -112,7 +112,7 @@ TEST_F(DeviceCode, InspectFindsPtxInEachOfItsContainers) {
     EXPECT_EQ(json_of("warpwise inspect " + file)["kernels"], clean) << file;
   const std::string cubin = read("k.cubin");
   const ptx::CodeHash hash = inject::LoadedCode({cubin}, {90, 90}).code_hash("rows");
-  EXPECT_EQ(hash.value, clean[0]["code"]);
+  EXPECT_EQ(hash.value, clean[0]["code"].get<std::string>());
   EXPECT_TRUE(hash.matches(ptx::hash_text(cubin)));
 }
 

@@ -12,7 +12,8 @@ TEST_F(Files, OnlyAnEmptyFileOrOneOfTheSameKindIsReplaced) {
     write("main.cu", "int main() {}");
     expect_refusal(command + " -o main.cu -- echo ran", "--force");
     EXPECT_EQ(read("main.cu"), "int main() {}");
-    output_of(command + " --force -o main.cu -- true && " + command + " -o main.cu -- true");
+    output_of(command + " --force -o main.cu -- true");
+    output_of(command + " -o main.cu -- true");
     EXPECT_NE(read("main.cu"), "int main() {}");
     output_of(": >empty; " + command + " -o empty -- true");
   }

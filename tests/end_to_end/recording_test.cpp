@@ -311,7 +311,7 @@ TEST_P(FailingCall, WhicheverItIsTheProgramFinishesAndTheTraceSaysWhatIsMissing)
     for (const std::string way : {"", "--light"}) {
       // The light mode has no CUPTI, and a GPU that never finishes costs each measurement a second.
       if (way.empty() ? function == "cuEventQuery" : function.starts_with("cupti")) continue;
-      const std::string name = function + " " + way;
+      const std::string name = (function + " ").append(way);
       const Json found = record(way, "launch=10 graph=1",
                                 "FAKE_FAILS=" + function + " FAKE_FAILS_FROM=" + std::to_string(GetParam()));
       listed += kRemains.count(name);

@@ -11,7 +11,7 @@ namespace {
 
 template <typename... Texts>
 std::string one_of(Texts... texts) {
-  return any_of(std::array<std::string, sizeof...(Texts)>{texts...});
+  return any_of(std::array<std::string, sizeof...(Texts)>{std::move(texts)...});
 }
 
 // The kernel's index is `part + t`, until a random step changes `part`. g is the index, n the number of
@@ -98,6 +98,7 @@ struct RandomKernel {
     };
     std::vector<std::vector<Write>> threads;
     const auto size = static_cast<uint32_t>(block.volume());
+    threads.reserve(grid.volume() * size);
     for (uint32_t rank = 0; rank < grid.volume() * size; ++rank) {
       threads.push_back(
           run_thread(body, {within(rank % size, block), block, within(rank / size, grid), grid}, argument));

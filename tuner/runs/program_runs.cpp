@@ -17,7 +17,6 @@ namespace variables = os::variables;
 using namespace std::chrono_literals;
 using os::Ending;
 using os::Environment;
-using os::kOwnFailure;
 using wire::tuning::Opening;
 
 constexpr const char* kManyRanks =
