@@ -61,6 +61,18 @@ class RoundTrip : public Sandbox {
     EXPECT_EQ(assemble(ptx::to_text(unit, RegisterRenamer()), unit.target), original);
   }
 
+  // A library can be newer than the toolkit's ptxas.
+  bool is_known_version(const std::string& text) {
+    const std::string version = text.substr(text.find(".version"), std::string_view(".version 9.0").size());
+    if (!known_versions_.contains(version)) {
+      write("empty.ptx", version + "\n.target sm_75\n");
+      known_versions_[version] =
+          shell("PATH=$PATH:/usr/local/cuda/bin ptxas empty.ptx").err.find("Unsupported .version") ==
+          std::string::npos;
+    }
+    return known_versions_[version];
+  }
+
   // Of the units that have a kernel and at most `most_bytes`, it takes `count` that are spread over the file.
   void expect_same_machine_code_in(const std::filesystem::path& file, size_t count, size_t most_bytes) {
     SCOPED_TRACE(file);
@@ -72,7 +84,8 @@ class RoundTrip : public Sandbox {
     for (const binary::Fatbin& fatbin : binary::fatbins_in(code->contents)) {
       for (const binary::FatbinEntry& entry : fatbin.entries) {
         if (entry.kind != binary::FatbinEntry::Kind::kPtx || entry.unpacked_bytes > most_bytes) continue;
-        if (std::string text = entry.unpacked(); text.find(".entry") != std::string::npos)
+        if (std::string text = entry.unpacked();
+            text.find(".entry") != std::string::npos && is_known_version(text))
           units.emplace_back(text.c_str());
       }
     }
@@ -82,6 +95,7 @@ class RoundTrip : public Sandbox {
     units_ += count;
   }
 
+  std::map<std::string, bool> known_versions_;
   size_t units_ = 0;
 };
 
