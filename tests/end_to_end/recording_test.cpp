@@ -217,7 +217,8 @@ TEST_F(Recording, AStoppedCollectorNeverHoldsTheProgramAndEveryLaunchIsAccounted
 }
 
 TEST_F(Recording, TheLightModeMarksItsSamples) {
-  const Json found = record("--light", "launch=1000 tiny=1000 graph=4 changing-graph");
+  // The graph is long, or a slow host would rightly have all four of its samples dropped.
+  const Json found = record("--light", "launch=1000 tiny=1000 spiller-ms=50 graph=4 changing-graph");
   EXPECT_EQ(found["mode"], "light");
   const Json kernel = kernel_of(found, "saxpy", 8192);
   EXPECT_EQ(kernel["timing"], "sampled");

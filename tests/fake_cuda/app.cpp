@@ -353,6 +353,7 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
     {"kinds", launch_each_kind},
     {"deprecated", [](unsigned) { entry<CUresult(CUfunction, int, int)>("cuLaunchGrid")(&saxpy, 1, 1); }},
     {"graph", launch_graph},
+    {"spiller-ms", [](unsigned milliseconds) { spiller.duration_ns = uint64_t{milliseconds} * 1'000'000; }},
     {"capture", hold_capture},
     {"changing-graph", launch_changing_graph},
     {"reordered-graph", launch_reordered_graph},
