@@ -61,8 +61,7 @@ compare::Policy policy_with_options(const Arguments& arguments) {
 
 reporter::Summary checked_side(const Arguments& arguments, const Words& paths) {
   const reporter::Window window = window_of(arguments);
-  reporter::Summary side =
-      compare::read_side(window.is_whole() ? as_streams(paths) : as_files(paths), window);
+  reporter::Summary side = compare::read_side(as_recordings(paths, window), window);
   if (!side.complete && !arguments.has("allow-incomplete")) {
     throw InputError(side.gaps.front() +
                      ". Record it again, or compare what there is with --allow-incomplete");

@@ -68,6 +68,10 @@ Words as_files(Words names) {
   return names;
 }
 
+Words as_recordings(Words names, const reporter::Window& window) {
+  return window.is_whole() ? as_streams(std::move(names)) : as_files(std::move(names));
+}
+
 CheckedPlan checked_plan(const std::string& name) {
   const fs::path path = as_file(name);
   CheckedPlan checked{formats::read_plan(path), fs::absolute(path)};

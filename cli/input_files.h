@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "formats/plan.h"
+#include "reporter/analysis/window.h"
 
 // The names that a user gives for inputs. "-" is the standard input.
 namespace warpwise::cli {
@@ -13,6 +14,9 @@ Words as_streams(Words names);
 // Throws InputError.
 std::string as_file(const std::string& name);
 Words as_files(Words names);
+
+// For traces and logs, which a window that is not whole makes the reporter read twice.
+Words as_recordings(Words names, const reporter::Window& window);
 
 struct CheckedPlan {
   formats::Plan plan;

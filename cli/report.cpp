@@ -188,8 +188,7 @@ int report_command(const Words& words) {
   }
 
   const reporter::ReadOptions options = read_options(*arguments, name == "html");
-  const Words paths =
-      options.window.is_whole() ? as_streams(arguments->operands()) : as_files(arguments->operands());
+  const Words paths = as_recordings(arguments->operands(), options.window);
   Summary summary = reporter::with_advice(reporter::read_summary(paths, options));
   std::optional<reporter::compare::BudgetResult> budgets;
   if (arguments->has("check")) budgets = reporter::compare::check_budgets(summary, policy_of(*arguments));

@@ -16,12 +16,6 @@ namespace fs = std::filesystem;
 constexpr int kOldestMajor = 12;
 constexpr int kNewestMajor = 13;
 
-int major_of(uint32_t api_version) {
-  if (api_version >= 130000) return static_cast<int>(api_version / 10000);
-  // CUDA 12.1 still says 18, as 11.8 does, whose records are the same.
-  return api_version >= 18 ? 12 : 11;
-}
-
 std::string soname(int major) { return "libcupti.so." + std::to_string(major); }
 
 int find_runtime(dl_phdr_info* module, size_t /*size*/, void* path) {
@@ -65,6 +59,12 @@ void* open_best(int driver_major) {
 
 }  // namespace
 
+int Api::major() const {
+  if (version >= 130000) return static_cast<int>(version / 10000);
+  // CUDA 12.1 still says 18, as 11.8 does, whose records are the same.
+  return version >= 18 ? 12 : 11;
+}
+
 std::string Api::path() const {
   Dl_info info{};
   return dladdr(get_version.address(), &info) == 0 ? "libcupti" : info.dli_fname;
@@ -103,8 +103,7 @@ Api load_api(const std::string& path, int driver_version) {
   if (library == nullptr) throw Unavailable(std::string("CUPTI cannot be loaded (") + dlerror() + ")");
   Api api{library};
   api.check(api.get_version(&api.version), "give its version");
-  const int major = major_of(api.version);
-  api.major = major;
+  const int major = api.major();
   const std::string named = api.path() + " is from CUDA " + std::to_string(major);
   if (major > driver_major)
     throw Unavailable(named + ", and the driver is for CUDA " + std::to_string(driver_major));

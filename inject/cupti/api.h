@@ -23,7 +23,6 @@ class Unavailable : public std::runtime_error {
 struct Api {
   void* library = nullptr;
   uint32_t version = 0;  // as CUPTI_API_VERSION
-  int major = 0;         // of its CUDA release
 
   Import<decltype(cuptiGetVersion)> get_version{library, "cuptiGetVersion"};
   Import<decltype(cuptiGetResultString)> get_result_string{library, "cuptiGetResultString"};
@@ -78,6 +77,8 @@ struct Api {
   Import<decltype(cuptiRangeProfilerGetCounterDataInfo)> range_profiler_get_counter_data_info{
       library, "cuptiRangeProfilerGetCounterDataInfo"};
 
+  // Of its CUDA release.
+  [[nodiscard]] int major() const;
   [[nodiscard]] std::string path() const;
   [[nodiscard]] std::string name_of(CUptiResult result) const;
   // Throws Unavailable unless `result` is success.

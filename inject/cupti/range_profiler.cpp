@@ -24,7 +24,7 @@ RangeProfiler::Initialised::Initialised(const Api& api) : api_(api) {
 RangeProfiler::Initialised::~Initialised() {
   CUpti_Profiler_DeInitialize_Params deinitialize{CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
   // In CUDA 12 this call shuts all of CUPTI down, with its callbacks and activity records.
-  if (--users_ == 0 && api_.major >= 13) api_.profiler_deinitialize(&deinitialize);
+  if (--users_ == 0 && api_.major() >= 13) api_.profiler_deinitialize(&deinitialize);
 }
 
 RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal)

@@ -17,7 +17,7 @@ class RangeProfiler {
   void start(CounterSet counter_set);
   // CUDA 12's profiler makes no range for a launch whose call has begun, so one is pushed around it. That
   // range includes idle time, and is good only for the ratios to active cycles of CounterSet::kOccupancy.
-  [[nodiscard]] bool has_auto_ranges() const { return api_.major >= 13; }
+  [[nodiscard]] bool has_auto_ranges() const { return api_.major() >= 13; }
   // Empty unless exactly one kernel ran since `start`.
   std::optional<Measurement> stop();
 

@@ -75,20 +75,21 @@ void Trials::forget_contexts() {
   contexts_.clear();
 }
 
-std::optional<Offer> Trials::offer_if_due(const Launch& launch) {
+std::optional<OfferedLaunch> Trials::offer_if_due(const Launch& launch) {
   const Shape& shape = launch.call.shape;
   const std::lock_guard lock(mutex_);
   Kernel& kernel = kernels_.at({current_context(), launch.call.function});
   ShapeCounts& counts = kernel.counts[shape];
   if (++counts.launches <= counts.to_skip || !tuner_mutex_.try_lock()) return std::nullopt;
-  return Offer{.kernel = kernel.name,
-               .original = launch.original(),
-               .dynamic_shared_bytes = shape.dynamic_shared_bytes,
-               .launches = std::exchange(counts.launches, 0)};
+  return OfferedLaunch{.kernel = kernel.name,
+                       .original = launch.original(),
+                       .dynamic_shared_bytes = shape.dynamic_shared_bytes,
+                       .launches = std::exchange(counts.launches, 0)};
 }
 
 bool Trials::offer(const Launch& launch, const Prepare& prepare) {
-  std::optional<Offer> offer = note_kernel(launch.call.function) ? offer_if_due(launch) : std::nullopt;
+  std::optional<OfferedLaunch> offer =
+      note_kernel(launch.call.function) ? offer_if_due(launch) : std::nullopt;
   if (!offer) return false;
   const std::lock_guard one_exchange(tuner_mutex_, std::adopt_lock);
   bool has_launched = false;

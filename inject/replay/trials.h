@@ -47,7 +47,7 @@ class Trials {
     std::map<Shape, ShapeCounts> counts;
   };
 
-  std::optional<Offer> offer_if_due(const Launch& launch);
+  std::optional<OfferedLaunch> offer_if_due(const Launch& launch);
   uint64_t follow_orders(TunerConnection& tuner, const Launch& launch, Replay& replay,
                          const Prepare& prepare);
   Answer begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, const Prepare& prepare);

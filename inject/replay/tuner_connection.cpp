@@ -77,7 +77,7 @@ std::set<std::string> TunerConnection::say_hello(bool has_other_ranks) {
   return kernels;
 }
 
-void TunerConnection::send(const Offer& offer) {
+void TunerConnection::send(const OfferedLaunch& offer) {
   socket_.send(opening_with(tuning::Opening::kOfferFieldNumber, [&](pbf_writer& out) {
     using Message = tuning::Offer;
     put(out, Message::kKernelFieldNumber, offer.kernel);

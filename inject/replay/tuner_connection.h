@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "formats/variant.h"
+#include "formats/offered_launch.h"
 #include "proto/message_socket.h"
 #include "proto/tuning.pb.h"
 
@@ -12,15 +12,6 @@ namespace warpwise::inject {
 
 using OrderKind = wire::tuning::Order::Kind;
 using AnswerStatus = wire::tuning::Answer::Status;
-
-struct Offer {
-  std::string kernel;
-  std::string gpu;
-  Variant original;
-  uint32_t dynamic_shared_bytes = 0;
-  uint64_t launches = 0;
-  std::string why_not;
-};
 
 struct Order {
   OrderKind kind = wire::tuning::Order::FINISH;
@@ -64,7 +55,7 @@ class TunerConnection {
   // Returns the kernels whose launches the tuner wants.
   std::set<std::string> say_hello(bool has_other_ranks);
 
-  void send(const Offer& offer);
+  void send(const OfferedLaunch& offer);
   // Empty if the tuner has gone.
   std::optional<Order> receive_order();
   void send(const Answer& answer);

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "formats/variant.h"
+#include "formats/offered_launch.h"
 #include "proto/tuning.pb.h"
 
 namespace warpwise::tuner {
@@ -10,16 +10,6 @@ namespace warpwise::tuner {
 using Clock = std::chrono::steady_clock;
 using wire::tuning::Answer;
 using wire::tuning::Description;
-
-// A launch that the program is about to make. See Offer in proto/tuning.proto.
-struct OfferedLaunch {
-  std::string kernel;
-  std::string gpu;
-  Variant original;
-  uint32_t dynamic_shared_bytes = 0;
-  uint64_t launches = 0;
-  std::string why_not;
-};
 
 // Runs variants of one offered launch. An answer that does not come within `timeout` has the status HUNG.
 class Runner {
