@@ -17,6 +17,7 @@
 #include "reporter/render/csv.h"
 #include "reporter/render/html.h"
 #include "reporter/render/json.h"
+#include "reporter/render/markdown.h"
 #include "reporter/render/perfetto.h"
 #include "reporter/render/profile_log.h"
 #include "reporter/render/text.h"
@@ -37,6 +38,7 @@ constexpr Format kFormats[] = {
     {"text", nullptr, true},
     {"json", reporter::render_json, true},
     {"csv", reporter::render_csv},
+    {"markdown", reporter::render_markdown, true},
     {"html", nullptr, true},
     {"perfetto", nullptr},
     {"cuda-profile", nullptr, true},
@@ -48,21 +50,24 @@ Syntax report_syntax() {
   return {
       "report",
       "FILE...",
-      "Shows where the GPU's time went, how well each kernel fills it, and what to try. A FILE is a trace or "
-      "a\n"
-      "CUDA_PROFILE log, and several are the processes of one run.",
+      "Shows where a run's time went, how well each kernel fills the GPU, and what to try. A FILE is a "
+      "trace\n"
+      "or a CUDA_PROFILE log, and several are the processes of one run.",
       "  warpwise report app.wwtrace\n"
+      "  warpwise report app.wwtrace --by line\n"
       "  warpwise report app.wwtrace --kernel 'gemm|stencil' --from 2\n"
       "  warpwise report app.wwtrace --format html -o report.html\n"
       "  warpwise report job.*.wwtrace --by rank\n"
       "  warpwise report app.wwtrace --format json -o baseline.json\n",
       {{"format", "FORMAT",
-        "text (default), json, csv, html, perfetto, cuda-profile, bencher or github-benchmark"},
+        "text (default), json, csv, markdown, html, perfetto, cuda-profile, bencher or github-benchmark"},
        kOutputOption,
        {"kernel", "REGEX", "only the kernels whose name matches, in full detail"},
        {"top", "N", "only the first N kernels"},
        {"sort", "KEY", "time (default), launches, median, occupancy, achieved, registers or name"},
-       {"by", "GROUP", "kernel (default), range for NVTX ranges, or rank for the stragglers of a job"},
+       {"by", "GROUP",
+        "kernel (default), line for your source lines, range for NVTX ranges, or rank for a job's "
+        "stragglers"},
        kFromOption,
        kToOption,
        {"runs", nullptr, "the files are repeats, not the processes of one run"},
@@ -80,15 +85,18 @@ const auto& chosen(const Arguments& arguments, const std::string& option, const 
   return choices[arguments.choice_index(option, names)];
 }
 
-reporter::ReadOptions read_options(const Arguments& arguments, bool with_charts = false) {
-  const std::string group = arguments.choice("by", {"kernel", "range", "rank"});
-  if (group == "rank" && arguments.has("kernel"))
-    arguments.misuse("--by rank adds up all of each rank's kernels, so --kernel does not apply");
+reporter::ReadOptions read_options(const Arguments& arguments, std::string_view format) {
+  const std::string group = arguments.choice("by", {"kernel", "line", "range", "rank"});
+  if ((group == "rank" || group == "line") && arguments.has("kernel"))
+    arguments.misuse(
+        fmt::format("--by {0} adds up all of each {0}'s kernels, so --kernel does not apply", group));
   return {.window = window_of(arguments),
           .files_are_runs = arguments.has("runs"),
           .by_range = group == "range",
           .by_rank = group == "rank",
-          .with_charts = with_charts,
+          .by_line = group == "line" || format == "markdown",
+          .with_time = format != "cuda-profile" && format != "perfetto",
+          .with_charts = format == "html",
           .jobs = arguments.number("jobs", 1, 256).value_or(0)};
 }
 
@@ -126,7 +134,7 @@ void write_log(const Arguments& arguments, const Destination& destination) {
   check_listing(arguments, "cuda-profile", {"kernel", "top", "sort", "by", "from", "to", "check"});
   const formats::LogOptions options = log_options(arguments);
   const Words paths = as_files(arguments.operands());
-  const Summary summary = reporter::read_summary(paths, read_options(arguments));
+  const Summary summary = reporter::read_summary(paths, read_options(arguments, "cuda-profile"));
   destination.write([&](std::ostream& out) { reporter::render_profile_log(paths, summary, options, out); });
 }
 
@@ -135,7 +143,7 @@ void write_timeline(const Arguments& arguments, const Destination& destination,
   check_listing(arguments, "perfetto", {"top", "sort", "by", "check"});
   if (!arguments.has("output") && isatty(STDOUT_FILENO) != 0)
     arguments.misuse("--format perfetto is not text, so name a file, such as -o app.pftrace");
-  const reporter::ReadOptions options = read_options(arguments);
+  const reporter::ReadOptions options = read_options(arguments, "perfetto");
   const Words paths = as_files(arguments.operands());
   reporter::Recording recording = reporter::read_recording(paths, options);
   if (!recording.has_start_times)
@@ -187,7 +195,7 @@ int report_command(const Words& words) {
     return 0;
   }
 
-  const reporter::ReadOptions options = read_options(*arguments, name == "html");
+  const reporter::ReadOptions options = read_options(*arguments, name);
   const Words paths = as_recordings(arguments->operands(), options.window);
   Summary summary = reporter::with_advice(reporter::read_summary(paths, options));
   std::optional<reporter::compare::BudgetResult> budgets;

@@ -44,7 +44,7 @@ Syntax run_syntax() {
        {"capture-range", nullptr, "record only between cudaProfilerStart and cudaProfilerStop"},
        {"delay", "TIME", "start recording this long after the program starts"},
        {"duration", "TIME", "record for this long, then report while the program runs on"},
-       {"repeat", "N", "run the program N times into one trace"},
+       {"repeat", "N", "run the program N times into one trace; only the first reads counters"},
        {"plan", "FILE", "record the program with the launch shapes of a plan from `warpwise tune`"},
        {"top", "N", "show N kernels"},
        {"quiet,q", nullptr, "print no report"}},
@@ -139,6 +139,8 @@ class Recorder {
     for (uint64_t run = 1; run <= repeats_; ++run) {
       ending = record_once();
       if (run == repeats_) break;
+      // Counters hardly change from run to run, and reading them holds the program up.
+      environment_.set(variables::kCounters, "0");
       if (!ending) ending = application_.wait();
       if (ending->status == 0 && !application_.interruption() && !trace_->failure()) continue;
       trace_->add_note(wire::Note::INCOMPLETE, fmt::format("only {} of the {} repeats ran", run, repeats_));

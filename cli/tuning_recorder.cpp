@@ -42,7 +42,8 @@ TuningRecorder::Result TuningRecorder::program_ended() {
   collector_.reset();
   trace_->end();
   // A rule is judged by the very grids that it covers, so none are folded.
-  const reporter::Summary summary = reporter::read_summary({trace_->path()}, {.max_grids = SIZE_MAX});
+  const reporter::Summary summary =
+      reporter::read_summary({trace_->path()}, {.with_time = false, .max_grids = SIZE_MAX});
   Result result{profile_of(summary)};
   for (const std::string& gap : summary.gaps)
     result.cautions.push_back("A run's times leave something out: " + gap + ".");

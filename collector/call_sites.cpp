@@ -1,5 +1,8 @@
 #include "collector/call_sites.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "os/framework_module.h"
 
 namespace warpwise::collector {
@@ -8,6 +11,7 @@ namespace {
 constexpr size_t kMaxOpenModules = 64;
 constexpr size_t kMaxTextBytes = 4096;
 constexpr int kMaxFrames = 256;
+constexpr size_t kEmitAtBytes = size_t{1} << 20;
 
 }  // namespace
 
@@ -29,10 +33,13 @@ const std::vector<binary::SourceLocation>& CallSites::locations_of(const wire::F
 std::optional<wire::CallStack> CallSites::resolve(const wire::CallStack& stack) {
   wire::CallStack resolved;
   resolved.set_configuration(stack.configuration());
+  resolved.set_site(stack.site());
+  // The one native frame of a Python site is the function that the user's line called.
+  const bool is_of_python = std::ranges::any_of(stack.frames(), &wire::Frame::is_python);
   bool has_names = false;
   for (const wire::Frame& frame : stack.frames()) {
     if (resolved.frames_size() >= kMaxFrames) break;
-    if (os::is_framework_module(frame.module())) {
+    if (frame.is_python() || (!is_of_python && os::is_framework_module(frame.module()))) {
       *resolved.add_frames() = frame;
       continue;
     }
@@ -45,6 +52,27 @@ std::optional<wire::CallStack> CallSites::resolve(const wire::CallStack& stack) 
     }
   }
   return has_names ? std::optional(std::move(resolved)) : std::nullopt;
+}
+
+void CallSites::resolve(const wire::Batch& batch, const proto::BatchHandler& emit) {
+  wire::Batch resolved;
+  size_t bytes = 0;
+  const auto flush = [&] {
+    resolved.set_process_id(batch.process_id());
+    if (std::exchange(bytes, 0) > 0) emit(resolved);
+    resolved.Clear();
+  };
+  for (const auto& [stacks, add] : {std::pair(&batch.sites(), &wire::Batch::add_sites),
+                                    {&batch.call_stacks(), &wire::Batch::add_call_stacks}}) {
+    for (const wire::CallStack& stack : *stacks) {
+      std::optional<wire::CallStack> named = resolve(stack);
+      if (!named) continue;
+      bytes += named->ByteSizeLong();
+      *(resolved.*add)() = std::move(*named);
+      if (bytes >= kEmitAtBytes) flush();
+    }
+  }
+  flush();
 }
 
 }  // namespace warpwise::collector

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "binary/source_lines.h"
-#include "proto/events.pb.h"
+#include "proto/batch_stream.h"
 
 namespace warpwise::collector {
 
 // Puts names and lines to call stacks while their modules are at hand, so that a trace stands alone.
 class CallSites {
  public:
-  // Empty if there is nothing to add to the stack.
-  std::optional<wire::CallStack> resolve(const wire::CallStack& stack);
+  // Gives `emit` batches with those of the stacks and sites of `batch` to which there is something to add.
+  void resolve(const wire::Batch& batch, const proto::BatchHandler& emit);
 
  private:
   struct Module {
@@ -23,6 +23,7 @@ class CallSites {
     binary::SourceLines lines;
     std::map<uint64_t, std::vector<binary::SourceLocation>> resolved;
   };
+  std::optional<wire::CallStack> resolve(const wire::CallStack& stack);
   const std::vector<binary::SourceLocation>& locations_of(const wire::Frame& frame);
 
   std::map<std::string, Module> modules_;

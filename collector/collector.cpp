@@ -145,8 +145,7 @@ class Collector::Server {
         for (Sink* sink : sinks_) sink->receive(stream.id, batch_, frame->framed);
         // Another user must not have files read with the collector's rights.
         if (!stream.is_own_users) continue;
-        for (const wire::CallStack& stack : batch_.call_stacks())
-          resolve_later(stream.id, batch_.process_id(), stack);
+        if (!batch_.call_stacks().empty() || !batch_.sites().empty()) resolve_later(stream.id, batch_);
       }
       return true;
     } catch (const InputError& error) {
@@ -157,14 +156,15 @@ class Collector::Server {
   }
 
   // Debug information can take seconds to read, and the streams must keep flowing meanwhile.
-  void resolve_later(StreamId stream, uint64_t process_id, const wire::CallStack& stack) {
-    asio::post(*resolver_, [this, stream, process_id, stack] {
-      auto resolved = call_sites_.resolve(stack);
-      if (!resolved) return;
-      wire::Batch batch;
-      batch.set_process_id(process_id);
-      *batch.add_call_stacks() = std::move(*resolved);
-      for (Sink* sink : sinks_) sink->add_resolved(stream, batch);
+  void resolve_later(StreamId stream, const wire::Batch& given) {
+    wire::Batch stacks;
+    stacks.set_process_id(given.process_id());
+    *stacks.mutable_call_stacks() = given.call_stacks();
+    *stacks.mutable_sites() = given.sites();
+    asio::post(*resolver_, [this, stream, stacks = std::move(stacks)] {
+      call_sites_.resolve(stacks, [&](const wire::Batch& resolved) {
+        for (Sink* sink : sinks_) sink->add_resolved(stream, resolved);
+      });
     });
   }
 

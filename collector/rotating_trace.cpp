@@ -22,6 +22,7 @@ wire::Batch definitions_in(const wire::Batch& batch) {
   *kept.mutable_configurations() = batch.configurations();
   *kept.mutable_ranges() = batch.ranges();
   *kept.mutable_call_stacks() = batch.call_stacks();
+  *kept.mutable_sites() = batch.sites();
   *kept.mutable_measurements() = batch.measurements();
   for (const wire::Note& note : batch.notes()) {
     if (note.kind() != wire::Note::INCOMPLETE) *kept.add_notes() = note;
@@ -69,6 +70,7 @@ std::string RotatingTrace::introduction(const Stream& stream) {
   first.set_launch_count(stream.written.launches());
   first.set_transfer_count(stream.written.transfers());
   first.set_span_count(stream.written.spans());
+  first.set_call_count(stream.written.calls());
   *first.mutable_earlier() = stream.written;
   std::string framed = frame(first);
   for (const std::string& definitions : stream.definitions) framed += frames_.encode(definitions);
@@ -84,6 +86,7 @@ void RotatingTrace::receive(StreamId id, const wire::Batch& batch, std::string_v
     stream.written.set_launches(std::max(stream.written.launches(), batch.launch_count()));
     stream.written.set_transfers(std::max(stream.written.transfers(), batch.transfer_count()));
     stream.written.set_spans(std::max(stream.written.spans(), batch.span_count()));
+    stream.written.set_calls(std::max(stream.written.calls(), batch.call_count()));
     stream.has_ended = stream.has_ended || batch.process_end();
   } else {
     unwritten_launches_ += batch.launches().configuration_size();

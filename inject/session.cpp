@@ -90,8 +90,10 @@ void Session::attach(CUresult init_result) {
     if (has_other_cupti_client) throw cupti::Unavailable(kOtherCuptiClient);
     if (!settings.other_injection.empty())
       throw cupti::Unavailable("another tool is injected (" + settings.other_injection + ")");
+    const uint64_t start_ns = now_ns();
     cupti_client = cupti::Client::attach(recording, register_exit_handler);
     recording.use_cupti();
+    recording.record_hold(start_ns);
   } catch (const cupti::Unavailable& reason) {
     if (has_interposer) return recording.fall_back(reason.what());
     recording.catalog.note(Note::kIncomplete,
@@ -126,6 +128,7 @@ bool Session::serve_outputs(bool last) {
     recording.queue.take(pending);
     sort_by_start(pending.events);
     sort_by_start(pending.spans);
+    sort_by_start(pending.calls);
     for (const auto& output : outputs)
       output->write(pending, {.light = recording.is_light(), .last = ends, .may_go_on = may_go_on});
   });

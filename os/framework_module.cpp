@@ -6,6 +6,19 @@ namespace warpwise::os {
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+bool is_users_python(std::string_view file, std::string_view function) {
+  if (file.starts_with('<')) {
+    // "<string>" is `python -c`, but also the functions that dataclasses and the like make.
+    return file.starts_with("<stdin") || file.starts_with("<ipython-input") ||
+           file.starts_with("<python-input") || (file == "<string>" && function == "<module>");
+  }
+  constexpr std::string_view kFolders[] = {"/site-packages/", "/dist-packages/", "/lib/python3.",
+                                           "/lib64/python3.", "/torchinductor_", "/.triton/"};
+  return (file.ends_with(".py") || file.starts_with('/')) && std::ranges::none_of(kFolders, [&](auto folder) {
+           return file.find(folder) != std::string_view::npos;
+         });
+}
+
 bool is_framework_module(std::string_view path) {
   constexpr std::string_view kFolders[] = {"/site-packages/", "/dist-packages/", "/lib-dynload/",
                                            "/.triton/"};

@@ -4,6 +4,7 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "proto/frame.h"
@@ -50,13 +51,20 @@ void check_limits(std::string_view batch) {
     size.cells += std::max<size_t>(last_bytes, 1);
     if (size.cells > kMaxBatchCells) throw InputError("a batch has more than the limit of 4,194,304 cells");
   };
+  static_assert(+wire::Launches::kSubmissionsFieldNumber == +wire::Transfers::kSubmissionsFieldNumber);
+  const auto count_work_cells = [&](int number, std::string_view content) {
+    if (number == wire::Launches::kSubmissionsFieldNumber) for_each_field(content, count_cells);
+    count_cells(number, number == wire::Launches::kSubmissionsFieldNumber ? "" : content);
+  };
   for_each_field(batch, [&](int number, std::string_view content) {
     count_record(number, content);
     switch (number) {
       case wire::Batch::kLaunchesFieldNumber:
-      case wire::Batch::kTransfersFieldNumber:
+      case wire::Batch::kTransfersFieldNumber: return for_each_field(content, count_work_cells);
+      case wire::Batch::kCallsFieldNumber:
       case wire::Batch::kSpansFieldNumber: return for_each_field(content, count_cells);
       case wire::Batch::kCallStacksFieldNumber:
+      case wire::Batch::kSitesFieldNumber:
       case wire::Batch::kRunStartFieldNumber: return for_each_field(content, count_record);
       default: return;
     }
@@ -69,20 +77,35 @@ bool are_even(int rows, std::initializer_list<int> sizes) {
 
 template <typename Columns>
 bool has_even_columns(const Columns& columns, int rows, std::initializer_list<int> own_sizes) {
+  const wire::Submissions& calls = columns.submissions();
   return are_even(rows, own_sizes) &&
+         are_even(rows, {calls.thread_size(), calls.start_gap_ns_size(), calls.site_size()}) &&
          are_even(rows, {columns.start_gap_ns_size(), columns.duration_ns_size(), columns.stream_size(),
-                         columns.flags_size(), columns.host_ns_size()});
+                         columns.flags_size(), columns.host_ns_size(), columns.range_size()});
 }
 
 template <typename Columns, typename Row>
-void append_timed_row(Columns& columns, const Row& row, uint64_t& end_ns) {
-  if (columns.start_gap_ns().empty()) end_ns = 0;
-  columns.add_start_gap_ns(static_cast<int64_t>(row.start_ns - end_ns));
+void append_timed_row(Columns& columns, const Row& row, RowOrigin& origin) {
+  if (columns.start_gap_ns().empty()) origin = {};
+  columns.add_start_gap_ns(static_cast<int64_t>(row.start_ns - origin.end_ns));
   columns.add_duration_ns(row.duration_ns);
   columns.add_stream(row.stream);
   columns.add_flags(row.flags);
   columns.add_host_ns(row.host_ns);
-  end_ns = row.start_ns + row.duration_ns;
+  columns.add_range(row.range);
+  origin.end_ns = row.start_ns + row.duration_ns;
+
+  const Submission& call = row.submission;
+  if (call.thread == 0 && !columns.has_submissions()) return;
+  wire::Submissions& calls = *columns.mutable_submissions();
+  const int earlier_rows = columns.start_gap_ns_size() - 1;
+  calls.mutable_thread()->Resize(earlier_rows, 0);
+  calls.mutable_start_gap_ns()->Resize(earlier_rows, 0);
+  calls.mutable_site()->Resize(earlier_rows, 0);
+  const uint64_t call_ns = call.thread == 0 ? origin.call_ns : call.start_ns;
+  calls.add_thread(call.thread);
+  calls.add_start_gap_ns(static_cast<int64_t>(call_ns - std::exchange(origin.call_ns, call_ns)));
+  calls.add_site(call.site);
 }
 
 }  // namespace
@@ -100,12 +123,14 @@ void parse_batch(std::string_view bytes, wire::Batch& batch) {
   const wire::Launches& launches = batch.launches();
   const wire::Transfers& transfers = batch.transfers();
   const wire::Spans& spans = batch.spans();
-  if (!has_even_columns(launches, launches.configuration_size(),
-                        {launches.range_size(), launches.weight_size()}) ||
+  const wire::Calls& calls = batch.calls();
+  if (!has_even_columns(launches, launches.configuration_size(), {launches.weight_size()}) ||
       !has_even_columns(transfers, transfers.device_size(),
                         {transfers.kind_size(), transfers.bytes_size()}) ||
       !are_even(spans.range_size(), {spans.start_gap_ns_size(), spans.duration_ns_size(), spans.thread_size(),
-                                     spans.name_bytes_size()})) {
+                                     spans.name_bytes_size()}) ||
+      !are_even(calls.thread_size(), {calls.start_gap_ns_size(), calls.duration_ns_size(), calls.kind_size(),
+                                      calls.site_size()})) {
     throw InputError("a batch has columns of different lengths");
   }
   if (launches.configuration().empty()) batch.clear_launches();
@@ -140,15 +165,14 @@ std::optional<std::string> read_trace(std::istream& stream, const BatchHandler& 
 
 void RowAppender::append(const Launch& launch) {
   wire::Launches& columns = *batch_.mutable_launches();
-  append_timed_row(columns, launch, launch_end_ns_);
+  append_timed_row(columns, launch, launch_origin_);
   columns.add_configuration(launch.configuration);
-  columns.add_range(launch.range);
   columns.add_weight(launch.weight);
 }
 
 void RowAppender::append(const Transfer& transfer) {
   wire::Transfers& columns = *batch_.mutable_transfers();
-  append_timed_row(columns, transfer, transfer_end_ns_);
+  append_timed_row(columns, transfer, transfer_origin_);
   columns.add_device(transfer.device);
   columns.add_kind(transfer.kind);
   columns.add_bytes(transfer.bytes);
@@ -163,6 +187,17 @@ void RowAppender::append(const Span& span) {
   columns.add_thread(span.thread);
   columns.add_name_bytes(span.name_bytes);
   span_end_ns_ = span.start_ns + span.duration_ns;
+}
+
+void RowAppender::append(const Call& call) {
+  wire::Calls& columns = *batch_.mutable_calls();
+  if (columns.thread().empty()) call_end_ns_ = 0;
+  columns.add_thread(call.thread);
+  columns.add_start_gap_ns(static_cast<int64_t>(call.start_ns - call_end_ns_));
+  columns.add_duration_ns(call.duration_ns);
+  columns.add_kind(call.kind);
+  columns.add_site(call.site);
+  call_end_ns_ = call.start_ns + call.duration_ns;
 }
 
 }  // namespace warpwise::proto

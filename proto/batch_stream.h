@@ -36,26 +36,36 @@ auto cell(const Column& column, int row) {
   return column.empty() ? typename Column::value_type{} : column[row];
 }
 
-// Reads the columns that launches and transfers share. `end_ns` carries from one row to the next.
+// What the times of a row count from.
+struct RowOrigin {
+  uint64_t end_ns = 0;
+  uint64_t call_ns = 0;
+};
+
+// Reads the columns that launches and transfers share, and moves `origin` on to the next row.
 template <typename Row, typename Columns>
-Row timed_row(const Columns& columns, int index, uint64_t& end_ns) {
+[[gnu::always_inline]] inline Row timed_row(const Columns& columns, int index, RowOrigin& origin) {
   Row row;
-  row.start_ns = end_ns + static_cast<uint64_t>(cell(columns.start_gap_ns(), index));
+  row.start_ns = origin.end_ns + static_cast<uint64_t>(cell(columns.start_gap_ns(), index));
   row.duration_ns = cell(columns.duration_ns(), index);
   row.stream = cell(columns.stream(), index);
   row.flags = cell(columns.flags(), index);
   row.host_ns = cell(columns.host_ns(), index);
-  end_ns = row.start_ns + row.duration_ns;
+  row.range = cell(columns.range(), index);
+  origin.end_ns = row.start_ns + row.duration_ns;
+  if (!columns.has_submissions()) return row;
+  const wire::Submissions& calls = columns.submissions();
+  origin.call_ns += static_cast<uint64_t>(cell(calls.start_gap_ns(), index));
+  row.submission = {cell(calls.thread(), index), cell(calls.site(), index), origin.call_ns};
   return row;
 }
 
 template <typename Visit>
 void for_each_launch(const wire::Launches& columns, Visit visit) {
-  uint64_t end_ns = 0;
+  RowOrigin origin;
   for (int index = 0; index < columns.configuration_size(); ++index) {
-    auto launch = timed_row<Launch>(columns, index, end_ns);
+    auto launch = timed_row<Launch>(columns, index, origin);
     launch.configuration = columns.configuration(index);
-    launch.range = cell(columns.range(), index);
     launch.weight = cell(columns.weight(), index);
     visit(launch);
   }
@@ -63,9 +73,9 @@ void for_each_launch(const wire::Launches& columns, Visit visit) {
 
 template <typename Visit>
 void for_each_transfer(const wire::Transfers& columns, Visit visit) {
-  uint64_t end_ns = 0;
+  RowOrigin origin;
   for (int index = 0; index < columns.device_size(); ++index) {
-    auto transfer = timed_row<Transfer>(columns, index, end_ns);
+    auto transfer = timed_row<Transfer>(columns, index, origin);
     transfer.device = columns.device(index);
     const auto kind = static_cast<int>(cell(columns.kind(), index));
     if (wire::TransferKind_IsValid(kind)) transfer.kind = static_cast<wire::TransferKind>(kind);
@@ -86,6 +96,21 @@ void for_each_span(const wire::Spans& columns, Visit visit) {
   }
 }
 
+template <typename Visit>
+void for_each_call(const wire::Calls& columns, Visit visit) {
+  uint64_t end_ns = 0;
+  for (int index = 0; index < columns.thread_size(); ++index) {
+    const auto kind = static_cast<int>(cell(columns.kind(), index));
+    const Call call{columns.thread(index),
+                    end_ns + static_cast<uint64_t>(cell(columns.start_gap_ns(), index)),
+                    cell(columns.duration_ns(), index),
+                    wire::CallKind_IsValid(kind) ? static_cast<wire::CallKind>(kind) : wire::CALL_OTHER,
+                    cell(columns.site(), index)};
+    end_ns = call.start_ns + call.duration_ns;
+    visit(call);
+  }
+}
+
 // Fills the columns of a batch row by row.
 class RowAppender {
  public:
@@ -93,11 +118,13 @@ class RowAppender {
   void append(const Launch& launch);
   void append(const Transfer& transfer);
   void append(const Span& span);
+  void append(const Call& call);
 
  private:
   wire::Batch& batch_;
-  uint64_t launch_end_ns_ = 0;
-  uint64_t transfer_end_ns_ = 0;
+  RowOrigin launch_origin_;
+  RowOrigin transfer_origin_;
+  uint64_t call_end_ns_ = 0;
   uint64_t span_end_ns_ = 0;
 };
 

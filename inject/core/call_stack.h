@@ -1,14 +1,27 @@
 #pragma once
 
+#include <span>
+
 #include "inject/core/catalog.h"
 
+// The calling thread's native stack, by unwinding it. That takes microseconds.
 namespace warpwise::inject {
 
-// Adds the calling thread's stack to the catalog, if it is the first for this kernel and block.
-void capture_call_stack(Catalog& catalog, Configuration& configuration);
+struct ReturnAddress {
+  uintptr_t address = 0;
+  uintptr_t slot = 0;  // where on the stack it is kept
+};
+// Innermost first.
+std::vector<ReturnAddress> return_addresses(size_t most);
+// Those of them that are outside this library.
+std::vector<NativeFrame> native_frames(Catalog& catalog, std::span<const ReturnAddress> addresses);
 
-// Whether a module whose file name starts like this is on the calling thread's stack.
+// Whether a module whose file name starts like this is on the stack.
 bool is_called_from(std::string_view module_prefix);
+// Whether the thread's outermost function, after those of the C and C++ libraries, is in such a module.
+bool is_thread_of(std::string_view module_prefix);
+// The outermost frame below the first one of the module that holds `code`.
+std::optional<NativeFrame> frame_called_by(Catalog& catalog, const void* code);
 
 std::string program_path();
 

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "text/range_name.h"
+
 namespace warpwise::inject {
 namespace {
 
 constexpr size_t kMaxNameBytes = size_t{1} << 16;
 constexpr size_t kMaxNotes = 64;
 constexpr size_t kMaxCallStacks = size_t{1} << 14;
+constexpr size_t kMaxSites = size_t{1} << 14;
+constexpr size_t kMaxFoldedRanges = size_t{1} << 13;
 // The hardware allocates no fewer, and CUPTI and Nsight report what is allocated.
 constexpr uint32_t kFewestRegisters = 16;
 
@@ -102,12 +106,32 @@ uint32_t Catalog::intern_range_within(std::string_view path, std::atomic<size_t>
 }
 
 uint32_t Catalog::intern_range(std::string_view path) {
-  const uint32_t id = intern_range_within(path, launch_ranges_, kMaxRanges);
+  uint32_t id = intern_range_within(path, launch_ranges_, kMaxRanges);
+  if (id == 0)
+    id = intern_range_within(folded_range_name(path), launch_ranges_, kMaxRanges + kMaxFoldedRanges);
   return id != 0 ? id : intern_range_within("(too many ranges to tell apart)", launch_ranges_, SIZE_MAX);
 }
 
 uint32_t Catalog::intern_span_range(std::string_view path) {
   return intern_range_within(path, span_ranges_, kMaxRanges);
+}
+
+const std::string& Catalog::range_path(uint32_t id) const {
+  const std::lock_guard lock(mutex_);
+  return ranges_.at(id - 1).path;
+}
+
+uint32_t Catalog::intern_site(Frames frames) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = site_ids_.find(frames); known != site_ids_.end()) return known->second;
+  if (sites_.size() == kMaxSites) {
+    note_locked({Note::kGeneral,
+                 "after " + std::to_string(kMaxSites) + " call sites, new ones were recorded as unknown"});
+    return 0;
+  }
+  const auto id = static_cast<uint32_t>(sites_.size() + 1);
+  sites_.push_back({.site = id, .frames = frames});
+  return site_ids_[std::move(frames)] = id;
 }
 
 const std::string* Catalog::intern_module(std::string path) {
@@ -143,6 +167,7 @@ Catalog::Definitions Catalog::definitions_since(Cursor& cursor) const {
           entries_since(configurations_, cursor.configurations),
           entries_since(ranges_, cursor.ranges),
           entries_since(call_stacks_, cursor.call_stacks),
+          entries_since(sites_, cursor.sites),
           entries_since(notes_, cursor.notes)};
 }
 

@@ -23,7 +23,7 @@ class Catalog {
 
   // How much of each list an output has been given.
   struct Cursor {
-    size_t devices = 0, kernels = 0, configurations = 0, ranges = 0, call_stacks = 0, notes = 0;
+    size_t devices = 0, kernels = 0, configurations = 0, ranges = 0, call_stacks = 0, sites = 0, notes = 0;
   };
   struct Definitions {
     std::vector<const Device*> devices;
@@ -31,6 +31,7 @@ class Catalog {
     std::vector<const Configuration*> configurations;
     std::vector<const Range*> ranges;
     std::vector<const CallStack*> call_stacks;
+    std::vector<const CallStack*> sites;
     std::vector<const Note*> notes;
   };
 
@@ -44,10 +45,13 @@ class Catalog {
   Configuration* intern_configuration(const Kernel* kernel, const Device* device, Shape shape,
                                       uint32_t driver_blocks_per_sm);
   [[nodiscard]] uint32_t configuration_count() const { return configuration_count_; }
-  // Neither allocates or locks for a known path. When their room is used up, launches share one last range,
-  // and a span gets 0.
+  // Neither allocates or locks for a known path. When their room is used up, launches get the path without
+  // its numbers, and in the end share one last range. A span gets 0.
   uint32_t intern_range(std::string_view path);
   uint32_t intern_span_range(std::string_view path);
+  [[nodiscard]] const std::string& range_path(uint32_t id) const;
+  // 0 if the catalog is full.
+  uint32_t intern_site(Frames frames);
   const std::string* intern_module(std::string path);
 
   // True once for each kernel and block.
@@ -71,10 +75,12 @@ class Catalog {
   std::atomic<uint32_t> configuration_count_{0};
   std::deque<Range> ranges_;
   std::deque<CallStack> call_stacks_;
+  std::deque<CallStack> sites_;
+  std::map<Frames, uint32_t> site_ids_;
   std::deque<Note> notes_;
   std::unordered_map<std::string_view, std::vector<const Kernel*>> kernels_by_name_;
   std::map<std::tuple<const Kernel*, const Device*, Shape>, Configuration*> configurations_by_key_;
-  // Open addressing, about half full at most.
+  // Open addressing, under two thirds full.
   std::vector<std::atomic<const Range*>> ranges_by_path_{4 * kMaxRanges};
   std::atomic<size_t> launch_ranges_{0};
   std::atomic<size_t> span_ranges_{0};

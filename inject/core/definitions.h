@@ -73,13 +73,33 @@ struct Range {
   std::string path;
 };
 
+struct NativeFrame {
+  const std::string* module = nullptr;
+  uint64_t address = 0;
+
+  auto operator<=>(const NativeFrame&) const = default;
+};
+
+struct PythonFrame {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+
+  auto operator<=>(const PythonFrame&) const = default;
+};
+
+// Innermost first, so the native ones come before Python's.
+struct Frames {
+  std::vector<NativeFrame> native;
+  std::vector<PythonFrame> python;
+
+  auto operator<=>(const Frames&) const = default;
+};
+
 struct CallStack {
-  struct Frame {
-    const std::string* module = nullptr;
-    uint64_t address = 0;
-  };
   uint32_t configuration = 0;
-  std::vector<Frame> frames;
+  uint32_t site = 0;
+  Frames frames;
 };
 
 struct Measurement {

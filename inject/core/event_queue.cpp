@@ -11,12 +11,13 @@ bool is_described(const Event& event) {
 
 }  // namespace
 
-EventQueue::EventQueue(size_t event_bytes, size_t span_bytes, std::function<void()> wake)
+EventQueue::EventQueue(size_t event_bytes, size_t host_bytes, std::function<void()> wake)
     : capacity_(event_bytes / 2 / sizeof(Event)),
-      span_capacity_(span_bytes / 2 / sizeof(Span)),
+      host_capacity_(host_bytes / 2 / std::max(sizeof(Span), sizeof(HostCall))),
       wake_(std::move(wake)) {
   waiting_.events.reserve(capacity_);
-  waiting_.spans.reserve(span_capacity_);
+  waiting_.spans.reserve(host_capacity_);
+  waiting_.calls.reserve(host_capacity_);
 }
 
 void EventQueue::push(std::span<const Event> events) {
@@ -37,16 +38,25 @@ void EventQueue::push(std::span<const Event> events) {
   if (filling) wake_();
 }
 
-void EventQueue::push(const Span& span) {
+template <typename Row>
+void EventQueue::push_host_row(const Row& row, bool is_described, std::vector<Row>& rows, uint64_t& lost) {
   std::unique_lock lock(mutex_);
-  if (span.range == 0 || waiting_.spans.size() == span_capacity_) {
-    ++waiting_.lost_spans;
+  if (!is_described || rows.size() == host_capacity_) {
+    ++lost;
     return;
   }
-  waiting_.spans.push_back(span);
-  const bool filling = waiting_.spans.size() == span_capacity_ / 8;
+  rows.push_back(row);
+  const bool filling = rows.size() == host_capacity_ / 8;
   lock.unlock();
   if (filling) wake_();
+}
+
+void EventQueue::push(const Span& span) {
+  push_host_row(span, span.range != 0, waiting_.spans, waiting_.lost_spans);
+}
+
+void EventQueue::push(const HostCall& call) {
+  push_host_row(call, true, waiting_.calls, waiting_.lost_calls);
 }
 
 void EventQueue::push(const Measurement& measurement) {
@@ -66,11 +76,14 @@ void EventQueue::count_lost_launches(uint64_t count) {
 }
 
 void EventQueue::take(PendingEvents& taken) {
-  PendingEvents empty{.events = std::move(taken.events), .spans = std::move(taken.spans)};
+  PendingEvents empty{
+      .events = std::move(taken.events), .spans = std::move(taken.spans), .calls = std::move(taken.calls)};
   empty.events.clear();
   empty.events.reserve(capacity_);
   empty.spans.clear();
-  empty.spans.reserve(span_capacity_);
+  empty.spans.reserve(host_capacity_);
+  empty.calls.clear();
+  empty.calls.reserve(host_capacity_);
   const std::lock_guard lock(mutex_);
   taken = std::exchange(waiting_, std::move(empty));
   for (auto& entry : rejections_) taken.rejections.push_back(std::move(entry.second));

@@ -1,5 +1,6 @@
 #include "inject/core/handles.h"
 
+#include "inject/core/clock.h"
 #include "inject/core/driver.h"
 #include "inject/core/launch_call.h"
 #include "inject/core/thread_state.h"
@@ -105,8 +106,10 @@ std::optional<uint32_t> function_attribute(CUfunction function, CUfunction_attri
   return value;
 }
 
-Handles::Handles(Catalog& catalog)
-    : catalog_(catalog), slots_(std::make_unique<std::atomic<Entry*>[]>(kSlots)) {}
+Handles::Handles(Catalog& catalog, OnDelay on_delay)
+    : catalog_(catalog),
+      on_delay_(std::move(on_delay)),
+      slots_(std::make_unique<std::atomic<Entry*>[]>(kSlots)) {}
 
 std::atomic<Handles::Entry*>& Handles::slot_for(const Key& key) {
   for (size_t index = hash_of(key.function, key.context, key.shape);; ++index) {
@@ -133,9 +136,13 @@ Configuration* Handles::configuration(CUcontext context, CUfunction function, co
 
 Configuration* Handles::describe(const Key& key) {
   const CurrentContext current(key.context);
+  const uint64_t start_ns = now_ns();
   CUfunction function = function_of(key.function);
   auto kernel = describe_kernel(function);
   if (!kernel) return nullptr;
+  // The first question about a kernel makes the driver load it, which the launch would have done otherwise.
+  const uint64_t loaded_ns = ns_since(start_ns) >= kShortestLoadNs ? now_ns() : start_ns;
+  if (loaded_ns != start_ns) on_delay_(CallKind::kLoad, start_ns, loaded_ns);
   if (uses_device_runtime(function)) {
     catalog_.note(Note::kGeneral,
                   "launches from the device are not counted, and the program has kernels that can make them");
@@ -143,8 +150,11 @@ Configuration* Handles::describe(const Key& key) {
   Shape shape = key.shape;
   if (shape.cluster.volume() == 0) shape.cluster = compiled_cluster(function);
   if (shape.cluster.volume() == 0) shape.cluster = kNoExtent;
-  return catalog_.intern_configuration(catalog_.intern_kernel(std::move(*kernel)), device(key.context), shape,
-                                       driver_blocks_per_sm(function, shape));
+  Configuration* configuration =
+      catalog_.intern_configuration(catalog_.intern_kernel(std::move(*kernel)), device(key.context), shape,
+                                    driver_blocks_per_sm(function, shape));
+  on_delay_(CallKind::kHeld, loaded_ns, now_ns());
+  return configuration;
 }
 
 void Handles::remember(const Key& key, Configuration* configuration, uint64_t generation) {

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "inject/core/catalog.h"
+#include "inject/core/event_queue.h"
 
 namespace warpwise::inject {
 
@@ -15,7 +16,9 @@ namespace warpwise::inject {
 // never with a lock held.
 class Handles {
  public:
-  explicit Handles(Catalog& catalog);
+  // It is told of the time that describing a new launch takes.
+  using OnDelay = std::function<void(CallKind, uint64_t start_ns, uint64_t end_ns)>;
+  Handles(Catalog& catalog, OnDelay on_delay);
 
   // Both are null if the driver cannot describe the handle. A known launch takes no lock.
   Configuration* configuration(CUcontext context, CUfunction function, const Shape& shape);
@@ -47,6 +50,7 @@ class Handles {
   void remember(const Key& key, Configuration* configuration, uint64_t generation);
 
   Catalog& catalog_;
+  OnDelay on_delay_;
   std::atomic<uint64_t> generation_{0};
   // Open addressing, never more than half full. Entries are only ever added.
   std::unique_ptr<std::atomic<Entry*>[]> slots_;

@@ -3,8 +3,6 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
@@ -19,12 +17,9 @@ namespace {
 
 constexpr size_t kMaxStarted = 4096;
 
-uint32_t thread_id() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
-
 struct ThreadRanges {
   RangeStack pushed;
   size_t too_deep = 0;
-  uint32_t id = thread_id();
 };
 using OwnRanges = PerThread<ThreadRanges>;
 
@@ -50,7 +45,7 @@ void set_up() {
   pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
                  [] {
                    process().mutex.unlock();
-                   if (ThreadRanges* ranges = OwnRanges::find()) ranges->id = thread_id();
+                   thread_state.id = 0;
                  });
 }
 
@@ -100,7 +95,7 @@ Result or_else(Result fallback, Work work) noexcept {
 RangeStart starting_now() {
   const Recording* recording = Recording::active();
   const uint64_t start_ns = now_ns();
-  return {start_ns, OwnRanges::own().id, recording != nullptr && recording->window.is_open(start_ns)};
+  return {start_ns, thread_id(), recording != nullptr && recording->window.is_open(start_ns)};
 }
 
 // A span that begins or ends within the window is recorded whole. With no path it is counted as lost.
@@ -118,13 +113,26 @@ void record_span(const RangeStart& start, std::optional<std::string_view> path, 
   });
 }
 
+void show_range(Catalog& catalog, std::atomic<uint32_t>& shown) {
+  const std::string_view path = OwnRanges::own().pushed.path();
+  const uint32_t id = path.empty() ? 0 : catalog.intern_span_range(path);
+  shown.store(id != 0 || path.empty() ? id : catalog.intern_range(path), std::memory_order_relaxed);
+}
+
+void note_range_change() {
+  thread_state.has_new_range = true;
+  Recording* recording = thread_state.shared_range == nullptr ? nullptr : Recording::active();
+  if (recording != nullptr)
+    run_guarded(*recording, [&] { show_range(recording->catalog, *thread_state.shared_range); });
+}
+
 template <typename Text>
 int push(nvtxDomainHandle_t domain, Text text) {
   return or_else(-1, [&] {
     ThreadRanges& ranges = OwnRanges::own();
     if (ranges.pushed.is_full()) return static_cast<int>(ranges.pushed.depth() + ranges.too_deep++);
     ranges.pushed.push(domain, Name(text).text(), starting_now());
-    thread_state.has_new_range = true;
+    note_range_change();
     return static_cast<int>(ranges.pushed.depth() - 1);
   });
 }
@@ -140,7 +148,7 @@ int pop(nvtxDomainHandle_t domain) {
   if (!range) return -1;
   record_span(range->start, range->path, range->name_bytes);
   ranges.pushed.pop(domain);
-  thread_state.has_new_range = true;
+  note_range_change();
   return static_cast<int>(ranges.pushed.depth());
 }
 
@@ -240,6 +248,17 @@ bool attach_nvtx(const void* (*get_export_table)(uint32_t)) {
   domains.set(NVTX_CBID_CORE2_DomainCreateA, &in_default_domain<register_name<Text>, Text>);
   domains.set(NVTX_CBID_CORE2_DomainCreateW, &in_default_domain<register_name<Wide>, Wide>);
   return true;
+}
+
+void share_range(Catalog& catalog, std::atomic<uint32_t>& shown) {
+  thread_state.shared_range = &shown;
+  show_range(catalog, shown);
+}
+
+uint32_t current_range_within(Catalog& catalog, uint32_t outer) {
+  const ThreadRanges* ranges = OwnRanges::find();
+  if (ranges == nullptr || ranges->pushed.path().empty()) return outer;
+  return catalog.intern_range((catalog.range_path(outer) + '/').append(ranges->pushed.path()));
 }
 
 void learn_range(Catalog& catalog) {

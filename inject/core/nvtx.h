@@ -21,4 +21,9 @@ inline uint32_t current_range(Catalog& catalog) {
   return thread_state.range;
 }
 
+// From now on, keeps the range that the calling thread has pushed in `shown`, for other threads to read.
+void share_range(Catalog& catalog, std::atomic<uint32_t>& shown);
+// The calling thread's ranges, as if they were pushed inside another thread's.
+uint32_t current_range_within(Catalog& catalog, uint32_t outer);
+
 }  // namespace warpwise::inject

@@ -80,6 +80,12 @@ void call_on_own_stack(void (*work)(void*), void* argument) {
   warpwise_call_on_stack(argument, work, stack->bottom + kOwnStackBytes);
 }
 
+size_t thread_stack_above(uintptr_t address) {
+  find_room_on_thread_stack();
+  const uintptr_t below = address - (thread_state.roomy_stack_from - kNeededStackBytes);
+  return below < thread_state.stack_bytes ? thread_state.stack_bytes - below : 0;
+}
+
 bool find_room_on_thread_stack() {
   if (thread_state.roomy_stack_from != 0) return false;
   void* bottom = nullptr;
@@ -88,6 +94,7 @@ bool find_room_on_thread_stack() {
     pthread_attr_getstack(&attributes, &bottom, &bytes);
     pthread_attr_destroy(&attributes);
   }
+  thread_state.stack_bytes = bytes;
   thread_state.roomy_stack_from = reinterpret_cast<uintptr_t>(bottom) + kNeededStackBytes;
   thread_state.roomy_stack_bytes = bytes > kNeededStackBytes ? bytes - kNeededStackBytes : 0;
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - thread_state.roomy_stack_from <

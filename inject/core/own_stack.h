@@ -12,6 +12,8 @@ namespace warpwise::inject {
 void call_on_own_stack(void (*work)(void*), void* argument);
 // Fills in the bounds in thread_state at a thread's first call.
 bool find_room_on_thread_stack();
+// The bytes from `address` to the end of the thread's own stack. 0 on any other stack, such as a fiber's.
+size_t thread_stack_above(uintptr_t address);
 
 template <typename Work>
 void on_own_stack(Work work) {

@@ -7,16 +7,27 @@ namespace warpwise::inject {
 Recording::Recording(Settings given, std::function<void()> wake_writer)
     : settings(std::move(given)),
       window(settings),
-      handles(catalog),
-      // CUPTI's buffers get the other half.
-      queue(settings.buffer_bytes / 16 * 7, settings.buffer_bytes / 16, std::move(wake_writer)),
+      handles(catalog, [this](CallKind kind, uint64_t start_ns,
+                              uint64_t end_ns) { record_call(kind, start_ns, end_ns); }),
+      // CUPTI's buffers get half.
+      queue(settings.buffer_bytes / 16 * 7, settings.buffer_bytes / 32, std::move(wake_writer)),
       sampler(catalog, queue, settings.writes_log),
-      launch_caches(queue, window) {}
+      launch_caches(queue, window),
+      python(find_python()) {
+  if (!python.why_unreadable.empty())
+    catalog.note(Note::kGeneral, "Python's lines are not shown, because " + python.why_unreadable);
+}
 
 void Recording::fall_back(const std::string& reason) {
   catalog.note(Note::kGeneral, (is_light_.exchange(true) ? "recorded in the light mode, because "
                                                          : "went on in the light mode, because ") +
                                    reason);
+}
+
+void Recording::record_call(CallKind kind, uint64_t start_ns, uint64_t end_ns) {
+  if (is_light() || !settings.writes_trace || end_ns < start_ns || !window.is_open(end_ns)) return;
+  const bool is_call = kind != CallKind::kHeld && kind != CallKind::kUnrecorded;
+  queue.push(HostCall{kind, thread_id(), is_call ? thread_state.site : 0, start_ns, end_ns - start_ns});
 }
 
 void Recording::note_failure(const char* what) noexcept {

@@ -6,6 +6,7 @@
 #include "inject/core/event_queue.h"
 #include "inject/core/guard.h"
 #include "inject/core/handles.h"
+#include "inject/core/python_frames.h"
 #include "inject/core/sampler.h"
 #include "inject/core/thread_launch_cache.h"
 #include "inject/core/window.h"
@@ -28,6 +29,15 @@ class Recording {
   void use_cupti() { is_light_ = false; }
   void fall_back(const std::string& reason);
 
+  // For the calling thread, at thread_state.site. The light mode records none.
+  void record_call(CallKind kind, uint64_t start_ns, uint64_t end_ns);
+  // The library's own work has held the thread from then until now, which it returns.
+  uint64_t record_hold(uint64_t start_ns) {
+    const uint64_t end_ns = now_ns();
+    record_call(CallKind::kHeld, start_ns, end_ns);
+    return end_ns;
+  }
+
   void note_failure(const char* what) noexcept;
 
   const Settings settings;
@@ -37,6 +47,7 @@ class Recording {
   EventQueue queue;
   Sampler sampler;
   ThreadLaunchCaches launch_caches;
+  const Python python;
 
  private:
   std::atomic<bool> is_light_{true};

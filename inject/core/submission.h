@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inject/core/call_stack.h"
+#include "inject/core/call_sites.h"
 #include "inject/core/launch_call.h"
 #include "inject/core/nvtx.h"
 #include "inject/core/recording.h"
@@ -38,7 +38,7 @@ Submission observe_stream(Recording& recording, CUstream stream);
       recording.handles.configuration(submission.context, call.function, call.shape);
   if (configuration != nullptr && !configuration->has_been_called.load(std::memory_order_relaxed))
       [[unlikely]]
-    capture_call_stack(recording.catalog, *configuration);
+    capture_call_stack(recording, *configuration);
   submission.configuration = configuration;
   stamp(recording, submission);
 }

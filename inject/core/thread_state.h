@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 
@@ -23,6 +26,11 @@ struct ThreadState {
   // The part of the thread's stack that has enough room below it.
   uintptr_t roomy_stack_from = 0;
   uintptr_t roomy_stack_bytes = 0;
+  // Where a Python thread shows its range to PyTorch's backward threads.
+  std::atomic<uint32_t>* shared_range = nullptr;
+  uintptr_t stack_bytes = 0;  // of the whole stack
+  uint32_t id = 0;
+  uint32_t site = 0;  // of the CUDA call under way
 };
 // Any other TLS model costs a call at each use. If the library is not preloaded, all its thread-local data
 // must then fit in the little room that the C library keeps for this.
@@ -39,6 +47,12 @@ struct alignas(64) ProcessState {
   std::atomic<int> context_events{0};  // calls of cuCtxRecordEvent under way, which would spoil a capture
 };
 inline constinit ProcessState process_state;
+
+inline uint32_t thread_id() {
+  if (thread_state.id == 0) [[unlikely]]
+    thread_state.id = static_cast<uint32_t>(syscall(SYS_gettid));
+  return thread_state.id;
+}
 
 inline bool has_captures() { return process_state.captures > 0; }
 

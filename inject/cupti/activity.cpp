@@ -154,6 +154,10 @@ std::optional<Event> Activity::event_of(const Record& record, const std::optiona
   if (!call) return recording_.window.is_open(event.start_ns) ? std::optional(event) : std::nullopt;
   event.range = call->range;
   event.host_ns = call->host_ns;
+  event.call_ns = call->call_ns;
+  event.thread = call->thread;
+  event.site = call->site;
+  event.flags |= call->flags;
   return call->is_recorded ? std::optional(event) : std::nullopt;
 }
 
@@ -190,7 +194,6 @@ std::optional<Event> Activity::launch_of(const CUpti_ActivityKernel9& record) {
   event->configuration = configuration;
   event->flags |= cache_flags(record.cacheConfig.config.requested, record.cacheConfig.config.executed);
   if (in_graph) event->flags |= kInGraph;
-  if (call && call->is_serialised) event->flags |= kSerialised;
   if (configuration != nullptr && counters_.is_on())
     counters_.budget().ran(configuration->counters, event->duration_ns);
   return event;

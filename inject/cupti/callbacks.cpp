@@ -1,14 +1,15 @@
 #include "inject/cupti/callbacks.h"
 
+#include <cstring>
+
 #include "inject/core/bookkeeping.h"
 #include "inject/core/call_stack.h"
+#include "inject/core/id_cache.h"
 #include "inject/core/light_call.h"
 #include "inject/core/per_thread.h"
 
 namespace warpwise::inject::cupti {
 namespace {
-
-using Role = Callbacks::Role;
 
 // They make streams and map host memory for themselves, and none of their kernels waits for later work.
 bool is_called_from_cudnn_or_cublas() { return is_called_from("libcudnn") || is_called_from("libcublas"); }
@@ -17,43 +18,6 @@ void note_mapped_memory(Counters& counters, const std::string& through) {
   if (counters.is_on() && !is_called_from_cudnn_or_cublas()) {
     counters.note_deadlock_risk("lets the GPU watch memory that the host writes (" + through + ")");
   }
-}
-
-// By name, because each function has several ids: one for each version and its _ptsz twin.
-Role role_of(std::string_view name) {
-  name = name.substr(0, name.find('_'));
-  constexpr std::pair<std::string_view, Role> kExact[] = {
-      {"cuLaunchKernel", Role::kLaunch},         {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
-      {"cuLaunchKernelEx", Role::kLaunchEx},     {"cuGraphLaunch", Role::kGraphLaunch},
-      {"cuProfilerStart", Role::kProfilerStart}, {"cuProfilerStop", Role::kProfilerStop},
-      {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
-      {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},
-      {"cuCtxEnablePeerAccess", Role::kSharing}, {"cuMemHostGetDevicePointer", Role::kWaiting}};
-  constexpr std::pair<std::string_view, Role> kPrefixes[] = {
-      {"cuGraphInstantiate", Role::kGraphInstantiate},
-      {"cuMemcpy", Role::kTransfer},
-      {"cuMemset", Role::kTransfer},
-      {"cuStreamBeginCapture", Role::kBeginCapture},
-      {"cuStreamEndCapture", Role::kEndCapture},
-      {"cuStreamCreate", Role::kStreamCreate},
-      {"cuGreenCtxStreamCreate", Role::kStreamCreate},
-      {"cuIpc", Role::kSharing},
-      {"cuMemExportTo", Role::kSharing},
-      {"cuMemGetHandleForAddressRange", Role::kSharing},
-      {"cuMemImportFrom", Role::kSharing},
-      {"cuMemPoolExport", Role::kSharing},
-      {"cuMemPoolImport", Role::kSharing},
-      {"cuMulticastCreate", Role::kSharing},
-      {"cuStreamWaitValue", Role::kWaiting},
-      {"cuStreamWriteValue", Role::kWaiting},
-      {"cuStreamBatchMemOp", Role::kWaiting}};
-  for (const auto& [known, role] : kExact) {
-    if (name == known) return role;
-  }
-  for (const auto& [prefix, role] : kPrefixes) {
-    if (name.starts_with(prefix)) return role;
-  }
-  return Role::kNone;
 }
 
 bool submits(Role role) {
@@ -122,6 +86,19 @@ struct Callbacks::Thread {
   Submission submission;
 
   std::array<KnownStream, 16> streams{};
+  // The call that is being timed and submits no work.
+  uint32_t timed_depth = 0;
+  uint64_t timed_from_ns = 0;
+  // A hash of the addresses of the last copy, by site.
+  std::array<uint64_t, 256> copies{};
+
+  bool repeats_copy(uint32_t site, const CUpti_CallbackData& data) {
+    if (data.functionParams == nullptr) return false;
+    std::array<uint64_t, 2> addresses{};
+    std::memcpy(addresses.data(), data.functionParams, sizeof addresses);
+    const uint64_t hash = mixed(mixed(site, addresses[0]), addresses[1]);
+    return std::exchange(copies[site % copies.size()], hash) == hash;
+  }
 };
 
 void Callbacks::subscribe() {
@@ -130,8 +107,8 @@ void Callbacks::subscribe() {
     const char* name = nullptr;
     if (api_.get_callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
       continue;
-    functions_[id] = {role_of(name), std::string_view(name).ends_with("_ptsz")};
-    if (functions_[id].role == Role::kNone) continue;
+    functions_[id] = driver_function(name);
+    if (!functions_[id].is_wanted()) continue;
     api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id), "enable a callback");
   }
   api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
@@ -162,9 +139,11 @@ bool Callbacks::is_subscribed() const {
   // A call that was begun must be ended, or the gate would stay closed.
   const bool is_in_call = thread != nullptr && thread->depth > 0;
   if (thread_state.in_library || (!is_in_call && Recording::active() == nullptr)) return;
+  const auto anchor = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   run_guarded(callbacks.recording_, [&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) [[likely]] {
-      callbacks.on_driver_call(callbacks.functions_.at(id), *static_cast<const CUpti_CallbackData*>(data));
+      callbacks.on_driver_call(callbacks.functions_.at(id), *static_cast<const CUpti_CallbackData*>(data),
+                               anchor);
     } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
       callbacks.on_host_allocation(*static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -174,10 +153,11 @@ bool Callbacks::is_subscribed() const {
 }
 
 [[gnu::always_inline]] inline void Callbacks::on_driver_call(Function function,
-                                                             const CUpti_CallbackData& data) {
+                                                             const CUpti_CallbackData& data,
+                                                             uintptr_t anchor) {
   const bool enters = data.callbackSite == CUPTI_API_ENTER;
   if (!submits(function.role)) [[unlikely]]
-    return enters ? on_enter(function, data) : on_exit(function, data);
+    return on_other_call(function, data, anchor);
   Thread& thread = PerThread<Thread>::own();
   if (!enters) {
     if (thread.depth > 0 && --thread.depth == 0) exit_submission(thread, data);
@@ -187,8 +167,28 @@ bool Callbacks::is_subscribed() const {
     if (recording_.is_light()) [[unlikely]]
       return enter_light(thread, function, data);
     thread_state.claimed = true;
-    enter_submission(thread, function, data);
+    enter_submission(thread, function, data, anchor);
   }
+}
+
+void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data, uintptr_t anchor) {
+  Thread& thread = PerThread<Thread>::own();
+  const bool is_timed = function.timed_as != CallKind::kNone && thread.depth == 0;
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    on_enter(function, data);
+    if (is_timed && thread.timed_depth++ == 0) thread.timed_from_ns = now_ns();
+    return;
+  }
+  if (is_timed && thread.timed_depth > 0 && --thread.timed_depth == 0) {
+    const uint64_t end_ns = now_ns();
+    const bool is_look_up =
+        function.timed_as == CallKind::kLoad && end_ns - thread.timed_from_ns < kShortestLoadNs;
+    if (!is_look_up && !recording_.is_light() && recording_.window.is_open(end_ns)) {
+      thread_state.site = find_caller(recording_, anchor).site;
+      recording_.record_call(function.timed_as, thread.timed_from_ns, end_ns);
+    }
+  }
+  on_exit(function, data);
 }
 
 void Callbacks::on_host_allocation(const CUpti_CallbackData& data) {
@@ -209,8 +209,15 @@ void Callbacks::on_enter(Function function, const CUpti_CallbackData& data) {
       counters_.gate().enter();
       if (!thread_state.in_hook) before_capture();
       break;
-    case Role::kProfilerStart: recording_.window.profiler_started(true); break;
-    case Role::kProfilerStop: recording_.window.profiler_started(false); break;
+    case Role::kProfilerStart:
+      recording_.window.profiler_started(true);
+      if (const uint64_t stopped_ns = stopped_ns_.exchange(0); stopped_ns != 0)
+        recording_.record_call(CallKind::kUnrecorded, stopped_ns, now_ns());
+      break;
+    case Role::kProfilerStop:
+      recording_.window.profiler_started(false);
+      if (!recording_.window.is_open(now_ns()) && stopped_ns_ == 0) stopped_ns_ = now_ns();
+      break;
     case Role::kUnload: before_module_unload(recording_); break;
     case Role::kStreamCreate:
       if (counters_.is_on() && !is_called_from_cudnn_or_cublas()) counters_.note_concurrency();
@@ -279,22 +286,26 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   } else if (function.role == Role::kGraphLaunch) {
     thread.submission = observe_graph_launch(recording_, graph_stream(function.per_thread, data));
   } else {
-    const uint64_t call_ns = now_ns();
-    thread.submission = {
-        .executes = true, .in_window = recording_.window.is_open(call_ns), .call_ns = call_ns};
+    thread.submission = {.executes = true};
+    stamp(recording_, thread.submission);
   }
 }
 
 [[gnu::always_inline]] inline void Callbacks::enter_submission(Thread& thread, Function function,
-                                                               const CUpti_CallbackData& data) {
+                                                               const CUpti_CallbackData& data,
+                                                               uintptr_t anchor) {
   activity_.calls().prefetch(data.correlationId);
   if (thread.number == 0) [[unlikely]] {
     thread.number = ++threads_;
     // PyTorch's backward pass has a thread of its own, which uses the first one's streams.
     if (thread.number > 1 && counters_.is_on() && !is_called_from("libtorch")) counters_.note_concurrency();
   }
+  const Caller caller = find_caller(recording_, anchor);
+  thread_state.site = caller.site;
   observe(thread, function, data);
   Submission& submission = thread.submission;
+  if (caller.outer_range != 0)
+    submission.range = current_range_within(recording_.catalog, caller.outer_range);
   const bool is_wanted = counters_.wants(submission);
   thread.action = is_wanted ? counters_.begin(submission) : Counters::Action::kNone;
   thread.is_gated = thread.action == Counters::Action::kNone && counters_.is_on();
@@ -302,12 +313,16 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   if (thread.is_launch && submission.is_recorded()) activity_.expect_launch(thread.number);
   const bool is_held = thread.is_gated && !counters_.gate().try_enter(thread.number);
   if (is_held) counters_.gate().enter(thread.number);
-  if (is_wanted || is_held) submission.call_ns = now_ns();
+  if (is_wanted || is_held) submission.call_ns = recording_.record_hold(submission.call_ns);
+  uint8_t flags = thread.action == Counters::Action::kMeasure ? kSerialised : 0;
+  if (function.has_two_addresses && thread.repeats_copy(caller.site, data)) flags = kRepeated;
   activity_.calls().put(data.correlationId, {.configuration = submission.configuration,
                                              .call_ns = submission.call_ns,
                                              .range = submission.range,
-                                             .is_recorded = submission.is_recorded(),
-                                             .is_serialised = thread.action == Counters::Action::kMeasure});
+                                             .thread = thread_id(),
+                                             .site = caller.site,
+                                             .flags = flags,
+                                             .is_recorded = submission.is_recorded()});
 }
 
 [[gnu::always_inline]] inline void Callbacks::exit_submission(Thread& thread,
@@ -316,8 +331,15 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   if (thread.light != nullptr)
     std::unique_ptr<LightCall>(std::exchange(thread.light, nullptr))->finish(result);
   if (!thread.is_claimed) return;
-  activity_.calls().returned(data.correlationId, ns_since(thread.submission.call_ns));
-  if (thread.action != Counters::Action::kNone) counters_.end(thread.submission, thread.action, result);
+  const uint64_t call_ns = thread.submission.call_ns;
+  const uint64_t host_ns = ns_since(call_ns);
+  activity_.calls().returned(data.correlationId, host_ns);
+  if (!thread.submission.executes) recording_.record_call(CallKind::kCaptured, call_ns, call_ns + host_ns);
+  if (thread.action != Counters::Action::kNone) {
+    counters_.end(thread.submission, thread.action, result);
+    // The profiler does some of its work inside the launch.
+    recording_.record_hold(thread.action == Counters::Action::kMeasure ? call_ns : call_ns + host_ns);
+  }
   if (thread.is_gated) counters_.gate().leave(thread.number);
   if (thread.is_launch && result != CUDA_SUCCESS) {
     if (thread.submission.is_recorded()) activity_.retract_launch(thread.number);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "inject/cupti/activity.h"
+#include "inject/cupti/driver_functions.h"
 
 namespace warpwise::inject::cupti {
 
@@ -18,40 +19,19 @@ class Callbacks {
   // False once the application has called cuptiFinalize.
   [[nodiscard]] bool is_subscribed() const;
 
-  enum class Role : uint8_t {
-    kNone,
-    kLaunch,
-    kLaunchCooperative,
-    kLaunchEx,
-    kGraphLaunch,
-    kGraphInstantiate,
-    kTransfer,
-    kBeginCapture,
-    kEndCapture,
-    kProfilerStart,
-    kProfilerStop,
-    kUnload,
-    kSharing,
-    kWaiting,
-    kStreamCreate,
-    kStreamDestroy,
-  };
-
  private:
-  struct Function {
-    Role role = Role::kNone;
-    bool per_thread = false;
-  };
-
+  using Function = DriverFunction;
   struct Thread;
 
   static void on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-  void on_driver_call(Function function, const CUpti_CallbackData& data);
+  // `anchor` is what find_caller needs.
+  void on_driver_call(Function function, const CUpti_CallbackData& data, uintptr_t anchor);
+  void on_other_call(Function function, const CUpti_CallbackData& data, uintptr_t anchor);
   void on_host_allocation(const CUpti_CallbackData& data);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
   void on_enter(Function function, const CUpti_CallbackData& data);
   void on_exit(Function function, const CUpti_CallbackData& data);
-  void enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data);
+  void enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data, uintptr_t anchor);
   void enter_light(Thread& thread, Function function, const CUpti_CallbackData& data);
   void observe(Thread& thread, Function function, const CUpti_CallbackData& data);
   void observe_known_stream(Thread& thread, CUcontext current);
@@ -62,6 +42,7 @@ class Callbacks {
   Counters& counters_;
   Activity& activity_;
   std::atomic<uint32_t> threads_{0};
+  std::atomic<uint64_t> stopped_ns_{0};  // when cuProfilerStop closed the window
   CUpti_SubscriberHandle subscriber_ = nullptr;
   // With room for the ids of a CUPTI that is newer than the headers.
   std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};

@@ -1,6 +1,7 @@
 #include "inject/output/batch_encoder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "inject/core/wire_fields.h"
 #include "proto/rows.h"
@@ -19,7 +20,12 @@ constexpr bool same(Ours ours, Theirs theirs) {
 }
 static_assert(same(kUntimed, wire::LAUNCH_UNTIMED) && same(kUntimed, wire::TRANSFER_UNTIMED) &&
               same(kSerialised, wire::LAUNCH_SERIALISED) && same(kInGraph, wire::LAUNCH_IN_GRAPH) &&
-              same(kLight, wire::LAUNCH_LIGHT) && same(kPinned, wire::TRANSFER_PINNED));
+              same(kLight, wire::LAUNCH_LIGHT) && same(kPinned, wire::TRANSFER_PINNED) &&
+              same(kRepeated, wire::TRANSFER_REPEATED));
+static_assert(same(CallKind::kWait, wire::CALL_WAIT) && same(CallKind::kAllocate, wire::CALL_ALLOCATE) &&
+              same(CallKind::kFree, wire::CALL_FREE) && same(CallKind::kLoad, wire::CALL_LOAD) &&
+              same(CallKind::kCaptured, wire::CALL_CAPTURED) && same(CallKind::kHeld, wire::CALL_HELD) &&
+              same(CallKind::kUnrecorded, wire::CALL_UNRECORDED));
 static_assert(same(cache_flags(1, 0), 1 << proto::kRequestedCacheShift) &&
               same(cache_flags(0, 1), 1 << proto::kExecutedCacheShift));
 static_assert(same(TransferKind::kToDevice, wire::TRANSFER_HOST_TO_DEVICE) &&
@@ -85,10 +91,18 @@ void encode(pbf_writer& out, const Range& range) {
 
 void encode(pbf_writer& out, const CallStack& stack) {
   put(out, wire::CallStack::kConfigurationFieldNumber, stack.configuration);
-  for (const CallStack::Frame& frame : stack.frames) {
+  put(out, wire::CallStack::kSiteFieldNumber, stack.site);
+  for (const NativeFrame& frame : stack.frames.native) {
     pbf_writer nested(out, wire::CallStack::kFramesFieldNumber);
     put(nested, wire::Frame::kModuleFieldNumber, *frame.module);
     put(nested, wire::Frame::kAddressFieldNumber, frame.address);
+  }
+  for (const PythonFrame& frame : stack.frames.python) {
+    pbf_writer nested(out, wire::CallStack::kFramesFieldNumber);
+    put(nested, wire::Frame::kFunctionFieldNumber, frame.function);
+    put(nested, wire::Frame::kFileFieldNumber, frame.file);
+    put(nested, wire::Frame::kLineFieldNumber, frame.line);
+    put(nested, wire::Frame::kIsPythonFieldNumber, true);
   }
 }
 
@@ -139,6 +153,7 @@ void encode(pbf_writer& out, const BatchEncoder::Totals& totals) {
   put(out, wire::Totals::kLaunchesFieldNumber, totals.launches);
   put(out, wire::Totals::kTransfersFieldNumber, totals.transfers);
   put(out, wire::Totals::kSpansFieldNumber, totals.spans);
+  put(out, wire::Totals::kCallsFieldNumber, totals.calls);
 }
 
 using Rows = std::vector<const Event*>;
@@ -163,12 +178,27 @@ void put_times(pbf_writer& out, const std::vector<const Row*>& rows) {
   put_column(out, Message::kDurationNsFieldNumber, rows, &Row::duration_ns);
 }
 
+void put_submissions(pbf_writer& out, int field, const Rows& rows) {
+  using Message = wire::Submissions;
+  if (std::ranges::all_of(rows, [](const Event* row) { return row->thread == 0; })) return;
+  pbf_writer columns(out, field);
+  put_column(columns, Message::kThreadFieldNumber, rows, &Event::thread);
+  put_column(columns, Message::kSiteFieldNumber, rows, &Event::site);
+  protozero::packed_field_sint64 gaps(columns, Message::kStartGapNsFieldNumber);
+  uint64_t call_ns = 0;
+  for (const Event* row : rows)
+    gaps.add_element(
+        row->thread == 0 ? 0 : static_cast<int64_t>(row->call_ns - std::exchange(call_ns, row->call_ns)));
+}
+
 template <typename Message>
 void put_timed_columns(pbf_writer& out, const Rows& rows) {
   put_times<Message>(out, rows);
   put_column(out, Message::kStreamFieldNumber, rows, &Event::stream);
   put_column(out, Message::kFlagsFieldNumber, rows, &Event::flags);
   put_column(out, Message::kHostNsFieldNumber, rows, &Event::host_ns);
+  put_column(out, Message::kRangeFieldNumber, rows, &Event::range);
+  put_submissions(out, Message::kSubmissionsFieldNumber, rows);
 }
 
 void put_launches(pbf_writer& out, const Rows& rows) {
@@ -177,7 +207,6 @@ void put_launches(pbf_writer& out, const Rows& rows) {
   put_column(columns, Message::kConfigurationFieldNumber, rows,
              [](const Event& row) { return row.configuration->id; });
   put_timed_columns<Message>(columns, rows);
-  put_column(columns, Message::kRangeFieldNumber, rows, &Event::range);
   put_column(columns, Message::kWeightFieldNumber, rows, &Event::amount);
 }
 
@@ -198,6 +227,24 @@ void put_spans(pbf_writer& out, const std::vector<const Span*>& rows) {
   put_times<Message>(columns, rows);
   put_column(columns, Message::kThreadFieldNumber, rows, &Span::thread);
   put_column(columns, Message::kNameBytesFieldNumber, rows, &Span::name_bytes);
+}
+
+void put_calls(pbf_writer& out, const std::vector<const HostCall*>& rows) {
+  using Message = wire::Calls;
+  pbf_writer columns(out, Batch::kCallsFieldNumber);
+  put_column(columns, Message::kThreadFieldNumber, rows, &HostCall::thread);
+  put_times<Message>(columns, rows);
+  put_column(columns, Message::kKindFieldNumber, rows,
+             [](const HostCall& row) { return static_cast<uint32_t>(row.kind); });
+  put_column(columns, Message::kSiteFieldNumber, rows, &HostCall::site);
+}
+
+template <typename Row>
+std::vector<const Row*> addresses_of(std::span<const Row> rows) {
+  std::vector<const Row*> addresses;
+  addresses.reserve(rows.size());
+  for (const Row& row : rows) addresses.push_back(&row);
+  return addresses;
 }
 
 // Removes a batch's worth of rows from the front of `rest`.
@@ -230,6 +277,7 @@ void BatchEncoder::add(const Catalog::Definitions& definitions) {
   add_all(Batch::kKernelsFieldNumber, definitions.kernels);
   add_all(Batch::kConfigurationsFieldNumber, definitions.configurations);
   add_all(Batch::kRangesFieldNumber, definitions.ranges);
+  add_all(Batch::kSitesFieldNumber, definitions.sites);
   add_all(Batch::kCallStacksFieldNumber, definitions.call_stacks);
   add_all(Batch::kNotesFieldNumber, definitions.notes);
 }
@@ -241,25 +289,26 @@ void BatchEncoder::add(const PendingEvents& pending) {
   totals_.launches += pending.lost_launches;
   totals_.transfers += pending.lost_transfers;
   totals_.spans += pending.lost_spans;
-  has_losses_ = pending.lost_launches + pending.lost_transfers + pending.lost_spans > 0;
+  totals_.calls += pending.lost_calls;
+  has_losses_ = pending.lost_launches + pending.lost_transfers + pending.lost_spans + pending.lost_calls > 0;
   std::span<const Event> events = pending.events;
   std::span<const Span> spans = pending.spans;
+  std::span<const HostCall> calls = pending.calls;
   while (true) {
     add_events(take_rows(events));
-    add_spans(take_rows(spans));
-    if (events.empty() && spans.empty()) return;
+    add_host_rows(take_rows(spans), take_rows(calls));
+    if (events.empty() && spans.empty() && calls.empty()) return;
     // A second set of columns in one batch would be read as more rows of the first.
     flush();
   }
 }
 
-void BatchEncoder::add_spans(std::span<const Span> spans) {
-  if (spans.empty()) return;
-  std::vector<const Span*> rows;
-  for (const Span& span : spans) rows.push_back(&span);
+void BatchEncoder::add_host_rows(std::span<const Span> spans, std::span<const HostCall> calls) {
   pbf_writer out(batch_);
-  put_spans(out, rows);
-  totals_.spans += rows.size();
+  if (!spans.empty()) put_spans(out, addresses_of(spans));
+  if (!calls.empty()) put_calls(out, addresses_of(calls));
+  totals_.spans += spans.size();
+  totals_.calls += calls.size();
 }
 
 void BatchEncoder::add_events(std::span<const Event> events) {
@@ -299,6 +348,7 @@ void BatchEncoder::flush() {
   put(out, Batch::kLaunchCountFieldNumber, totals_.launches);
   put(out, Batch::kTransferCountFieldNumber, totals_.transfers);
   if (totals_.spans > 0) put(out, Batch::kSpanCountFieldNumber, totals_.spans);
+  if (totals_.calls > 0) put(out, Batch::kCallCountFieldNumber, totals_.calls);
   emit_(batch_, totals_);
   batch_.clear();
   has_losses_ = false;

@@ -24,6 +24,7 @@ class BatchEncoder {
     uint64_t launches = 0;
     uint64_t transfers = 0;
     uint64_t spans = 0;
+    uint64_t calls = 0;
     bool operator==(const Totals&) const = default;
   };
   // Gets a batch, and the running totals that it carries.
@@ -47,7 +48,7 @@ class BatchEncoder {
   template <typename Message>
   void add_message(int field, const Message& message);
   void add_events(std::span<const Event> events);
-  void add_spans(std::span<const Span> spans);
+  void add_host_rows(std::span<const Span> spans, std::span<const HostCall> calls);
 
   uint64_t process_id_;
   Totals totals_;

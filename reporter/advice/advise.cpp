@@ -4,6 +4,7 @@
 #include <map>
 
 #include "reporter/advice/rules.h"
+#include "reporter/advice/run/run_rules.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -45,6 +46,7 @@ std::optional<std::string> saturated_unit(const Configuration& configuration) {
 }
 
 void advise(Summary& summary) {
+  summary.findings = advice::advise_on_run(summary);
   // A kernel's grids count together, since dynamic shapes would make each of them negligible.
   std::map<std::pair<const KernelName*, std::optional<Dim3>>, double> kernel_ns;
   std::vector<const double*> totals_ns;  // by configuration

@@ -4,7 +4,7 @@
 
 namespace warpwise::reporter {
 
-// Gives each configuration its findings, the largest possible gain first.
+// Gives the run and each configuration their findings, the largest possible gain first.
 void advise(Summary& summary);
 [[nodiscard]] inline Summary with_advice(Summary summary) {
   advise(summary);

@@ -31,10 +31,23 @@ std::vector<RankedFinding> rank_advice(const Summary& summary, bool all) {
     }
   }
   std::vector<RankedFinding> ranked;
-  for (const auto& [key, item] : items) {
+  ranked.reserve(summary.findings.size());
+  for (const RunFinding& finding : summary.findings)
+    ranked.push_back({.about_run = &finding, .saving_ns = static_cast<double>(finding.max_saving_ns)});
+  const GpuTime* time = summary.main_time();
+  const Parts parts = time == nullptr ? Parts{} : time->parts.value_or(Parts{});
+  // Kernels that overlap, or run on several GPUs, take less wall time than their sum.
+  const double kernels_ns = time == nullptr ? summary.weight_ns : static_cast<double>(parts[Part::kKernel]);
+  for (auto& [key, item] : items) {
+    const bool saves_host_time = item.finding->most_saved_host_ns.has_value();
+    // With the host's side, the rules about the run tell whether the GPU waited for those launches.
+    if (saves_host_time && time != nullptr && time->has_host_side) continue;
+    item.saving_ns = item.share * kernels_ns;
+    if (saves_host_time && time != nullptr)
+      item.saving_ns = std::min(item.saving_ns, static_cast<double>(parts.idle_ns()));
     if (all || item.share >= kWorthALine) ranked.push_back(item);
   }
-  std::ranges::stable_sort(ranked, std::greater(), &RankedFinding::share);
+  std::ranges::stable_sort(ranked, std::greater(), &RankedFinding::saving_ns);
   return ranked;
 }
 

@@ -28,14 +28,17 @@ void add_counts(Recording::Process& process, const wire::Batch& batch, bool is_f
     process.launches.earlier = batch.earlier().launches();
     process.transfers.earlier = batch.earlier().transfers();
     process.spans.earlier = batch.earlier().spans();
+    process.calls.earlier = batch.earlier().calls();
   }
   if (process.launches.read == 0 && batch.has_launches()) process.first_launch_count = batch.launch_count();
   process.launches.add(batch.launch_count(), batch.launches().configuration_size());
   process.transfers.add(batch.transfer_count(), batch.transfers().device_size());
   process.spans.add(batch.span_count(), batch.spans().range_size());
+  process.calls.add(batch.call_count(), batch.calls().thread_size());
   process.has_ended = process.has_ended || batch.process_end();
   // A process can come back to a file that it had left.
-  if (is_first || batch.has_launches() || batch.has_transfers() || batch.has_spans()) process.is_cut = true;
+  if (is_first || batch.has_launches() || batch.has_transfers() || batch.has_spans() || batch.has_calls())
+    process.is_cut = true;
   if (batch.process_continues()) process.is_cut = false;
 }
 
@@ -47,11 +50,26 @@ void BatchAggregator::add(const wire::Batch& batch) {
   if (batch.has_part()) recording_.parts.emplace(batch.part().series(), batch.part().number());
   recording_.unwritten_launches += batch.unwritten_launches();
   if (ids != nullptr) {
+    for (const wire::CallStack& site : batch.sites()) {
+      ids->process->sites[site.site()].merge(
+          {user_frames(site), std::ranges::any_of(site.frames(), &wire::Frame::is_python)});
+    }
     for (const wire::CallStack& stack : batch.call_stacks()) add_stack(*ids, stack);
     add_events(*ids, batch);
+    if (options_.with_time) accounts_.add(*ids, batch, options_.window, origin_ns(origins_, resolver_.run()));
     add_counts(*ids->process, batch, ids->batches == 1);
   }
   for (const wire::Note& note : batch.notes()) add_note(note, ids);
+}
+
+void BatchAggregator::finish(bool has_start_times) {
+  accounts_.finish();
+  for (auto& [key, process] : recording_.processes)
+    process.has_all_times = process.has_all_times && has_start_times;
+  for (const auto& [stack, origin] : python_sites_) {
+    const std::optional<CallSite> line = origin.first->call_site(origin.second);
+    if (line && !stack->is_resolved()) stack->site = line;
+  }
 }
 
 void BatchAggregator::add_run_records(const wire::Batch& batch) {
@@ -84,7 +102,8 @@ void BatchAggregator::add_stack(Ids& ids, const wire::CallStack& stack) {
   const Launch& launch = ids.configurations.at(stack.configuration()).entry->launch;
   Recording::Stack& known = recording_.stacks[Recording::stack_key(launch)];
   if (known.is_resolved()) return;
-  known = {find_call_site(stack, *launch.name)};
+  if (stack.site() != 0) python_sites_.try_emplace(&known, ids.process, stack.site());
+  known = {find_call_site(user_frames(stack), launch.name.get())};
   for (const wire::Frame& frame : stack.frames()) {
     if (known.modules.empty() || known.modules.back() != frame.module())
       known.modules.push_back(frame.module());

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "proto/rows.h"
-#include "reporter/analysis/id_resolver.h"
+#include "reporter/analysis/account_feed.h"
 #include "reporter/analysis/options.h"
 
 namespace warpwise::reporter {
@@ -18,6 +18,7 @@ class BatchAggregator {
 
   // Throws InputError at a batch that contradicts the format.
   void add(const wire::Batch& batch);
+  void finish(bool has_start_times);
 
  private:
   using Ids = IdResolver::Ids;
@@ -35,6 +36,8 @@ class BatchAggregator {
   ReadOptions options_;
   std::span<const Recording::RunState> origins_;
   IdResolver resolver_;
+  AccountFeed accounts_;
+  std::map<Recording::Stack*, std::pair<const Recording::Process*, uint32_t>> python_sites_;
 };
 
 // What a window counts from. A file that has grown a run since the earlier pass has no origin for it.

@@ -47,6 +47,8 @@ void IdResolver::define(Ids& ids, const wire::Device& device) {
   const Gpu gpu = gpu_of(device);
   Recording::Track& track = ids.process->tracks[device.ordinal()];
   track.device = fmt::format("GPU {}{}", device.ordinal(), gpu.name.empty() ? "" : ", " + gpu.name);
+  track.model = gpu.name;
+  track.ordinal = device.ordinal();
   ids.devices.define(device.id(), {recording_.interned->gpu(gpu), &track});
   recording_.add_device(
       device.uuid().empty() ? fmt::format("{} {}", device.ordinal(), device.name()) : device.uuid(),
@@ -65,7 +67,8 @@ void IdResolver::define(Ids& ids, const wire::Configuration& configuration) {
 
   const auto [entry, is_new] = recording_.entry_for(launch, logged);
   if (is_new) entry->residency = residency_of(launch, kernel.facts, configuration);
-  ids.configurations.define(configuration.id(), {entry, &ids.process->subtotals[entry], &device});
+  ids.configurations.define(configuration.id(),
+                            {entry, &ids.process->subtotals[entry], &device, configuration.kernel()});
 }
 
 }  // namespace warpwise::reporter

@@ -20,6 +20,7 @@ class IdResolver {
     Recording::Entry* entry = nullptr;
     Subtotal* subtotal = nullptr;
     Device* device = nullptr;
+    uint32_t kernel = 0;
     // Kept here by one launch, to spare the next a search.
     LaunchTotals* totals = nullptr;
     std::pair<const std::string*, Subtotal*> last_range;

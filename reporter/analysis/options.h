@@ -12,6 +12,8 @@ struct ReadOptions {
   bool files_are_runs = false;
   bool by_range = false;
   bool by_rank = false;
+  bool by_line = false;
+  bool with_time = true;     // where the time went, which takes as long as all the rest
   bool with_charts = false;  // activity over time, histograms, and NVTX ranges unless there are too many
   size_t jobs = 0;           // files read at once; 0 for as many as suit the machine
   size_t max_grids = kMaxDistinctGrids;

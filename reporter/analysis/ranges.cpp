@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/range_name.h"
+
 namespace warpwise::reporter {
 
 std::vector<Range> summarise_ranges(const Recording& recording) {
@@ -9,10 +11,15 @@ std::vector<Range> summarise_ranges(const Recording& recording) {
   for (const Recording::Entry& entry : recording.entries)
     light_launch_ns[&entry] = merged(entry.totals_by_run).light_launch_ns();
 
+  std::map<const std::string*, std::string> folded_paths;
   std::map<std::string, std::pair<Range, std::map<std::string_view, Range::Kernel>>> by_path;
   for (const auto& [key, totals] : recording.range_subtotals) {
     const auto& [path, entry] = key;
-    auto& [range, kernels] = by_path[path == nullptr ? "" : *path];
+    auto [folded, is_new] = folded_paths.try_emplace(path);
+    if (is_new && path != nullptr) folded->second = folded_range_name(*path);
+    auto& [range, kernels] = by_path[folded->second];
+    // A name keeps its numbers unless another differs from it only in those.
+    if (is_new && path != nullptr) range.path = range.launches == 0 ? *path : folded->second;
     const std::optional<uint64_t> total_ns = totals.total_ns(light_launch_ns[entry]);
     if (light_launch_ns[entry] && totals.light_launches > 0) range.is_sampled = true;
     range.launches += totals.launches;
@@ -25,7 +32,6 @@ std::vector<Range> summarise_ranges(const Recording& recording) {
   std::vector<Range> ranges;
   for (auto& [path, parts] : by_path) {
     Range& range = ranges.emplace_back(std::move(parts.first));
-    range.path = path;
     for (const auto& [name, kernel] : parts.second) range.kernels.push_back(kernel);
     std::ranges::stable_sort(range.kernels, std::greater(), &Range::Kernel::weight_ns);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reporter/analysis/slow_hosts.h"
 #include "reporter/names/origin.h"
 
 namespace warpwise::reporter {
@@ -10,19 +11,11 @@ namespace {
 using Process = Recording::Process;
 using Name = std::shared_ptr<const KernelName>;
 
-constexpr double kStragglerRatio = 1.1;
-
 struct RankWork {
   Rank rank;
   std::map<Name, uint64_t> compute_ns;
+  std::vector<const Process*> processes;
 };
-
-// The lower of two middle values, so that the slower of two ranks stands out.
-uint64_t median_of(std::vector<uint64_t> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 class RankTotals {
  public:
@@ -30,6 +23,7 @@ class RankTotals {
 
   void add(RankWork& worker, const Process& process) {
     Rank& rank = worker.rank;
+    worker.processes.push_back(&process);
     ++rank.processes;
     rank.complete = rank.complete && process.is_complete();
     rank.lost_launches += process.launches.lost();
@@ -90,7 +84,7 @@ void find_slow_kernels(const std::vector<RankWork*>& peers) {
       const auto found = peer->compute_ns.find(name);
       times.push_back(found == peer->compute_ns.end() ? 0 : found->second);
     }
-    return known->second = median_of(std::move(times));
+    return known->second = lower_median(std::move(times));
   };
   for (RankWork* worker : peers) {
     Rank& rank = worker->rank;
@@ -107,7 +101,8 @@ void find_slow_kernels(const std::vector<RankWork*>& peers) {
   }
 }
 
-void find_stragglers(std::vector<RankWork>& workers) {
+void find_stragglers(std::vector<RankWork>& workers, const std::vector<GpuTime>& times,
+                     const ProcessTimes& places) {
   std::vector<RankWork*> peers;
   std::vector<uint64_t> whole_ns;
   for (RankWork& worker : workers) {
@@ -118,13 +113,22 @@ void find_stragglers(std::vector<RankWork>& workers) {
     if (rank.complete && rank.lost_launches == 0) whole_ns.push_back(*rank.compute_ns);
   }
   if (whole_ns.size() < 2) return;
-  const auto median_ns = static_cast<double>(std::max<uint64_t>(median_of(whole_ns), 1));
+  const auto median_ns = static_cast<double>(std::max<uint64_t>(lower_median(whole_ns), 1));
   for (RankWork* worker : peers) {
     Rank& rank = worker->rank;
     rank.against_median = static_cast<double>(*rank.compute_ns) / median_ns;
     rank.is_straggler = rank.against_median > kStragglerRatio;
   }
   find_slow_kernels(peers);
+  std::vector<RankTimes> hosts;
+  for (RankWork* worker : peers) {
+    RankTimes& host = hosts.emplace_back(RankTimes{&worker->rank});
+    for (const Process* process : worker->processes) {
+      if (const auto place = places.find(process); place != places.end())
+        host.times.push_back(&times[place->second]);
+    }
+  }
+  find_slow_hosts(hosts);
 }
 
 }  // namespace
@@ -134,9 +138,10 @@ bool has_ranks(const Recording& recording) {
                              [](const auto& process) { return process.second.facts.has_rank(); });
 }
 
-std::vector<Rank> summarise_ranks(const Recording& recording) {
+std::vector<Rank> summarise_ranks(const Recording& recording, const std::vector<GpuTime>& times,
+                                  const ProcessTimes& places) {
   std::vector<RankWork> workers = add_up(recording);
-  find_stragglers(workers);
+  find_stragglers(workers, times, places);
   std::vector<Rank> ranks;
   ranks.reserve(workers.size());
   for (RankWork& worker : workers) ranks.push_back(std::move(worker.rank));

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/container_hash/hash.hpp>
+#include <utility>
 
 #include "os/framework_module.h"
+#include "reporter/names/call_site.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -23,6 +26,21 @@ void Recording::Entry::add(const wire::Measurement& measurement) {
 void Recording::Entry::add(const wire::Rejection& rejection) {
   const auto [known, added] = rejections.try_emplace(rejection.error(), rejection);
   if (!added) known->second.set_count(known->second.count() + rejection.count());
+}
+
+void Recording::Site::merge(const Site& other) {
+  // The same site comes bare from the process, and with its names from the collector.
+  const auto detail = [](const Site& site) {
+    return site.frames.empty() ? 0 : 1 + site.frames[0].function.size() + site.frames[0].called.size();
+  };
+  if (detail(other) > detail(*this)) frames = other.frames;
+  is_python = is_python || other.is_python;
+  if (kernel == nullptr) kernel = other.kernel;
+}
+
+std::optional<CallSite> Recording::Process::call_site(uint32_t site) const {
+  const auto found = sites.find(site);
+  return found == sites.end() ? std::nullopt : find_call_site(found->second.frames, found->second.kernel);
 }
 
 void Recording::RunState::add_end(std::optional<uint64_t> wall_ns, std::optional<int> exit_status) {
@@ -103,13 +121,14 @@ void Recording::merge_runs(const Recording& file, size_t first_run) {
     const RunState& given = file.runs[run];
     RunState& state = runs[first_run + run];
     if (given.has_start || state.run.command.empty()) state.run.command = given.run.command;
+    if (given.has_start && !std::exchange(state.has_start, true)) state.start_ns = given.start_ns;
     state.first_launch_ns = std::min(state.first_launch_ns, given.first_launch_ns);
     state.add_end(given.run.wall_ns, given.run.exit_status);
   }
 }
 
-void Recording::merge_processes(const Recording& file, size_t first_run, const MergedEntries& moves) {
-  for (const auto& [key, given] : file.processes) {
+void Recording::merge_processes(Recording& file, size_t first_run, const MergedEntries& moves) {
+  for (auto& [key, given] : file.processes) {
     Process& process = process_for(first_run + key.first, key.second);
     process.facts.MergeFrom(given.facts);
     if (process.file.empty()) process.file = given.file;
@@ -120,12 +139,19 @@ void Recording::merge_processes(const Recording& file, size_t first_run, const M
     process.launches.merge(given.launches);
     process.transfers.merge(given.transfers);
     process.spans.merge(given.spans);
+    process.calls.merge(given.calls);
+    for (const auto& [id, site] : given.sites) process.sites[id].merge(site);
+    std::ranges::move(given.accounts, std::back_inserter(process.accounts));
+    process.has_host_side = process.has_host_side || given.has_host_side;
+    process.has_all_times = process.has_all_times && given.has_all_times;
     if (process.why_no_counters.empty()) process.why_no_counters = given.why_no_counters;
     for (const auto& [entry, subtotal] : given.subtotals) process.subtotals[moves.at(entry)].merge(subtotal);
     for (const auto& [graph, subtotal] : given.graphs) process.graphs[graph].merge(subtotal);
     for (const auto& [ordinal, given_track] : given.tracks) {
       Track& track = process.tracks[ordinal];
       track.device = given_track.device;
+      track.model = given_track.model;
+      track.ordinal = ordinal;
       track.is_timed = track.is_timed && given_track.is_timed;
       track.timeline.merge(given_track.timeline);
     }

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "reporter/account/process_account.h"
 #include "reporter/analysis/definitions.h"
 #include "reporter/analysis/interned.h"
 #include "reporter/analysis/launch_totals.h"
@@ -36,7 +37,15 @@ class Recording {
     std::optional<CallSite> site;
     std::vector<std::string> modules;
 
-    [[nodiscard]] bool is_resolved() const { return site && !site->function.empty(); }
+    // A Python line gives way to a line of the user's own extension, which the collector may yet resolve.
+    [[nodiscard]] bool is_resolved() const { return site && !site->function.empty() && !site->is_python; }
+  };
+  struct Site {
+    std::vector<CallSite> frames;
+    bool is_python = false;
+    const KernelName* kernel = nullptr;  // that it launches
+
+    void merge(const Site& other);
   };
   // A process's running total of one kind of row, against the rows that were read.
   struct Count {
@@ -57,6 +66,8 @@ class Recording {
   };
   struct Track {
     std::string device;
+    std::string model;
+    uint32_t ordinal = 0;
     bool is_timed = true;
     Timeline timeline;
   };
@@ -66,7 +77,7 @@ class Recording {
     size_t run = 0;
     bool has_ended = false;
     bool is_cut = false;  // some file stops without saying that it goes on in another
-    Count launches, transfers, spans;
+    Count launches, transfers, spans, calls;
     uint64_t first_launch_count = 0;  // its running total in the file's first batch with launches
     // The bits that any and all of its launches' stream ids have, which differ if it used several streams.
     uint64_t any_stream_bits = 0;
@@ -75,7 +86,12 @@ class Recording {
     std::unordered_map<const Entry*, Subtotal> subtotals;  // of every entry that it defined
     std::map<GraphKey, Subtotal> graphs;
     std::map<uint32_t, Track> tracks;  // by the device's ordinal
+    std::unordered_map<uint32_t, Site> sites;
+    std::vector<account::Account> accounts;  // one for each file
+    bool has_host_side = false;
+    bool has_all_times = true;  // none of it is of the light mode, or of a log with no start times
 
+    [[nodiscard]] std::optional<CallSite> call_site(uint32_t site) const;
     [[nodiscard]] bool is_complete() const { return has_ended || !is_cut; }
     [[nodiscard]] bool has_more_elsewhere() const {
       return (launches.earlier | transfers.earlier | spans.earlier) != 0 || (!has_ended && !is_cut);
@@ -142,7 +158,7 @@ class Recording {
 
   MergedEntries merge_entries(Recording& file, size_t first_run);
   void merge_runs(const Recording& file, size_t first_run);
-  void merge_processes(const Recording& file, size_t first_run, const MergedEntries& moves);
+  void merge_processes(Recording& file, size_t first_run, const MergedEntries& moves);
 
   std::set<std::string> device_keys_;
   std::set<std::string> remarks_;

@@ -9,8 +9,10 @@
 #include "occupancy/estimate.h"
 #include "occupancy/obstacle.h"
 #include "reporter/analysis/activity.h"
+#include "reporter/analysis/lines.h"
 #include "reporter/analysis/ranges.h"
 #include "reporter/analysis/ranks.h"
+#include "reporter/analysis/times.h"
 #include "reporter/model/units.h"
 #include "reporter/names/origin.h"
 
@@ -168,6 +170,7 @@ class Summariser {
       summary_.lost_launches += process.launches.lost();
       summary_.lost_transfers += process.transfers.lost();
       summary_.lost_spans += process.spans.lost();
+      summary_.lost_calls += process.calls.lost();
       summary_.is_partial = summary_.is_partial || process.has_more_elsewhere();
       summary_.has_many_streams =
           summary_.has_many_streams || (process.any_stream_bits & ~process.all_stream_bits) != 0;
@@ -286,6 +289,30 @@ class Summariser {
   std::map<Recording::StackKey, Origin> origins_;
 };
 
+ProcessTimes add_times(Summary& summary, const Recording& recording, const ReadOptions& options) {
+  std::vector<const Recording::Process*> processes;
+  processes.reserve(recording.processes.size());
+  for (const auto& [key, process] : recording.processes) processes.push_back(&process);
+  std::ranges::stable_sort(processes, {}, [](const Recording::Process* process) {
+    return std::pair(process->run, process_order(process->facts));
+  });
+  ProcessTimes places;
+  uint64_t late_count = 0;
+  for (const Recording::Process* process : processes) {
+    for (GpuTime& time : times_of(recording, *process, options.window.is_whole())) {
+      if (time.parts && (time.steps || !places.contains(process))) places[process] = summary.times.size();
+      summary.times.push_back(std::move(time));
+    }
+    for (const account::Account& account : process->accounts) late_count += account.late_count;
+  }
+  if (late_count > 0) {
+    summary.notes.push_back(
+        counted(late_count, "launch or copy was", "launches and copies were") +
+        " recorded too long after the work around, so some of their time may count as idle");
+  }
+  return places;
+}
+
 }  // namespace
 
 Summary summarise(const Recording& recording, const ReadOptions& options) {
@@ -294,7 +321,10 @@ Summary summarise(const Recording& recording, const ReadOptions& options) {
     summary.ranges = summarise_ranges(recording);
   if (!recording.has_all_ranges)
     summary.notes.emplace_back("the NVTX ranges are many, so only --by range shows them");
-  if (options.by_rank || has_ranks(recording)) summary.ranks = summarise_ranks(recording);
+  const ProcessTimes places = options.with_time ? add_times(summary, recording, options) : ProcessTimes();
+  if (options.by_line) summary.lines = summarise_lines(recording);
+  if (options.by_rank || has_ranks(recording))
+    summary.ranks = summarise_ranks(recording, summary.times, places);
   if (options.with_charts && recording.has_start_times) summary.activity = summarise_activity(recording);
   if (!options.window.is_whole() && summary.launches == 0)
     summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");

@@ -10,7 +10,8 @@ namespace {
 Summary read_file(const std::string& path, Window window, DuplicateCheck& duplicates) {
   duplicates.add_file(path);
   Input input(path);
-  if (input.kind() != Input::Kind::kJson) return read_summary(input, {.window = window}, duplicates);
+  if (input.kind() != Input::Kind::kJson)
+    return read_summary(input, {.window = window, .with_time = false}, duplicates);
   try {
     Summary summary = read_baseline(input.stream());
     if (!window.is_whole())

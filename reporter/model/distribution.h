@@ -1,10 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 namespace warpwise::reporter {
+
+// The lower of two middle values, so that the slower of two stands out. It needs a value.
+template <typename Value>
+Value lower_median(std::vector<Value> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 // Weights in bins of equal width, or of equal ratio, from the least value to the greatest.
 struct Histogram {

@@ -1,5 +1,8 @@
 #include "reporter/model/summary.h"
 
+#include <algorithm>
+#include <set>
+
 namespace warpwise::reporter {
 
 double Times::weight_ns() const {
@@ -16,6 +19,19 @@ occupancy::Demand Launch::demand() const {
 std::string Rank::label() const {
   if (number) return "rank " + std::to_string(*number);
   return pid == 0 ? file : "process " + std::to_string(pid);
+}
+
+const GpuTime* Summary::main_time() const {
+  std::set<uint32_t> stragglers;
+  for (const Rank& rank : ranks ? *ranks : std::vector<Rank>()) {
+    if (rank.is_straggler && rank.number) stragglers.insert(*rank.number);
+  }
+  const auto precedence = [&](const GpuTime& time) {
+    return std::tuple(time.parts.has_value(), time.run, time.rank && stragglers.contains(*time.rank),
+                      time.steps.has_value(), time.parts.value_or(Parts{}).total_ns());
+  };
+  const auto found = std::ranges::max_element(times, {}, precedence);
+  return found == times.end() || !found->parts ? nullptr : &*found;
 }
 
 void add_known(std::optional<uint64_t>& total, std::optional<uint64_t> part) {

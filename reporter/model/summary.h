@@ -8,6 +8,7 @@
 #include "occupancy/calculate.h"
 #include "occupancy/suggest.h"
 #include "reporter/model/distribution.h"
+#include "reporter/model/gpu_time.h"
 #include "reporter/model/timeline.h"
 
 // The one model that every report and comparison is made from. What is unknown is empty, never 0.
@@ -33,13 +34,6 @@ struct KernelName {
   std::string mangled;
   std::string full;
   std::string brief;
-};
-
-struct CallSite {
-  std::string function;
-  std::string file;
-  uint32_t line = 0;
-  std::string module;
 };
 
 // Who wrote a kernel and chose its shape.
@@ -204,6 +198,12 @@ struct Rank {
   // Of a straggler: the kernel in which it spends most beyond the median rank.
   std::shared_ptr<const KernelName> slow_kernel;
   uint64_t slow_kernel_excess_ns = 0;
+  // The time in its steps, or with no loop in its window, for which its GPU waited for its host.
+  std::optional<uint64_t> host_ns;
+  // Of a rank that is a straggler through that: the cause on which it loses most beyond the median rank.
+  std::optional<Part> slow_cause;
+  uint64_t slow_cause_excess_ns = 0;
+  std::optional<CallSite> slow_site;
 
   // "rank 3", "process 4711", or the name of a log.
   [[nodiscard]] std::string label() const;
@@ -230,6 +230,7 @@ struct Summary {
   uint64_t lost_launches = 0;  // at least, unless it is complete
   uint64_t lost_transfers = 0;
   uint64_t lost_spans = 0;
+  uint64_t lost_calls = 0;
   std::vector<std::string> gaps;  // why it is not complete
   std::vector<std::string> notes;
   bool has_many_streams = false;  // in some process
@@ -243,13 +244,19 @@ struct Summary {
   std::vector<Graph> graphs;
   std::optional<std::vector<Range>> ranges;  // if asked for
   std::optional<std::vector<Rank>> ranks;    // if asked for, or if a process has one
-  std::vector<Activity> activity;            // only with charts
+  std::vector<GpuTime> times;
+  std::optional<std::vector<Line>> lines;  // if asked for
+  std::vector<RunFinding> findings;        // the largest bound first
+  std::vector<Activity> activity;          // only with charts
 
   // Of the whole recording, whatever is omitted.
   uint64_t launches = 0;
   std::optional<uint64_t> gpu_ns;
   double weight_ns = 0;
 
+  // The one that a report describes: the last run's longest window, or that of its straggler. Null if none is
+  // known.
+  [[nodiscard]] const GpuTime* main_time() const;
   [[nodiscard]] bool is_sampled() const { return mode == "light" || mode == "mixed"; }
   [[nodiscard]] double share(double part_ns) const { return weight_ns > 0 ? part_ns / weight_ns : 0; }
 };

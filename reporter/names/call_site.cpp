@@ -5,41 +5,108 @@
 
 #include "os/framework_module.h"
 #include "reporter/names/demangle.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
+namespace {
 
-std::optional<CallSite> find_call_site(const wire::CallStack& stack, const KernelName& kernel) {
+constexpr size_t kMaxUserFrames = 4;
+
+std::string function_of(const wire::Frame& frame) {
+  static const RE2 anonymous(R"(\(anonymous namespace\)::)");
+  // GCC names a function's clones by a suffix.
+  const std::string full = demangle(frame.function().substr(0, frame.function().find('.')));
+  std::string function(without_signature(full));
+  RE2::GlobalReplace(&function, anonymous, "");
+  return function;
+}
+
+// What Python knows the function as. Empty for the plumbing of a binding, whose name says nothing.
+std::string python_name_of(const wire::Frame& frame) {
+  static const RE2 binding(R"((?:THP[A-Za-z]+|THCPModule)_(\w+))");
+  if (frame.is_python()) return frame.function();
+  std::string name;
+  RE2::PartialMatch(function_of(frame), binding, &name);
+  return name;
+}
+
+std::string framework_of(const wire::Frame& frame) {
+  const std::string& path = frame.is_python() ? frame.file() : frame.module();
+  if (path.find("/torch") != std::string::npos || path.find("/libtorch") != std::string::npos)
+    return "PyTorch";
+  return path.find("/cupy") != std::string::npos ? "CuPy" : "";
+}
+
+std::vector<CallSite> python_frames(const wire::CallStack& stack) {
+  const wire::Frame& line = *stack.frames().rbegin();
+  if (!os::is_users_python(line.file(), line.function())) return {};
+  CallSite site{line.function(), line.file(), line.line(), "python"};
+  site.is_python = true;
+  if (stack.frames_size() > 1) {
+    const wire::Frame& called = stack.frames(stack.frames_size() - 2);
+    site.called = python_name_of(called);
+    site.framework = framework_of(called);
+  }
+  return {site};
+}
+
+}  // namespace
+
+std::vector<CallSite> user_frames(const wire::CallStack& stack) {
   static const RE2 foreign_function(
-      R"(^(cuda(Launch|Graph)|cuLaunch|__cuda|__nv|libcudart_static|__device_stub|__wrapper__device_stub|__pgi|_start$|__libc_|)"
-      R"((std|thrust|cub|cuda|cutlass|Kokkos|RAJA|at|c10|torch)::))");
+      R"(^(cuda(Launch|Graph|Mem|Malloc|Free|Host|Stream|Event|Device|Thread|Func|Library|Occupancy|GetSymbol|SetDevice)\w*(<.*)?$|)"
+      R"(cuLaunch|__cuda|__nv|libcudart_static|__device_stub|__wrapper__device_stub|__pgi|_start$|__libc_|)"
+      R"((std|thrust|cub|cuda|cudart|cutlass|Kokkos|RAJA|at|c10|torch)::))");
   static const RE2 foreign_file(
       R"(cudafe1\.stub\.c$|/include/(crt/|cccl/|thrust/|cub/|c\+\+/|cuda_runtime\.h$)|/Kokkos_\w+\.hpp$)");
-  static const RE2 anonymous(R"(\(anonymous namespace\)::)");
-  const std::string_view own_name = without_signature(kernel.full);
+  static const RE2 internal_function("^(_|libcudart_static|cudaLaunch)");
+  if (!stack.frames().empty() && stack.frames().rbegin()->is_python()) return python_frames(stack);
+  std::vector<CallSite> frames;
   std::optional<CallSite> module_only;
+  std::string called;
   for (const wire::Frame& frame : stack.frames()) {
     if (os::is_framework_module(frame.module())) continue;
     if (!module_only) module_only = CallSite{.module = frame.module()};
     if (frame.function().empty()) continue;
-    // GCC names a function's clones by a suffix.
-    const std::string full = demangle(frame.function().substr(0, frame.function().find('.')));
-    std::string function(without_signature(full));
-    RE2::GlobalReplace(&function, anonymous, "");
-    // Debug information gives a static function's name without its scope.
-    const bool is_stub = own_name == function || own_name.ends_with("::" + function);
-    if (is_stub || RE2::PartialMatch(function, foreign_function) ||
-        RE2::PartialMatch(frame.file(), foreign_file))
+    const std::string function = function_of(frame);
+    if (RE2::PartialMatch(function, foreign_function) || RE2::PartialMatch(frame.file(), foreign_file)) {
+      called = RE2::PartialMatch(function, internal_function) ? "" : function.substr(0, function.find('<'));
       continue;
-    return CallSite{function, frame.file(), frame.line(), frame.module()};
+    }
+    frames.push_back({function, frame.file(), frame.line(), frame.module(), called});
+    if (frames.size() == kMaxUserFrames) break;
   }
-  return module_only;
+  if (module_only) frames.push_back(*module_only);
+  return frames;
+}
+
+std::optional<CallSite> find_call_site(const std::vector<CallSite>& frames, const KernelName* kernel) {
+  const std::string_view own_name = kernel == nullptr ? "" : without_signature(kernel->full);
+  for (const CallSite& frame : frames) {
+    // Debug information gives a static function's name without its scope.
+    const bool is_stub = own_name == frame.function || own_name.ends_with("::" + frame.function);
+    if (frame.function.empty() || frame.is_python || !is_stub) return frame;
+  }
+  return std::nullopt;
 }
 
 std::string call_site_text(const CallSite& site) {
   const std::string_view module = os::file_name(site.module);
   if (site.function.empty()) return fmt::format("{}, which has no symbols", module);
   if (site.file.empty()) return fmt::format("{} in {}; compile with -g for the line", site.function, module);
-  return fmt::format("{} ({}:{})", site.function, os::file_name(site.file), site.line);
+  return fmt::format("{} ({}){}", site.function, line_text(site),
+                     site.is_python && !site.called.empty() ? ", which calls " + site.called : "");
+}
+
+std::string stall_text(const LineCost& line) {
+  return (line.stall_range.empty() ? ""
+                                   : fmt::format(R"(, in the range "{}")", fitted(line.stall_range, 60))) +
+         (line.stall_after ? ", after the wait at " + line_text(*line.stall_after) : "");
+}
+
+std::string line_text(const CallSite& site) {
+  if (!site.file.empty()) return fmt::format("{}:{}", os::file_name(site.file), site.line);
+  return site.function.empty() ? std::string(os::file_name(site.module)) : site.function + "()";
 }
 
 }  // namespace warpwise::reporter

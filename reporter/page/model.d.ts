@@ -23,6 +23,9 @@ export interface Finding {
   /** The most that it saves, of all GPU time; or else of the host's time. */
   share: number;
   hostNs?: number;
+  /** In place of both: what it saves of the run's wall time, and at which of the user's lines. */
+  wallNs?: number;
+  line?: string;
 }
 
 export interface Residency {
@@ -157,6 +160,7 @@ export interface Report {
   losses: string[];
   notes: string[];
   likelyCauses: string[];
+  noAdvice: string;
   whyLittleAdvice: string[];
   activity: Activity[];
   omittedTracks: number;
@@ -167,7 +171,7 @@ export interface Report {
   graphs: { name: string; times: Times }[];
   transfers: { kind: string; count: number; bytes?: number; totalNs?: number }[];
   adviceCount: number;
-  advice: { kernel: number; configuration: number; finding: Finding }[];
+  advice: { kernel?: number; configuration?: number; finding: Finding }[];
   curves: Curve[];
   plan?: Plan;
   kernels: Kernel[];

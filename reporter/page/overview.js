@@ -122,8 +122,8 @@ function adviceCard(report, open) {
   const items = report.advice.map(({ kernel, configuration, finding }) =>
     adviceItem(
       finding,
-      finding.isAboutRun
-        ? html("b", {}, "The whole run")
+      finding.isAboutRun || kernel === undefined
+        ? html("b", {}, finding.line ?? "The whole run")
         : html(
             "button",
             { type: "button", class: "link", click: () => open(kernel, configuration) },
@@ -137,13 +137,7 @@ function adviceCard(report, open) {
   return card(
     "advice",
     "What to change first",
-    items.length === 0 &&
-      html(
-        "p",
-        { class: "headline" },
-        html("b", {}, "No advice"),
-        " No change of launch looks worth trying.",
-      ),
+    items.length === 0 && html("p", { class: "headline" }, report.noAdvice),
     html("ol", { class: "advice-list" }, items.slice(0, TOP_ADVICE)),
     items.length > TOP_ADVICE &&
       html(

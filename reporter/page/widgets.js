@@ -133,7 +133,8 @@ export function copyLine(text) {
  * @param {Child} subject
  */
 export function adviceItem(finding, subject) {
-  const isOfHost = finding.hostNs !== undefined;
+  const timeNs = finding.wallNs ?? finding.hostNs;
+  const whose = finding.wallNs === undefined ? "of host time" : "of wall time";
   return html(
     "li",
     { class: "advice" },
@@ -141,8 +142,8 @@ export function adviceItem(finding, subject) {
       "div",
       { class: "gain" },
       html("small", {}, "saves at most"),
-      html("b", {}, isOfHost ? duration(finding.hostNs) : percent(finding.share)),
-      html("small", {}, isOfHost ? "of host time" : "of GPU time"),
+      html("b", {}, timeNs === undefined ? percent(finding.share) : duration(timeNs)),
+      html("small", {}, timeNs === undefined ? "of GPU time" : whose),
     ),
     html(
       "div",

@@ -56,6 +56,7 @@ struct Pass {
     BatchAggregator aggregator(file, options, origins);
     const Input::Facts facts =
         input.read_batches(number, [&](const wire::Batch& batch) { aggregator.add(batch); });
+    aggregator.finish(facts.has_start_times);
     if (facts.why_cut) file.add_gap(fmt::format("{} is cut short: {}", path, *facts.why_cut));
     if (!options.window.is_whole() && !facts.has_start_times)
       refuse(path, "--from and --to need start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
@@ -90,7 +91,10 @@ Recording read_files(const std::vector<std::string>& paths, const ReadOptions& o
   const auto interned = std::make_shared<Interned>();
   if (options.window.is_whole()) return Pass{paths, options, interned, nullptr, first, &duplicates}.read();
   const Recording earlier =
-      Pass{paths, {.files_are_runs = options.files_are_runs, .jobs = options.jobs}, interned}.read();
+      Pass{paths,
+           {.files_are_runs = options.files_are_runs, .with_time = false, .jobs = options.jobs},
+           interned}
+          .read();
   return Pass{paths, options, interned, &earlier, first, &duplicates}.read();
 }
 

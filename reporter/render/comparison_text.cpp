@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reporter/model/units.h"
+#include "reporter/names/call_site.h"
 #include "reporter/render/comparison.h"
 #include "reporter/render/markup.h"
 
@@ -37,6 +38,14 @@ std::vector<std::string> cells_of(const Result& result) {
           time(result.timing.new_ns),
           ratio_text(result.timing),
           percent_text(result.share)};
+}
+
+// Of the kernel's costliest configuration in the new build.
+std::string launching_line(const Result& result) {
+  const compare::Kernel& kernel = result.match.changed;
+  return kernel.empty() || !kernel.front()->call_site
+             ? ""
+             : line_text(kernel.front()->call_site.value_or(CallSite{}));
 }
 
 std::vector<std::string> remarks(const Comparison& comparison) {
@@ -101,11 +110,12 @@ std::string comparison_text(const Comparison& comparison, const Terminal& termin
 std::string comparison_markdown(const Comparison& comparison) {
   std::string text = fmt::format(
       "### warpwise: {}\n\n| | Kernel | Verdict | Base | New | Ratio | Share | Cause "
-      "|\n|---|---|---|--:|--:|---|--:|---|\n",
+      "| Line |\n|---|---|---|--:|--:|---|--:|---|---|\n",
       comparison_heading(comparison));
   for (const Result* result : listed(comparison)) {
     for (const std::string& cell : cells_of(*result)) text += "| " + markdown_text(cell) + ' ';
-    text += "| " + markdown_text(fitted(result->cause(), 200)) + " |\n";
+    text += "| " + markdown_text(fitted(result->cause(), 200)) + " | " +
+            markdown_text(launching_line(*result)) + " |\n";
   }
   text += '\n';
   for (const std::string& line : remarks(comparison)) text += "- " + markdown_text(line) + ".\n";

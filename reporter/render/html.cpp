@@ -182,6 +182,16 @@ void add_kernels(Json& page, const Summary& summary) {
   const std::vector<RankedFinding> advice = rank_advice(summary, false);
   page["adviceCount"] = advice.size();
   page["advice"] = list_of(first_of(advice, kMaxAdvice), [&](const RankedFinding& item) {
+    if (const RunFinding* about_run = item.about_run) {
+      return Json{{"finding", known({{"code", about_run->code},
+                                     {"cause", about_run->cause},
+                                     {"change", about_run->change},
+                                     {"caution", json_of(about_run->caution)},
+                                     {"isAboutRun", true},
+                                     {"share", 0},
+                                     {"line", about_run->site ? Json(line_text(*about_run->site)) : Json()},
+                                     {"wallNs", about_run->max_saving_ns}})}};
+    }
     const auto [kernel, configuration] = places[item.configuration - summary.configurations.data()];
     Json finding = finding_json(*item.finding);
     finding["share"] = item.share;
@@ -290,6 +300,7 @@ std::string render_html(const Summary& summary, const HtmlOptions& options) {
                      {"losses", loss_texts(summary)},
                      {"notes", note_texts(summary)},
                      {"likelyCauses", likely_causes(summary)},
+                     {"noAdvice", no_advice_text(summary)},
                      {"whyLittleAdvice", why_little_advice(summary)}});
   if (options.plan) page["plan"] = plan_json(*options.plan, options.plan_path, first.command);
   add_activity(page, summary);

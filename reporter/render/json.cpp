@@ -1,6 +1,6 @@
 #include "reporter/render/json.h"
 
-#include "reporter/render/json_value.h"
+#include "reporter/render/json_time.h"
 #include "reporter/render/limiters.h"
 #include "reporter/render/text.h"
 
@@ -22,14 +22,6 @@ Json run_json(const Run& run) {
   return {{"command", run.command},          {"exit_status", json_of(run.exit_status)},
           {"wall_ns", json_of(run.wall_ns)}, {"processes", run.processes},
           {"launches", run.launches},        {"gpu_ns", json_of(run.gpu_ns)}};
-}
-
-Json site_json(const std::optional<CallSite>& site) {
-  if (!site) return nullptr;
-  return {{"function", json_of(site->function)},
-          {"file", json_of(site->file)},
-          {"line", site->line > 0 ? Json(site->line) : Json()},
-          {"module", site->module}};
 }
 
 Json launch_json(const Launch& launch) {
@@ -151,7 +143,11 @@ Json rank_json(const Rank& rank) {
           {"against_median", json_of(rank.against_median)},
           {"straggler", rank.against_median ? Json(rank.is_straggler) : Json()},
           {"slow_kernel", rank.slow_kernel ? Json(rank.slow_kernel->full) : Json()},
-          {"slow_kernel_excess_ns", rank.slow_kernel ? Json(rank.slow_kernel_excess_ns) : Json()}};
+          {"slow_kernel_excess_ns", rank.slow_kernel ? Json(rank.slow_kernel_excess_ns) : Json()},
+          {"host_ns", json_of(rank.host_ns)},
+          {"slow_cause", rank.slow_cause ? Json(part_name(*rank.slow_cause)) : Json()},
+          {"slow_cause_excess_ns", rank.slow_cause ? Json(rank.slow_cause_excess_ns) : Json()},
+          {"slow_call_site", site_json(rank.slow_site)}};
 }
 
 }  // namespace
@@ -173,6 +169,7 @@ std::string render_json(const Summary& summary) {
                {"lost_launches", summary.lost_launches},
                {"lost_transfers", summary.lost_transfers},
                {"lost_spans", summary.lost_spans},
+               {"lost_calls", summary.lost_calls},
                {"mode", summary.mode},
                {"launches", summary.launches},
                {"gpu_ns", json_of(summary.gpu_ns)},
@@ -181,6 +178,7 @@ std::string render_json(const Summary& summary) {
                {"notes", summary.notes}};
   json["devices"] = list_of(summary.devices, device_json);
   json["runs"] = list_of(summary.runs, run_json);
+  add_time_json(json, summary);
   json["rejected"] = list_of(summary.rejections, rejection_json);
   json["kernels"] = list_of(summary.configurations, configuration_json);
   json["graphs"] = list_of(summary.graphs, graph_json);

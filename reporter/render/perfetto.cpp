@@ -7,6 +7,7 @@
 #include "reporter/analysis/batch_aggregator.h"
 #include "reporter/analysis/summarise.h"
 #include "reporter/model/units.h"
+#include "reporter/names/call_site.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/json.h"
 #include "reporter/render/limiters.h"
@@ -114,6 +115,9 @@ class TimelineRenderer {
     proto::for_each_span(batch.spans(), [&](const proto::Span& span) {
       if (is_wanted(span.start_ns)) add_span(ids, span);
     });
+    proto::for_each_call(batch.calls(), [&](const proto::Call& call) {
+      if (is_wanted(call.start_ns)) add_call(ids, call);
+    });
     for (const wire::GraphLaunch& graph : batch.graph_launches()) {
       if (is_wanted(graph.start_ns())) add_graph(ids, graph);
     }
@@ -137,6 +141,8 @@ class TimelineRenderer {
     Id track = 0;
     std::map<const Recording::Track*, Id> devices;
     std::map<std::pair<uint32_t, size_t>, Row> threads;  // by id and depth
+    std::map<uint32_t, Row> calls;                       // by thread
+    std::map<std::pair<uint32_t, const Recording::Entry*>, Arguments> sites;
     Row graphs;
   };
 
@@ -196,6 +202,29 @@ class TimelineRenderer {
     return kernel;
   }
 
+  // A launch with no site of its own has that of its kernel's first launch.
+  const Arguments& site_arguments(const Ids& ids, uint32_t id, const Recording::Entry* entry = nullptr) {
+    const auto [known, added] = process_of(ids).sites.try_emplace({id, id == 0 ? entry : nullptr});
+    if (!added) return known->second;
+    const bool is_of_first = id == 0 && entry != nullptr;
+    const std::optional<CallSite> site =
+        is_of_first ? recording_.stack_of(entry->launch).site : ids.process->call_site(id);
+    if (site)
+      writer_.add_text(known->second, is_of_first ? "first_call_site" : "call_site", call_site_text(*site));
+    return known->second;
+  }
+
+  void add_call(const Ids& ids, const proto::Call& call) {
+    constexpr const char* kNames[] = {
+        "call", "wait", "allocate", "free", "load", "captured launch", "held by warpwise", "not recorded"};
+    static_assert(std::size(kNames) == wire::CallKind_ARRAYSIZE);
+    Process& process = process_of(ids);
+    const auto [row, added] = process.calls.try_emplace(call.thread);
+    if (added) row->second = {process.track, fmt::format("Thread {}: CUDA calls", call.thread)};
+    writer_.slice(row->second, call.start_ns, call.duration_ns, writer_.event_name(kNames[call.kind]),
+                  site_arguments(ids, call.site));
+  }
+
   void add_launch(Ids& ids, const proto::Launch& launch) {
     const IdResolver::Configuration& configuration = ids.configurations.at(launch.configuration);
     const Clock clock = clock_of(launch);
@@ -209,6 +238,7 @@ class TimelineRenderer {
     if (!kernel.is_wanted) return;
 
     Arguments arguments = kernel.arguments;
+    arguments.bytes += site_arguments(ids, launch.submission.site, configuration.entry).bytes;
     if (path != nullptr) writer_.add_text(arguments, "nvtx_range", *path);
     if ((launch.flags & wire::LAUNCH_IN_GRAPH) != 0) writer_.add_count(arguments, "in_graph", 1);
     if ((launch.flags & wire::LAUNCH_SERIALISED) != 0) writer_.add_count(arguments, "serialised", 1);
@@ -224,7 +254,7 @@ class TimelineRenderer {
     const bool is_timed = (transfer.flags & wire::TRANSFER_UNTIMED) == 0;
     Stream& stream = stream_of(ids, ids.devices.at(transfer.device).track,
                                is_timed ? Clock::kExact : Clock::kUntimed, transfer.stream);
-    Arguments arguments;
+    Arguments arguments = site_arguments(ids, transfer.submission.site);
     if ((transfer.flags & wire::TRANSFER_UNSIZED) == 0) writer_.add_count(arguments, "bytes", transfer.bytes);
     if ((transfer.flags & wire::TRANSFER_PINNED) != 0) writer_.add_count(arguments, "pinned", 1);
     place(stream.work, is_timed, transfer.start_ns, transfer.duration_ns,

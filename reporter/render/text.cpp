@@ -113,13 +113,22 @@ std::vector<std::string> loss_texts(const Summary& summary) {
   if (summary.lost_spans > 0)
     texts.push_back(bound + counted(summary.lost_spans, "NVTX range is", "NVTX ranges are") +
                     " missing from the timeline");
+  if (summary.lost_calls > 0)
+    texts.push_back(
+        bound +
+        counted(summary.lost_calls, "wait, allocation or load is", "waits, allocations and loads are") +
+        " missing, and that time counts as host code");
   return texts;
 }
 
 std::vector<std::string> note_texts(const Summary& summary) {
   std::vector<std::string> texts = summary.notes;
   if (summary.launches > 0 && summary.is_sampled())
-    texts.emplace_back("the light mode does not see copies, or kernels launched from the device");
+    texts.emplace_back(
+        "the light mode does not see copies, or kernels launched from the device. It cannot tell idle time "
+        "or steps");
+  if (summary.lost_launches + summary.lost_transfers > 0 && summary.main_time() != nullptr)
+    texts.emplace_back("the time of what was lost counts as idle");
   return texts;
 }
 
@@ -148,11 +157,15 @@ std::string rejection_text(const Rejection& rejection) {
 std::string render_text(const Summary& summary, const TextOptions& options) {
   const Terminal& terminal = options.terminal;
   std::string text = heading(summary, terminal) + losses(summary, terminal) + rejections(summary, options);
-  if (summary.configurations.empty())
-    return text + no_kernels(summary, terminal) + transfers(summary, terminal) + notes(summary, terminal);
+  if (!options.by_rank && !options.shows_details) text += time_table(summary, options);
+  if (summary.configurations.empty()) {
+    text += no_kernels(summary, terminal) + transfers(summary, terminal);
+    return text + (summary.findings.empty() || options.shows_details ? "" : advice_text(summary, options)) +
+           notes(summary, terminal);
+  }
   if (options.by_rank) return text + '\n' + rank_table(summary, options) + notes(summary, terminal);
-  text += '\n' + (options.by_range ? range_table(summary, options) : kernel_table(summary, options)) +
-          transfers(summary, terminal);
+  const auto table = options.by_range ? range_table : kernel_table;
+  text += '\n' + (summary.lines ? line_table : table)(summary, options) + transfers(summary, terminal);
   if (options.shows_details) text += kernel_details(summary, options);
   return text + advice_text(summary, options) + notes(summary, terminal);
 }

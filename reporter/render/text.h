@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reporter/model/summary.h"
+#include "reporter/advice/ranking.h"
 #include "reporter/names/short_name.h"
 #include "reporter/render/table.h"
 
@@ -21,11 +21,30 @@ std::string render_text(const Summary& summary, const TextOptions& options);
 std::string kernel_table(const Summary& summary, const TextOptions& options);
 std::string kernel_details(const Summary& summary, const TextOptions& options);
 std::string range_table(const Summary& summary, const TextOptions& options);
+std::string line_table(const Summary& summary, const TextOptions& options);
+std::string time_table(const Summary& summary, const TextOptions& options);
 std::string rank_table(const Summary& summary, const TextOptions& options);
 std::string advice_text(const Summary& summary, const TextOptions& options);
 
 // What other formats for people say in the same words. Each is a sentence with no full stop.
 std::string stragglers_text(const std::vector<Rank>& ranks);
+// They add up to the run, or to the window where the run's start and end are unknown.
+struct TimeRow {
+  std::string label;
+  uint64_t time_ns = 0;
+  double share = 0;
+  std::string remark;
+};
+std::vector<TimeRow> time_rows(const GpuTime& time);
+std::string time_heading(const Summary& summary, const GpuTime& time);
+// "kernels", or for idle time "in host code".
+std::string_view part_words(Part part);
+// The loop, and then each of its slowest steps.
+std::vector<std::string> step_texts(const Steps& steps);
+// The table of `--by line`. A heading that starts with '>' is of numbers.
+std::vector<std::string> line_headings();
+std::vector<std::string> line_cells(const Line& line);
+std::vector<std::string> line_remarks(const Summary& summary);
 // What ran and is in no figure.
 std::vector<std::string> loss_texts(const Summary& summary);
 std::vector<std::string> note_texts(const Summary& summary);
@@ -42,5 +61,11 @@ std::string devices_text(const Summary& summary);
 
 // A finding in whole sentences.
 std::string finding_message(const Finding& finding);
+std::string finding_message(const RunFinding& finding);
+// An item of the ranked advice: what it is about and what it saves, and then all the rest.
+std::string advice_title(const Summary& summary, const RankedFinding& item);
+std::string advice_body(const RankedFinding& item);
+// In place of any advice.
+std::string no_advice_text(const Summary& summary);
 
 }  // namespace warpwise::reporter

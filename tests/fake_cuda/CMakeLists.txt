@@ -10,7 +10,7 @@ function(add_fake_library name soname)
 endfunction()
 
 add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_launches.cpp driver_libraries.cpp
-  modules.cpp)
+  driver_waits.cpp modules.cpp)
 add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp)
 target_link_libraries(fake_cupti PUBLIC fake_driver)
 # As before CUDA 12.6, with no range profiler.
@@ -19,6 +19,9 @@ target_link_libraries(fake_old_cupti PUBLIC fake_driver)
 add_fake_library(next_in_line libnext_in_line.so next_in_line.cpp)
 add_fake_library(fake_plugin libplugin.so plugin.cpp)
 target_link_libraries(fake_plugin PUBLIC fake_driver)
+
+add_fake_library(fake_torch libtorch_fake.so torch.cpp)
+target_link_libraries(fake_torch PUBLIC fake_driver)
 
 function(add_fake_program name source)
   add_executable(${name} ${source})
@@ -31,6 +34,8 @@ add_fake_program(fake_app app.cpp)
 add_fake_program(linked_app linked_app.cpp)
 add_fake_program(sanitized_app linked_app.cpp)
 add_fake_program(plain_app plain_app.cpp)
+add_fake_program(lines_app lines_app.cpp)
+target_link_libraries(lines_app PRIVATE fake_driver)
 add_fake_program(frugal_app frugal_app.cpp)
 set_target_properties(frugal_app PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(frugal_app PRIVATE fake_driver)
@@ -44,4 +49,4 @@ add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
 
 add_custom_target(fake_cuda
   DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line
-    fake_plugin)
+    fake_plugin fake_torch lines_app)

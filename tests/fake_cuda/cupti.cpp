@@ -142,7 +142,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
       NAMED(cuMemcpyHtoD_v2),         NAMED(cuProfilerStart),
       NAMED(cuProfilerStop),          NAMED(cuModuleUnload),
       NAMED(cuLibraryUnload),         NAMED(cuCtxEnablePeerAccess),
-      NAMED(cuStreamCreate)};
+      NAMED(cuStreamCreate),          NAMED(cuEventSynchronize),
+      NAMED(cuMemFreeHost),           NAMED(cuFuncLoad)};
 #undef NAMED
   if (!names.contains(id) || fake::fails(__func__)) return CUPTI_ERROR_INVALID_PARAMETER;
   *name = names.at(id);

@@ -140,8 +140,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
 
 CUresult cuLaunchGrid(CUfunction /*function*/, int /*width*/, int /*height*/) { return CUDA_SUCCESS; }
 
-CUresult cuMemcpyHtoD(CUdeviceptr /*to*/, const void* /*from*/, size_t bytes) {
-  return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, __func__, nullptr, [&](uint32_t correlation) {
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  const cuMemcpyHtoD_v2_params given{to, from, bytes};
+  return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, __func__, &given, [&](uint32_t correlation) {
     const uint64_t start_ns = fake::now_ns();
     if (fake::tool().copy) {
       fake::tool().copy({.kind = CUPTI_ACTIVITY_KIND_MEMCPY,

@@ -67,7 +67,7 @@ TEST(CallSite, SkipsRuntimeStubAndFrameworkFrames) {
     frame.set_module(*function == '\0' ? "/lib/libcuda.so.1" : "/bin/app");
     frame.set_function(function);
   }
-  EXPECT_EQ(find_call_site(stack, *name_kernel("_Z5saxpyiPf")).value().function, "solve");
+  EXPECT_EQ(find_call_site(user_frames(stack), name_kernel("_Z5saxpyiPf").get()).value().function, "solve");
 }
 
 TEST(StableName, IgnoresWhatChangesBetweenBuildsAndNothingElse) {

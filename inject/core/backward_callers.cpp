@@ -1,0 +1,73 @@
+#include "inject/core/backward_callers.h"
+
+#include <array>
+
+#include "inject/core/nvtx.h"
+
+namespace warpwise::inject {
+
+struct alignas(64) PythonThread::Shared {
+  std::atomic<uintptr_t> state{0};  // 0 if the place is free
+  std::atomic<uint64_t> calls{0};
+  std::atomic<uint32_t> range{0};
+};
+
+namespace {
+
+constinit std::array<PythonThread::Shared, 64> python_threads{};
+
+// Between two backward passes, two threads must wake each other and Python must run.
+constexpr uint64_t kShortestPauseNs = 50 * kMicrosecond;
+
+}  // namespace
+
+PythonThread::~PythonThread() {
+  thread_state.shared_range = nullptr;
+  if (shared_ != nullptr) shared_->state = 0;
+}
+
+void PythonThread::note_call(Catalog& catalog, uintptr_t state) {
+  if (!std::exchange(has_sought_room_, true)) {
+    for (Shared& place : python_threads) {
+      if (uintptr_t none = 0; !place.state.compare_exchange_strong(none, state)) continue;
+      shared_ = &place;
+      share_range(catalog, place.range);
+      break;
+    }
+  }
+  if (shared_ == nullptr) return;
+  shared_->state.store(state, std::memory_order_relaxed);
+  shared_->calls.store(shared_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+// A pass usually begins with a launch from its caller. One that is given its gradient does not.
+bool BackwardCaller::is_where_it_was(const Recording& recording, bool has_paused) const {
+  if (caller_ == nullptr) return !has_paused;
+  if (caller_->calls.load(std::memory_order_relaxed) != caller_calls_) return false;
+  CheckedMemory memory;
+  return !has_paused ||
+         instruction_offset(*recording.python.layout, memory, found_.frame, found_.code) == found_.offset;
+}
+
+void BackwardCaller::update(Recording& recording, PythonSites& sites) {
+  const uint64_t call_ns = now_ns();
+  if (is_where_it_was(recording, call_ns - std::exchange(last_call_ns_, call_ns) >= kShortestPauseNs)) return;
+  int callers = 0;
+  for (const PythonThread::Shared& thread : python_threads) {
+    const uintptr_t state = thread.state.load(std::memory_order_relaxed);
+    const PythonSites::Found found =
+        state == 0 ? PythonSites::Found{} : sites.of_backward_caller(recording, state);
+    if (!found.is_in_backward) continue;
+    ++callers;
+    caller_ = &thread;
+    caller_calls_ = thread.calls.load(std::memory_order_relaxed);
+    found_ = found;
+  }
+  if (callers == 1) return;
+  caller_ = nullptr;
+  found_ = {};
+}
+
+uint32_t BackwardCaller::range() const { return caller_ == nullptr ? 0 : caller_->range.load(); }
+
+}  // namespace warpwise::inject

@@ -1,0 +1,162 @@
+#include "inject/core/python_frames.h"
+
+#include <dlfcn.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "inject/core/symbols.h"
+
+namespace warpwise::inject {
+namespace {
+
+// In the order of PythonLayout's members. The tests run an interpreter of each version.
+constexpr PythonLayout kPythonLayouts[] = {
+    {10, 0, 24, 24, 32, 96, 0, 104, 112, 120, 40, 0, 0, 48, 72},
+    {11, 56, 8, 48, 32, 56, 69, 112, 128, 136, 72, 0, 184, 48, 72},
+    {12, 56, 0, 8, 0, 56, 70, 112, 128, 136, 68, 92, 192, 40, 56},
+    {13, 0, 72, 8, 0, 56, 70, 112, 128, 136, 68, 92, 200, 40, 56},
+    {14, 0, 72, 8, 0, 56, 74, 112, 128, 136, 68, 92, 208, 40, 56},
+};
+
+// The same in all of them.
+constexpr size_t kObjectType = 8;
+constexpr size_t kObjectSize = 16;
+constexpr size_t kBytesContent = 32;
+constexpr size_t kTextState = 32;
+
+constexpr size_t kMaxTextLetters = 1024;
+constexpr size_t kMaxLineTableBytes = size_t{16} << 20;
+
+// Null for a version that is not final, such as "3.14.0a3", or is free-threaded.
+const PythonLayout* layout_of(std::string_view version) {
+  const std::string_view number = version.substr(0, version.find(' '));
+  if (number.find_first_of("ab") != std::string_view::npos ||
+      version.find("free-thread") != std::string_view::npos)
+    return nullptr;
+  for (const PythonLayout& layout : kPythonLayouts) {
+    if (number.starts_with("3." + std::to_string(layout.minor_version) + ".")) return &layout;
+  }
+  return nullptr;
+}
+
+template <typename Letter>
+std::string letters_at(CheckedMemory& memory, uintptr_t address, size_t count) {
+  std::vector<Letter> letters(count);
+  memory.read(address, letters.data(), count * sizeof(Letter));
+  return boost::locale::conv::utf_to_utf<char>(std::wstring(letters.begin(), letters.end()));
+}
+
+std::string text_at(const PythonLayout& layout, CheckedMemory& memory, uintptr_t text) {
+  constexpr uint8_t kIsCompact = 0x20;
+  constexpr uint8_t kIsAscii = 0x40;
+  const auto state = value_at<uint8_t>(memory, text + kTextState);
+  if ((state & kIsCompact) == 0) return "";
+  const size_t count = std::min(value_at<size_t>(memory, text + kObjectSize), kMaxTextLetters);
+  const uintptr_t letters = text + ((state & kIsAscii) != 0 ? layout.ascii_text : layout.compact_text);
+  switch (state >> 2 & 7) {
+    case 1: return letters_at<uint8_t>(memory, letters, count);
+    case 2: return letters_at<uint16_t>(memory, letters, count);
+    default: return letters_at<uint32_t>(memory, letters, count);
+  }
+}
+
+// Pairs of a number of bytes and a change of line.
+int64_t line_in_pairs(std::span<const uint8_t> table, int64_t line, int64_t offset) {
+  for (; table.size() >= 2; table = table.subspan(2)) {
+    const auto change = static_cast<int8_t>(table[1]);
+    if (change != INT8_MIN) line += change;
+    offset -= table[0];
+    if (offset < 0) return change == INT8_MIN ? 0 : line;
+  }
+  return 0;
+}
+
+// Six bits a byte, lowest first, with the sign in the lowest bit.
+int64_t signed_varint(std::span<const uint8_t> bytes) {
+  int64_t value = 0;
+  for (size_t index = 0; index < std::min<size_t>(bytes.size(), 6); ++index) {
+    value |= int64_t{bytes[index] & 63} << 6 * index;
+    if ((bytes[index] & 64) == 0) break;
+  }
+  return (value & 1) != 0 ? -(value >> 1) : value >> 1;
+}
+
+// Only an entry's first byte has the top bit set. It holds the entry's form, and how many instructions it
+// covers.
+int64_t line_in_locations(std::span<const uint8_t> table, int64_t line, int64_t offset) {
+  constexpr int kSameLine = 10;
+  constexpr int kFirstLongForm = 13;
+  constexpr int kNoLine = 15;
+  for (size_t at = 0; at < table.size(); ++at) {
+    if (table[at] < 0x80) continue;
+    const int form = table[at] >> 3 & 15;
+    if (form > kSameLine && form < kFirstLongForm) line += form - kSameLine;
+    if (form >= kFirstLongForm && form != kNoLine) line += signed_varint(table.subspan(at + 1));
+    offset -= int64_t{2} * ((table[at] & 7) + 1);
+    if (offset < 0) return form == kNoLine ? 0 : line;
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool CheckedMemory::read(uintptr_t address, void* target, size_t bytes) {
+  const iovec to{target, bytes};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel checks the address
+  const iovec from{reinterpret_cast<void*>(address), bytes};
+  const bool is_whole = process_vm_readv(getpid(), &to, 1, &from, 1, 0) == static_cast<ssize_t>(bytes);
+  has_failed = has_failed || !is_whole;
+  return is_whole;
+}
+
+Python find_python() {
+  const auto symbol = [](const char* name) { return real_dlsym()(RTLD_DEFAULT, name); };
+  const auto version = reinterpret_cast<const char* (*)()>(symbol("Py_GetVersion"));
+  void* is_finalizing = symbol("Py_IsFinalizing");
+  Python python{.thread_state = reinterpret_cast<void* (*)()>(symbol("PyGILState_GetThisThreadState")),
+                .is_finalizing = reinterpret_cast<int (*)()>(
+                    is_finalizing != nullptr ? is_finalizing : symbol("_Py_IsFinalizing")),
+                .code_type = reinterpret_cast<uintptr_t>(symbol("PyCode_Type"))};
+  dlerror();  // a failed try is not the application's error
+  if (version == nullptr) return {};
+  const std::string_view text = version();
+  const PythonLayout* layout = layout_of(text);
+  CheckedMemory memory;
+  if (layout == nullptr || python.thread_state == nullptr || python.is_finalizing == nullptr) {
+    python.why_unreadable = "this is Python " + std::string(text.substr(0, text.find_first_of("(|"))) +
+                            "and they are read from CPython 3.10 to 3.14 with the GIL";
+  } else if (value_at(memory, python.code_type + kObjectType) == 0) {
+    python.why_unreadable = "the system does not allow process_vm_readv";
+  } else {
+    python.layout = layout;
+  }
+  return python;
+}
+
+uint32_t python_line(int minor_version, std::span<const uint8_t> table, int first_line, int64_t offset) {
+  if (offset < 0) return first_line;
+  const int64_t line = (minor_version == 10 ? line_in_pairs : line_in_locations)(table, first_line, offset);
+  return line > 0 && line <= INT32_MAX ? static_cast<uint32_t>(line) : 0;
+}
+
+std::optional<PythonFrame> describe_code(const Python& python, uintptr_t code,
+                                         std::optional<int64_t> offset) {
+  const PythonLayout& layout = *python.layout;
+  CheckedMemory memory;
+  if (value_at(memory, code + kObjectType) != python.code_type) return std::nullopt;
+  PythonFrame frame{text_at(layout, memory, value_at(memory, code + layout.code_name)),
+                    text_at(layout, memory, value_at(memory, code + layout.code_file))};
+  if (offset) {
+    const uintptr_t bytes = value_at(memory, code + layout.code_line_table);
+    std::vector<uint8_t> table(std::min(value_at<size_t>(memory, bytes + kObjectSize), kMaxLineTableBytes));
+    memory.read(bytes + kBytesContent, table.data(), table.size());
+    frame.line = python_line(layout.minor_version, table,
+                             value_at<int>(memory, code + layout.code_first_line), *offset);
+  }
+  return memory.has_failed ? std::nullopt : std::optional(std::move(frame));
+}
+
+}  // namespace warpwise::inject

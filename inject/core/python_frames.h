@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "inject/core/definitions.h"
+
+// Reads CPython's frames from its memory. It takes no GIL, runs no Python code and changes no object.
+namespace warpwise::inject {
+
+// Offsets in CPython's structures on x86-64, in its usual build. 0 where a version has no such member.
+struct PythonLayout {
+  int minor_version;
+  uint8_t state_cframe;  // 3.11 and 3.12 keep the current frame in a structure of its own
+  uint8_t current_frame;
+  uint8_t frame_previous, frame_code, frame_instruction, frame_owner;
+  uint8_t code_file, code_name, code_line_table, code_first_line, code_version, code_instructions;
+  uint8_t ascii_text, compact_text;
+};
+
+// The process's interpreter.
+struct Python {
+  const PythonLayout* layout = nullptr;  // null if there is none that can be read
+  std::string why_unreadable;            // empty if there is none at all
+  void* (*thread_state)() = nullptr;
+  int (*is_finalizing)() = nullptr;
+  uintptr_t code_type = 0;
+};
+Python find_python();
+
+// For the calling thread's own frames, which stay as they are while it is in a call.
+struct OwnMemory {
+  static bool read(uintptr_t address, void* target, size_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): these are addresses in another program's structures
+    std::memcpy(target, reinterpret_cast<const void*>(address), bytes);
+    return true;
+  }
+};
+
+// For anything else. It costs a system call, and a wrong address does no harm.
+struct CheckedMemory {
+  bool read(uintptr_t address, void* target, size_t bytes);
+  bool has_failed = false;
+};
+
+// 0 if it cannot be read.
+template <typename Value = uintptr_t, typename Memory>
+Value value_at(Memory& memory, uintptr_t address) {
+  Value value{};
+  return memory.read(address, &value, sizeof value) ? value : Value{};
+}
+
+// Calls `visit` with each frame of a thread and its code object, innermost first, while that returns true.
+template <typename Memory, typename Visit>
+void for_each_python_frame(const PythonLayout& layout, Memory& memory, uintptr_t state, Visit visit) {
+  constexpr int kMaxFrames = 512;
+  constexpr uint8_t kFirstInternalOwner = 3;  // such a frame only marks an entry into the interpreter
+  constexpr uintptr_t kTagBits = 3;
+  const uintptr_t holder = layout.state_cframe == 0 ? state : value_at(memory, state + layout.state_cframe);
+  uintptr_t frame = holder == 0 ? 0 : value_at(memory, holder + layout.current_frame);
+  for (int depth = 0; frame != 0 && depth < kMaxFrames; ++depth) {
+    if (layout.frame_owner == 0 ||
+        value_at<uint8_t>(memory, frame + layout.frame_owner) < kFirstInternalOwner) {
+      const uintptr_t code = value_at(memory, frame + layout.frame_code) & ~kTagBits;
+      if (code != 0 && !visit(frame, code)) return;
+    }
+    frame = value_at(memory, frame + layout.frame_previous);
+  }
+}
+
+// Where a frame is in its code, in bytes.
+template <typename Memory>
+int64_t instruction_offset(const PythonLayout& layout, Memory& memory, uintptr_t frame, uintptr_t code) {
+  if (layout.code_instructions == 0)
+    return 2 * int64_t{value_at<int32_t>(memory, frame + layout.frame_instruction)};
+  return static_cast<int64_t>(value_at(memory, frame + layout.frame_instruction) -
+                              (code + layout.code_instructions));
+}
+
+// Empty unless `code` is a code object. With no offset the line is 0.
+std::optional<PythonFrame> describe_code(const Python& python, uintptr_t code, std::optional<int64_t> offset);
+
+// Reads a code object's co_linetable. 0 if the instruction has no line.
+uint32_t python_line(int minor_version, std::span<const uint8_t> table, int first_line, int64_t offset);
+
+}  // namespace warpwise::inject

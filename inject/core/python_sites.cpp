@@ -1,0 +1,113 @@
+#include "inject/core/python_sites.h"
+
+#include <algorithm>
+
+#include "inject/core/call_stack.h"
+#include "os/framework_module.h"
+
+namespace warpwise::inject {
+namespace {
+
+enum CodeKind : uint8_t { kNoCode, kUsersCode, kInstalledCode, kWrapperCode, kBackwardCode };
+
+CodeKind kind_of_code(const std::optional<PythonFrame>& code) {
+  if (!code) return kNoCode;
+  if (os::is_users_python(code->file, code->function)) return kUsersCode;
+  const std::string_view name = std::string_view(code->function).substr(code->function.rfind('.') + 1);
+  if (code->file.find("/torch/autograd/") != std::string::npos &&
+      (name == "_engine_run_backward" || name == "backward" || name == "grad"))
+    return kBackwardCode;
+  // Decorators and the plumbing of torch.nn.Module say nothing of what was called.
+  const bool is_wrapper = code->function.find("<locals>") != std::string::npos ||
+                          name.ends_with("_call_impl") || name.starts_with("wrap") ||
+                          name.starts_with("decorate") || code->file.starts_with('<');
+  return is_wrapper ? kWrapperCode : kInstalledCode;
+}
+
+// A code object's address is used again once it is freed, as happens to the cells of a notebook.
+template <typename Memory>
+uint64_t identity_of(const PythonLayout& layout, Memory& memory, uintptr_t code) {
+  if (layout.code_version != 0) {
+    return mixed(mixed(code, value_at<uint32_t>(memory, code + layout.code_version)),
+                 value_at(memory, code + layout.code_file));
+  }
+  return mixed(mixed(mixed(code, value_at(memory, code + layout.code_file)),
+                     value_at(memory, code + layout.code_line_table)),
+               value_at<uint32_t>(memory, code + layout.code_first_line));
+}
+
+uint32_t define_python_site(Recording& recording, const PythonSites::Found& found, uintptr_t called_code,
+                            bool is_own) {
+  const uint64_t start_ns = now_ns();
+  const Python& python = recording.python;
+  Frames frames;
+  if (called_code != 0) {
+    if (auto called = describe_code(python, called_code, std::nullopt))
+      frames.python.push_back(std::move(*called));
+  } else if (is_own && found.is_users) {
+    const auto* in_interpreter = reinterpret_cast<const void*>(python.thread_state);
+    if (const auto called = frame_called_by(recording.catalog, in_interpreter))
+      frames.native.push_back(*called);
+  }
+  auto line = describe_code(python, found.code, found.offset);
+  if (!line) return 0;
+  frames.python.push_back(std::move(*line));
+  const uint32_t site = recording.catalog.intern_site(std::move(frames));
+  recording.record_hold(start_ns);
+  return site;
+}
+
+}  // namespace
+
+template <typename Memory>
+PythonSites::Found PythonSites::find(Recording& recording, Memory& memory, uintptr_t state, bool is_own) {
+  const PythonLayout& layout = *recording.python.layout;
+  Found found;
+  uint64_t identity = 0;
+  uintptr_t called_code = 0;
+  uint64_t called_identity = 0;
+  for_each_python_frame(layout, memory, state, [&](uintptr_t frame, uintptr_t code) {
+    const uint64_t key = identity_of(layout, memory, code);
+    const uint32_t kind =
+        kinds_.get(key, [&] { return kind_of_code(describe_code(recording.python, code, std::nullopt)); });
+    if (!found.has_frames) found.is_in_backward = kind == kBackwardCode;
+    if (kind == kNoCode || (!is_own && !found.is_in_backward)) {
+      found = {};
+      return false;
+    }
+    found.is_users = kind == kUsersCode;
+    if (found.is_users || !found.has_frames)
+      std::tie(found.frame, found.code, identity) = std::tuple(frame, code, key);
+    if (!found.is_users && (kind != kWrapperCode || called_code == 0))
+      std::tie(called_code, called_identity) = std::pair(code, key);
+    found.has_frames = true;
+    // The interpreter frees the frames of its daemon threads as it ends.
+    return !found.is_users && recording.python.is_finalizing() == 0;
+  });
+  if (!found.has_frames || recording.python.is_finalizing() != 0) return {};
+  if (!found.is_users) called_code = called_identity = 0;
+  found.offset = instruction_offset(layout, memory, found.frame, found.code);
+  found.site = sites_.get(mixed(mixed(identity, found.offset), called_identity),
+                          [&] { return define_python_site(recording, found, called_code, is_own); });
+  return found;
+}
+
+PythonSites::Found PythonSites::of_own_thread(Recording& recording, uintptr_t state) {
+  if (is_layout_confirmed_) [[likely]] {
+    OwnMemory memory;
+    return find(recording, memory, state, true);
+  }
+  // A build with other options has other offsets, and then leads to no code object.
+  CheckedMemory memory;
+  const Found found = find(recording, memory, state, true);
+  is_layout_confirmed_ = found.has_frames && !memory.has_failed;
+  return found;
+}
+
+PythonSites::Found PythonSites::of_backward_caller(Recording& recording, uintptr_t state) {
+  CheckedMemory memory;
+  const Found found = find(recording, memory, state, false);
+  return memory.has_failed ? Found{} : found;
+}
+
+}  // namespace warpwise::inject

@@ -1,0 +1,77 @@
+#include "inject/cupti/driver_functions.h"
+
+#include <algorithm>
+
+namespace warpwise::inject::cupti {
+namespace {
+
+Role role_of(std::string_view name) {
+  constexpr std::pair<std::string_view, Role> kExact[] = {
+      {"cuLaunchKernel", Role::kLaunch},         {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
+      {"cuLaunchKernelEx", Role::kLaunchEx},     {"cuGraphLaunch", Role::kGraphLaunch},
+      {"cuProfilerStart", Role::kProfilerStart}, {"cuProfilerStop", Role::kProfilerStop},
+      {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
+      {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},
+      {"cuCtxEnablePeerAccess", Role::kSharing}, {"cuMemHostGetDevicePointer", Role::kWaiting}};
+  constexpr std::pair<std::string_view, Role> kPrefixes[] = {
+      {"cuGraphInstantiate", Role::kGraphInstantiate},
+      {"cuMemcpy", Role::kTransfer},
+      {"cuMemset", Role::kTransfer},
+      {"cuStreamBeginCapture", Role::kBeginCapture},
+      {"cuStreamEndCapture", Role::kEndCapture},
+      {"cuStreamCreate", Role::kStreamCreate},
+      {"cuGreenCtxStreamCreate", Role::kStreamCreate},
+      {"cuIpc", Role::kSharing},
+      {"cuMemExportTo", Role::kSharing},
+      {"cuMemGetHandleForAddressRange", Role::kSharing},
+      {"cuMemImportFrom", Role::kSharing},
+      {"cuMemPoolExport", Role::kSharing},
+      {"cuMemPoolImport", Role::kSharing},
+      {"cuMulticastCreate", Role::kSharing},
+      {"cuStreamWaitValue", Role::kWaiting},
+      {"cuStreamWriteValue", Role::kWaiting},
+      {"cuStreamBatchMemOp", Role::kWaiting}};
+  for (const auto& [known, role] : kExact) {
+    if (name == known) return role;
+  }
+  for (const auto& [prefix, role] : kPrefixes) {
+    if (name.starts_with(prefix)) return role;
+  }
+  return Role::kNone;
+}
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+CallKind call_kind_of(std::string_view name) {
+  if (is_among(name, {"cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize"}))
+    return CallKind::kWait;
+  if (name.starts_with("cuMemAlloc") ||
+      is_among(name, {"cuMemHostAlloc", "cuMemHostRegister", "cuMemCreate", "cuMemMap", "cuMemSetAccess",
+                      "cuArrayCreate", "cuArray3DCreate"}))
+    return CallKind::kAllocate;
+  if (name.starts_with("cuMemFree") ||
+      is_among(name, {"cuMemHostUnregister", "cuMemUnmap", "cuMemRelease", "cuArrayDestroy"}))
+    return CallKind::kFree;
+  if (name.starts_with("cuModuleLoad") || name.starts_with("cuLibraryLoad") ||
+      name.starts_with("cuLinkAdd") || name.starts_with("cuGraphInstantiate") ||
+      is_among(name, {"cuLinkComplete", "cuFuncLoad", "cuModuleGetFunction", "cuKernelGetFunction",
+                      "cuLibraryGetKernel", "cuLibraryGetModule", "cuModuleUnload", "cuLibraryUnload"}))
+    return CallKind::kLoad;
+  return CallKind::kNone;
+}
+
+}  // namespace
+
+DriverFunction driver_function(std::string_view name) {
+  const std::string_view plain = name.substr(0, name.find('_'));
+  // The first versions of the copies with a direction took 32-bit addresses.
+  const bool has_two_addresses =
+      is_among(plain, {"cuMemcpy", "cuMemcpyAsync"}) ||
+      (is_among(plain, {"cuMemcpyHtoD", "cuMemcpyHtoDAsync", "cuMemcpyDtoH", "cuMemcpyDtoHAsync"}) &&
+       name.substr(plain.size()).starts_with("_v2"));
+  return {role_of(plain), call_kind_of(plain), name.ends_with("_ptsz"), has_two_addresses};
+}
+
+}  // namespace warpwise::inject::cupti

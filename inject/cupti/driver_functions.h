@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+
+#include "inject/core/event_queue.h"
+
+// Which of the driver's functions get a callback, and what for. A framework makes dozens of other calls for
+// each launch, so no others do.
+namespace warpwise::inject::cupti {
+
+enum class Role : uint8_t {
+  kNone,
+  kLaunch,
+  kLaunchCooperative,
+  kLaunchEx,
+  kGraphLaunch,
+  kGraphInstantiate,
+  kTransfer,
+  kBeginCapture,
+  kEndCapture,
+  kProfilerStart,
+  kProfilerStop,
+  kUnload,
+  kSharing,
+  kWaiting,
+  kStreamCreate,
+  kStreamDestroy,
+};
+
+struct DriverFunction {
+  Role role = Role::kNone;
+  CallKind timed_as = CallKind::kNone;
+  bool per_thread = false;
+  bool has_two_addresses = false;  // a copy whose first two parameters are where to and where from
+
+  [[nodiscard]] bool is_wanted() const { return role != Role::kNone || timed_as != CallKind::kNone; }
+};
+
+// By name, because each function has several ids: one for each version and its _ptsz twin.
+DriverFunction driver_function(std::string_view name);
+
+}  // namespace warpwise::inject::cupti

@@ -1,0 +1,202 @@
+#include "reporter/account/accountant.h"
+
+namespace warpwise::reporter::account {
+namespace {
+
+// Host code between two calls that is shorter than this is taken for the cost of making the second one.
+constexpr uint64_t kNativeOverheadNs = 20'000;
+constexpr uint64_t kPythonOverheadNs = 250'000;
+// A copy's call that takes longer has waited for something.
+constexpr uint64_t kLongestSubmissionNs = 20'000;
+constexpr uint64_t kForgetEvery = 4096;
+
+}  // namespace
+
+void Accountant::add_host_event(const Event& event) {
+  if (event.kind == Event::Kind::kCall) {
+    usages_.count(event.usage);
+    history_.add_call(event.thread, {event.start_ns, event.end_ns, event.usage});
+    const Action::Kind kind = usages_[event.usage].action.kind;
+    if (kind == Action::kWait || kind == Action::kAllocation)
+      blocking_.add(event.usage, event.start_ns, event.end_ns);
+  } else if (event.kind != Event::Kind::kSpan) {
+    history_.add_pause({event.start_ns, event.end_ns, event.kind == Event::Kind::kHeld});
+  }
+  forget_what_is_past();
+}
+
+void Accountant::forget_what_is_past() {
+  if (++events_ % kForgetEvery != 0 || gpus_.empty()) return;
+  uint64_t past_ns = UINT64_MAX;
+  for (const auto& [device, gpu] : gpus_) past_ns = std::min(past_ns, gpu.window.end_ns);
+  history_.forget_before(past_ns);
+}
+
+Accountant::Gpu& Accountant::gpu_of(const Event& work) {
+  const auto [known, added] = gpus_.try_emplace(work.device);
+  if (added) known->second.window = {work.start_ns, work.start_ns, {}, history_.held_before(work.start_ns)};
+  return known->second;
+}
+
+void Accountant::add_part(Gpu& gpu, Part part, uint64_t duration_ns, uint32_t site) {
+  gpu.window.parts[part] += duration_ns;
+  if (&gpu == step_gpu_) step_.add(part, duration_ns, site);
+}
+
+void Accountant::run_until(Gpu& gpu, uint64_t time_ns) {
+  uint64_t& now_ns = gpu.window.end_ns;
+  if (const uint64_t end_ns = std::min(gpu.kernels_end_ns, time_ns); end_ns > now_ns)
+    add_part(gpu, Part::kKernel, end_ns - std::exchange(now_ns, end_ns), usages_[gpu.kernel].site);
+  if (const uint64_t end_ns = std::min(gpu.copies_end_ns, time_ns); end_ns > now_ns) {
+    usages_.add(gpu.copy, &Cost::exposed_ns, end_ns - now_ns);
+    add_part(gpu, Part::kCopy, end_ns - std::exchange(now_ns, end_ns), usages_[gpu.copy].site);
+  }
+}
+
+void Accountant::reach(const Event& work) {
+  Gpu& gpu = gpu_of(work);
+  if (work.start_ns < gpu.window.end_ns) ++late_count_;
+  if (work.thread != 0) blocking_.reach(work.call_ns);
+  run_until(gpu, work.start_ns);
+  if (gpu.window.end_ns < work.start_ns) explain_gap(gpu, work);
+}
+
+void Accountant::add_work(const Event& work) {
+  Gpu& gpu = gpu_of(work);
+  const bool is_kernel = work.kind == Event::Kind::kKernel;
+  usages_.count(work.usage);
+  usages_.add(work.usage, &Cost::gpu_ns, work.end_ns - work.start_ns);
+  if (&gpu == step_gpu_) ++(is_kernel ? step_.launches : step_.copies);
+  if (uint64_t& end_ns = is_kernel ? gpu.kernels_end_ns : gpu.copies_end_ns; work.end_ns > end_ns) {
+    end_ns = work.end_ns;
+    (is_kernel ? gpu.kernel : gpu.copy) = work.usage;
+  }
+  const uint64_t host_ns = work.call_end_ns - work.call_ns;
+  gpu.unplaced_call_ns = is_kernel ? 0 : host_ns - std::min(host_ns, work.end_ns - work.start_ns);
+  if (is_kernel) {
+    blocking_.note_kernel();
+  } else {
+    usages_.add(work.usage, &Cost::bytes, work.bytes);
+    usages_.add(work.usage, &Cost::repeated, work.is_repeated ? 1 : 0);
+  }
+  if (work.thread == 0) return;
+  last_call_end_ns_ = std::max(last_call_end_ns_, work.call_end_ns);
+  // A call that had returned when its work began can be in no later gap of the same GPU.
+  if (work.call_end_ns > work.start_ns || gpus_.size() > 1)
+    history_.add_call(work.thread, {work.call_ns, work.call_end_ns, work.usage});
+  if (usages_[work.usage].action.is_host_copy() &&
+      (work.call_end_ns >= work.end_ns || host_ns > kLongestSubmissionNs))
+    blocking_.add(work.usage, work.call_ns, work.call_end_ns);
+  forget_what_is_past();
+}
+
+void Accountant::explain_gap(Gpu& gpu, const Event& work) {
+  uint64_t from_ns = std::exchange(gpu.window.end_ns, work.start_ns);
+  Gap gap{gpu, work, last_call_end_ns_ <= from_ns ? last_call_end_ns_ : from_ns};
+  const std::deque<HostHistory::Pause>& pauses = history_.pauses();
+  auto pause = pauses.empty() || pauses.back().end_ns <= from_ns
+                   ? pauses.end()
+                   : std::ranges::upper_bound(pauses, from_ns, {}, &HostHistory::Pause::end_ns);
+  for (; pause != pauses.end() && pause->start_ns < work.start_ns; ++pause) {
+    if (pause->start_ns > from_ns) explain_by_thread(gap, from_ns, pause->start_ns);
+    const uint64_t end_ns = std::min(pause->end_ns, work.start_ns);
+    add_part(gpu, pause->is_held ? Part::kProfiler : Part::kUnknown,
+             end_ns - std::max(from_ns, pause->start_ns));
+    from_ns = gap.stretch_start_ns = end_ns;
+  }
+  if (from_ns < work.start_ns) explain_by_thread(gap, from_ns, work.start_ns);
+  blocking_.add_idle(usages_, gap.avoidable_ns);
+}
+
+// The cause stays unknown. But a bound on what a copy costs must allow for its call, which may lie on either
+// side.
+void Accountant::explain_without_call(Gap& gap, uint64_t duration_ns) {
+  add_part(gap.gpu, Part::kUnknown, duration_ns);
+  if (gap.gpu.unplaced_call_ns > 0)
+    usages_.add(gap.gpu.copy, &Cost::queued_ns, std::min(duration_ns, gap.gpu.unplaced_call_ns));
+  if (gap.work.kind == Event::Kind::kCopy)
+    usages_.add(gap.work.usage, &Cost::queued_ns,
+                std::min(duration_ns, gap.work.call_end_ns - gap.work.call_ns));
+}
+
+void Accountant::explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
+  const Event& work = gap.work;
+  if (work.thread == 0) return explain_without_call(gap, to_ns - from_ns);
+  const uint64_t call_ns = std::clamp(work.call_ns, from_ns, to_ns);
+  const uint64_t return_ns = std::clamp(work.call_end_ns, call_ns, to_ns);
+  if (from_ns < call_ns) explain_before_call(gap, from_ns, call_ns);
+  if (call_ns < return_ns) add_call_time(gap, work.usage, return_ns - call_ns);
+  if (return_ns == to_ns) return;
+  add_part(gap.gpu, Part::kQueued, to_ns - return_ns);
+  usages_.add(work.usage, &Cost::queued_ns, to_ns - return_ns);
+  // Work that was waiting before the GPU went idle could not have come sooner.
+  if (return_ns > from_ns) gap.avoidable_ns += to_ns - return_ns;
+}
+
+void Accountant::explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
+  if (const HostHistory::Thread* thread = history_.thread(gap.work.thread)) {
+    const uint64_t known_ns = std::clamp(thread->known_from_ns, from_ns, to_ns);
+    add_part(gap.gpu, Part::kUnknown, known_ns - std::exchange(from_ns, known_ns));
+    auto call = std::ranges::upper_bound(thread->calls, from_ns, {}, &HostHistory::Call::start_ns);
+    if (call != thread->calls.begin()) --call;
+    for (; call != thread->calls.end() && call->start_ns < to_ns; ++call) {
+      if (call->start_ns > from_ns)
+        add_host_code(gap, std::exchange(from_ns, call->start_ns), call->start_ns, call->usage);
+      const uint64_t end_ns = std::clamp(call->end_ns, from_ns, to_ns);
+      add_call_time(gap, call->usage, end_ns - std::exchange(from_ns, end_ns));
+      gap.stretch_start_ns = std::max(gap.stretch_start_ns, std::min(call->end_ns, end_ns));
+    }
+  }
+  if (from_ns < to_ns) add_host_code(gap, from_ns, to_ns, gap.work.usage);
+}
+
+void Accountant::add_call_time(Gap& gap, uint32_t usage, uint64_t duration_ns) {
+  const Part part = usages_[usage].action.idle_part();
+  add_part(gap.gpu, part, duration_ns, usages_[usage].site);
+  usages_.add(usage, &Cost::in_call_ns, duration_ns);
+  if (part != Part::kWait && blocking_.blamed() != usage) gap.avoidable_ns += duration_ns;
+}
+
+void Accountant::add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t next_usage) {
+  const uint64_t duration_ns = to_ns - from_ns;
+  gap.avoidable_ns += duration_ns;
+  const Usage& next = usages_[next_usage];
+  const bool is_stall =
+      to_ns - gap.stretch_start_ns >= (next.is_python ? kPythonOverheadNs : kNativeOverheadNs);
+  // What comes just before a load is mostly its compiler.
+  const uint32_t place = is_stall && next.action.kind != Action::kLoad ? gap.work.usage : next_usage;
+  Usage& usage = usages_[place];
+  add_part(gap.gpu, Part::kHostCode, duration_ns, usage.site);
+  usages_.add(place, is_stall ? &Cost::stall_ns : &Cost::overhead_ns, duration_ns);
+  if (!is_stall) return;
+  usages_.add(place, &Cost::stalls, 1);
+  // A stall in the loop says more than a longer one before it.
+  const bool is_first_in_loop = usages_.is_steady() && usage.steady.stalls == 1;
+  if (!is_first_in_loop &&
+      (duration_ns <= usage.longest_stall_ns || (!usages_.is_steady() && usage.steady.stalls > 0)))
+    return;
+  const uint32_t range = spans_.covering(gap.work.thread, gap.stretch_start_ns, from_ns, to_ns);
+  const std::optional<uint32_t> blocked = blocking_.blamed();
+  usage.longest_stall_ns = duration_ns;
+  usage.stall_range = range != 0 ? range : gap.work.range;
+  usage.stall_after =
+      blocked && usages_[*blocked].action.kind != Action::kAllocation ? usages_[*blocked].site : 0;
+}
+
+StepRecord Accountant::take_step(uint32_t next_device) {
+  const auto found = gpus_.find(next_device);
+  step_gpu_ = found == gpus_.end() ? nullptr : &found->second;
+  return std::exchange(step_, {});
+}
+
+std::map<uint32_t, Window> Accountant::finish() {
+  std::map<uint32_t, Window> windows;
+  for (auto& [device, gpu] : gpus_) {
+    run_until(gpu, UINT64_MAX);
+    gpu.window.held_after_ns = history_.held_after(gpu.window.end_ns);
+    windows[device] = gpu.window;
+  }
+  return windows;
+}
+
+}  // namespace warpwise::reporter::account

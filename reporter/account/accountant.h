@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+
+#include "reporter/account/blocking_calls.h"
+#include "reporter/account/host_history.h"
+#include "reporter/account/span_log.h"
+#include "reporter/account/step_totals.h"
+
+namespace warpwise::reporter::account {
+
+// One GPU's window.
+struct Window {
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  Parts parts;
+  uint64_t held_before_ns = 0;
+  uint64_t held_after_ns = 0;
+};
+
+// Takes a process's events in order of their starts, and gives each instant of each GPU to one Part.
+class Accountant {
+ public:
+  Accountant(Usages& usages, const SpanLog& spans) : usages_(usages), spans_(spans) {}
+
+  void add_host_event(const Event& event);
+  // Accounts for its GPU's time until this work starts. `add_work` comes next.
+  void reach(const Event& work);
+  void add_work(const Event& work);
+  // Also accounts for what is still running.
+  std::map<uint32_t, Window> finish();
+
+  // Returns the step that is under way, and begins one on this GPU.
+  StepRecord take_step(uint32_t next_device);
+  // The work that came after later work had been accounted for.
+  [[nodiscard]] uint64_t late_count() const { return late_count_; }
+
+ private:
+  struct Gpu {
+    Window window;  // it ends where the account has got to
+    uint64_t kernels_end_ns = 0;
+    uint64_t copies_end_ns = 0;
+    uint32_t kernel = 0;  // the usages of those that end last
+    uint32_t copy = 0;
+    uint64_t unplaced_call_ns = 0;  // of a copy whose call has a length and no time
+  };
+  // The idle time that `work` ends.
+  struct Gap {
+    Gpu& gpu;
+    const Event& work;
+    uint64_t stretch_start_ns = 0;  // the end of the last call or pause before the part at hand
+    uint64_t avoidable_ns = 0;      // by a host that was ahead
+  };
+
+  Gpu& gpu_of(const Event& work);
+  void add_part(Gpu& gpu, Part part, uint64_t duration_ns, uint32_t site = 0);
+  void run_until(Gpu& gpu, uint64_t time_ns);
+  void explain_gap(Gpu& gpu, const Event& work);
+  void explain_without_call(Gap& gap, uint64_t duration_ns);
+  void explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns);
+  void explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns);
+  void add_call_time(Gap& gap, uint32_t usage, uint64_t duration_ns);
+  void add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t next_usage);
+  void forget_what_is_past();
+
+  Usages& usages_;
+  const SpanLog& spans_;
+  std::map<uint32_t, Gpu> gpus_;
+  HostHistory history_;
+  BlockingCalls blocking_;
+  uint64_t last_call_end_ns_ = 0;  // of the work so far, by any thread
+  uint64_t events_ = 0;
+  uint64_t late_count_ = 0;
+  StepRecord step_;
+  const Gpu* step_gpu_ = nullptr;
+};
+
+}  // namespace warpwise::reporter::account

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace warpwise::reporter::account {
+
+// Something that a process did, in 64 bytes: a hundred thousand are held at a time.
+struct Event {
+  enum class Kind : uint8_t { kKernel, kCopy, kCall, kHeld, kUnrecorded, kSpan };
+
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  // The call that submitted GPU work. Where `thread` is 0 only its length is known, and it is placed at 0.
+  uint64_t call_ns = 0;
+  uint64_t call_end_ns = 0;
+  uint64_t bytes = 0;
+  uint32_t thread = 0;
+  uint32_t usage = 0;  // its place in Usages
+  uint32_t range = 0;  // its place in the process's folded range names; 0 for none
+  uint32_t key = 0;    // equal for the work that a loop repeats
+  uint32_t device = 0;
+  Kind kind = Kind::kKernel;
+  bool is_in_graph = false;
+  bool is_repeated = false;
+  bool is_taken = false;  // a span that is in the SpanLog already
+
+  [[nodiscard]] bool is_gpu_work() const { return kind <= Kind::kCopy; }
+};
+static_assert(sizeof(Event) == 64);
+
+}  // namespace warpwise::reporter::account

@@ -1,0 +1,86 @@
+#include "reporter/account/step_totals.h"
+
+#include <algorithm>
+
+namespace warpwise::reporter::account {
+namespace {
+
+constexpr size_t kMaxSampledSteps = 256;
+constexpr size_t kSlowestSteps = 3;
+// A step is slow if it takes this many times the median, and this much more.
+constexpr double kSlowRatio = 1.2;
+constexpr uint64_t kLeastExcessNs = 50'000;
+
+uint64_t time_of_step(const Step& step) { return step.parts.own_ns(); }
+
+}  // namespace
+
+void StepTotals::add(const StepRecord& step, Phase phase) {
+  const uint64_t number = ++totals_.count;
+  if (phase == Phase::kWarmUp) {
+    ++totals_.warm_up;
+    totals_.warm_up_ns += time_of_step(step);
+  }
+  if (phase != Phase::kSteady) return;
+  totals_.steady += step.parts;
+  times_.add(time_of_step(step));
+  keep_if_slow(step, number);
+  // An even stride would meet only the odd or only the even steps of a loop that alternates.
+  const uint64_t scattered = totals_.steady_count++ * 0x9e3779b97f4a7c15 >> 32;
+  if (scattered % sample_every_ != 0) return;
+  sample_.emplace_back(step).number = number;
+  thin_sample();
+}
+
+void StepTotals::thin_sample() {
+  if (sample_.size() <= kMaxSampledSteps) return;
+  // Every other one in order of time keeps the median where it was.
+  std::ranges::stable_sort(sample_, {}, time_of_step);
+  for (size_t at = 1; 2 * at < sample_.size(); ++at) sample_[at] = sample_[2 * at];
+  sample_.resize((sample_.size() + 1) / 2);
+  sample_every_ *= 2;
+}
+
+void StepTotals::keep_if_slow(const StepRecord& step, uint64_t number) {
+  if (slowest_.size() == kSlowestSteps && time_of_step(step) <= time_of_step(slowest_.back())) return;
+  slowest_.emplace_back(step).number = number;
+  std::ranges::stable_sort(slowest_, std::greater(), time_of_step);
+  slowest_.resize(std::min(slowest_.size(), kSlowestSteps));
+}
+
+void StepTotals::append(const StepTotals& later) {
+  for (const StepRecord& step : later.slowest_) keep_if_slow(step, totals_.count + step.number);
+  for (const Step& step : later.sample_) sample_.emplace_back(step).number += totals_.count;
+  thin_sample();
+  times_.merge(later.times_);
+  totals_.count += later.totals_.count;
+  totals_.steady += later.totals_.steady;
+  totals_.steady_count += later.totals_.steady_count;
+}
+
+std::optional<Steps> StepTotals::steps(
+    const std::function<std::optional<CallSite>(uint32_t)>& site_of) const {
+  if (sample_.empty()) return std::nullopt;
+  Steps steps = totals_;
+  steps.median_ns = times_.median();
+  steps.typical = *std::ranges::min_element(sample_, {}, [&](const Step& step) {
+    return std::max(time_of_step(step), steps.median_ns) - std::min(time_of_step(step), steps.median_ns);
+  });
+  for (const StepRecord& step : slowest_) {
+    if (static_cast<double>(time_of_step(step)) < kSlowRatio * static_cast<double>(steps.median_ns) ||
+        time_of_step(step) < steps.median_ns + kLeastExcessNs)
+      break;
+    SlowStep& slow = steps.slowest.emplace_back(SlowStep{step});
+    for (const Part part : kParts) {
+      const uint64_t excess_ns = step.parts[part] - std::min(step.parts[part], steps.typical.parts[part]);
+      if (part != Part::kProfiler && excess_ns > slow.excess_ns)
+        std::tie(slow.excess, slow.excess_ns) = std::pair(part, excess_ns);
+    }
+    // Many short stretches have no one line to blame.
+    const StepRecord::Stretch& longest = step.longest[slow.excess];
+    if (longest.duration_ns >= slow.excess_ns / 4) slow.site = site_of(longest.site);
+  }
+  return steps;
+}
+
+}  // namespace warpwise::reporter::account

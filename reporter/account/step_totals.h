@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "reporter/model/distribution.h"
+#include "reporter/model/gpu_time.h"
+
+namespace warpwise::reporter::account {
+
+struct StepRecord : Step {
+  // The longest stretch of each part, and the site behind it.
+  struct Stretch {
+    uint64_t duration_ns = 0;
+    uint32_t site = 0;
+  };
+  ByPart<Stretch> longest;
+
+  void add(Part part, uint64_t duration_ns, uint32_t site) {
+    parts[part] += duration_ns;
+    if (duration_ns > longest[part].duration_ns) longest[part] = {duration_ns, site};
+  }
+};
+
+// Adds up the steps of one loop in bounded memory. A step's time leaves out warpwise's own.
+class StepTotals {
+ public:
+  enum class Phase : uint8_t { kWarmUp, kSteady, kLast };  // the last step has no known end
+
+  void add(const StepRecord& step, Phase phase);
+  // Takes in the steps that followed, in another file.
+  void append(const StepTotals& later);
+
+  [[nodiscard]] uint64_t count() const { return totals_.count; }
+  [[nodiscard]] uint64_t steady_ns() const { return totals_.steady.own_ns(); }
+  // Empty if no whole step follows the warm-up. `site_of` resolves a site's id.
+  [[nodiscard]] std::optional<Steps> steps(
+      const std::function<std::optional<CallSite>(uint32_t)>& site_of) const;
+
+ private:
+  void keep_if_slow(const StepRecord& step, uint64_t number);
+  void thin_sample();
+
+  Steps totals_;
+  Distribution times_;
+  std::vector<Step> sample_;
+  uint64_t sample_every_ = 1;
+  std::vector<StepRecord> slowest_;  // slowest first
+};
+
+}  // namespace warpwise::reporter::account

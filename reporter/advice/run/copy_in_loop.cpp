@@ -1,0 +1,40 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "reporter/advice/run/run_rules.h"
+#include "reporter/model/units.h"
+
+namespace warpwise::reporter::advice {
+
+std::optional<RunFinding> copy_in_loop(const RunSubject& subject) {
+  const auto lines = subject.in_loops(
+      [&](const LineCost& line) {
+        if (!line.action.is_host_copy() || !line.action.is_large) return false;
+        const bool is_download = line.action.kind == Action::kToHost;
+        const bool is_same_buffer = 2 * line.steady.repeated >= line.steady.count;
+        if (subject.time.has_host_side && !(line.site && line.site->is_python)) return is_same_buffer;
+        // Python's allocators hand out the same address again, whatever it holds. Each step may well need new
+        // input.
+        return is_download || (is_same_buffer && line.action.is_pinned);
+      },
+      [](const Cost& cost) { return copying_ns(cost) + std::max(cost.overhead_ns, cost.after_ns); });
+  if (!lines) return std::nullopt;
+  const bool is_download = lines->first->action.kind == Action::kToHost;
+  const Cost& first = lines->first->steady;
+  return subject.finding(
+      *lines,
+      fmt::format("The loop copies {} to the {} {}, and no kernel runs meanwhile",
+                  bytes_text(first.bytes / first.count), is_download ? "host" : "GPU",
+                  steps_text(subject, *lines->first)),
+      is_download
+          ? Wording{"Keep the data on the GPU, and copy it after the loop or only every so many steps",
+                    "Keep the tensor on the GPU, and call .cpu() after the loop or only every so many steps",
+                    "Keep the array on the GPU, and call .get() after the loop or only every so many steps"}
+          : Wording{"Copy it once before the loop, and then only what has changed",
+                    "Move the tensor to the GPU once, before the loop",
+                    "Call cupy.asarray once, before the loop"},
+      "Whether each step needs the copy cannot be seen from outside");
+}
+
+}  // namespace warpwise::reporter::advice

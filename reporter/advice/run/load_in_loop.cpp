@@ -1,0 +1,23 @@
+#include <fmt/core.h>
+
+#include "reporter/advice/run/run_rules.h"
+#include "reporter/model/units.h"
+
+namespace warpwise::reporter::advice {
+
+std::optional<RunFinding> load_in_loop(const RunSubject& subject) {
+  const auto lines = subject.in_loops([](const LineCost& line) { return line.action.kind == Action::kLoad; },
+                                      [](const Cost& cost) { return cost.idle_ns() + cost.queued_ns; });
+  if (!lines) return std::nullopt;
+  return subject.finding(
+      *lines,
+      fmt::format("Code is compiled or loaded, or a graph instantiated, {} after the warm-up",
+                  steps_text(subject, *lines->first)),
+      {"Load each module and instantiate each graph once, before the loop, and pass what changes as "
+       "arguments",
+       "New shapes need new kernels, so pad inputs to a few sizes; with torch.compile pass dynamic=True",
+       "Make each RawKernel or ElementwiseKernel once, before the loop, and pass what changes as arguments"},
+      "The bound includes the host's code just before each load, where a compiler would run");
+}
+
+}  // namespace warpwise::reporter::advice

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "reporter/advice/run/run_subject.h"
+
+// One file each; docs/time.md has a row for each code.
+namespace warpwise::reporter::advice {
+
+using RunCheck = std::optional<RunFinding>(const RunSubject&);
+
+RunCheck copy_in_loop, pageable_copy, small_copies, copy_overlap, wait_in_loop, allocation_in_loop,
+    load_in_loop, slow_host, launch_bound;
+
+struct RunRule {
+  std::string_view code;
+  RunCheck* check;
+};
+
+// Of two findings with the same bound, the earlier one here comes first.
+inline constexpr RunRule kRunRules[] = {
+    {"copy-in-loop", copy_in_loop}, {"pageable-copy", pageable_copy},
+    {"small-copies", small_copies}, {"copy-overlap", copy_overlap},
+    {"wait-in-loop", wait_in_loop}, {"allocation-in-loop", allocation_in_loop},
+    {"load-in-loop", load_in_loop}, {"slow-host", slow_host},
+    {"launch-bound", launch_bound},
+};
+
+// The largest bound first. Where several processes have a finding, the one with most to save stands for them.
+std::vector<RunFinding> advise_on_run(const Summary& summary);
+
+}  // namespace warpwise::reporter::advice

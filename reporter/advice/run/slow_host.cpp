@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include "reporter/advice/run/run_rules.h"
+#include "reporter/model/units.h"
+#include "reporter/names/call_site.h"
+
+namespace warpwise::reporter::advice {
+
+std::optional<RunFinding> slow_host(const RunSubject& subject) {
+  const auto stalls = [](const LineCost& line) {
+    return line.action.is_gpu_work() && line.steady.stalls >= 3;
+  };
+  const auto stall_ns = [](const Cost& cost) { return cost.stall_ns; };
+  const auto all = subject.in_loops(stalls, stall_ns);
+  if (!all) return std::nullopt;
+  // Each stretch of host code needs a change of its own.
+  const auto lines = subject.in_loops(
+      [&](const LineCost& line) { return stalls(line) && is_same_line(line, *all->first); }, stall_ns);
+  if (!lines) return std::nullopt;
+  const LineCost& line = *lines->first;
+  return subject.finding(
+      *lines,
+      fmt::format(
+          "The GPU waits {} times, {} on average, for the program's own code before this line{}",
+          count_text(line.steady.stalls),
+          duration_text(static_cast<double>(line.steady.stall_ns) / static_cast<double>(line.steady.stalls)),
+          stall_text(line)),
+      {"Move that work to the GPU or to another thread, or do it for the next step while this one's kernels "
+       "run",
+       "If that is the data loader, give it more num_workers, with persistent_workers=True; move other work "
+       "to the GPU or "
+       "out of the loop",
+       "Move that work from NumPy and Python loops to the GPU, or to another thread"});
+}
+
+}  // namespace warpwise::reporter::advice

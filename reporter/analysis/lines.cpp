@@ -1,0 +1,80 @@
+#include "reporter/analysis/lines.h"
+
+#include <algorithm>
+
+namespace warpwise::reporter {
+namespace {
+
+class LineTotals {
+ public:
+  void add_by_site(const Recording::Process& process) {
+    for (const account::Account& account : process.accounts) {
+      for (const account::Usage& usage : account.usages) {
+        const Cost& cost = usage.all;
+        Line& line = line_at(process.call_site(usage.site), cost.gpu_ns + cost.idle_ns());
+        Cost& copies = line.copies ? *line.copies : line.copies.emplace();
+        if (usage.action.is_kernel()) line.launches += cost.count;
+        if (usage.action.is_gpu_work() && !usage.action.is_kernel()) copies += cost;
+        add_known(line.gpu_ns, usage.action.is_kernel() ? cost.gpu_ns : 0);
+        add_known(line.idle_ns, cost.idle_ns());
+        add_known(line.idle_after_ns, cost.after_ns);
+      }
+    }
+  }
+
+  void add_by_kernel(const Recording& recording, const Recording::Process& process) {
+    // In the order of the entries, since that of their addresses varies.
+    for (const Recording::Entry& entry : recording.entries) {
+      const auto subtotal = process.subtotals.find(&entry);
+      if (subtotal == process.subtotals.end() || subtotal->second.launches == 0) continue;
+      const std::optional<uint64_t> total_ns = subtotal->second.total_ns(subtotal->second.sample_ns());
+      Line& line = line_at(recording.stack_of(entry.launch).site, total_ns.value_or(0));
+      line.launches += subtotal->second.launches;
+      add_known(line.gpu_ns, total_ns);
+    }
+  }
+
+  std::vector<Line> take() {
+    std::vector<Line> lines;
+    for (auto& [place, entry] : lines_) {
+      if (entry.line.launches > 0 || entry.line.weight_ns() > 0) lines.push_back(std::move(entry.line));
+    }
+    std::ranges::stable_sort(lines, std::greater(), &Line::weight_ns);
+    return lines;
+  }
+
+ private:
+  struct Entry {
+    Line line;
+    uint64_t called_ns = 0;
+  };
+
+  // A line that calls several functions is shown with the costliest.
+  Line& line_at(const std::optional<CallSite>& site, uint64_t cost_ns) {
+    Entry& entry = lines_[site.value_or(CallSite{}).place()];
+    if (!entry.line.site ||
+        (site && !site->called.empty() && (entry.line.site->called.empty() || cost_ns > entry.called_ns))) {
+      entry.line.site = site;
+      entry.called_ns = cost_ns;
+    }
+    return entry.line;
+  }
+
+  std::map<decltype(CallSite().place()), Entry> lines_;
+};
+
+}  // namespace
+
+std::vector<Line> summarise_lines(const Recording& recording) {
+  LineTotals totals;
+  for (const auto& [key, process] : recording.processes) {
+    if (process.has_host_side && process.has_all_times) {
+      totals.add_by_site(process);
+    } else {
+      totals.add_by_kernel(recording, process);
+    }
+  }
+  return totals.take();
+}
+
+}  // namespace warpwise::reporter

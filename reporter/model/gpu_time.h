@@ -1,0 +1,194 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "reporter/model/call_site.h"
+
+// Where a process's time went, as one of its GPUs saw it. docs/time.md has the definitions.
+namespace warpwise::reporter {
+
+// Each instant is exactly one of these. All but the first two are causes of idle time.
+enum class Part : uint8_t {
+  kKernel,
+  kCopy,
+  kQueued,
+  kLaunchCall,
+  kCopyCall,
+  kAllocation,
+  kModuleLoad,
+  kWait,
+  kHostCode,
+  kProfiler,
+  kUnknown,
+};
+inline constexpr std::array kParts = {
+    Part::kKernel,     Part::kCopy, Part::kQueued,   Part::kLaunchCall, Part::kCopyCall, Part::kAllocation,
+    Part::kModuleLoad, Part::kWait, Part::kHostCode, Part::kProfiler,   Part::kUnknown};
+constexpr bool is_idle(Part part) { return part > Part::kCopy; }
+// As in JSON, such as "host_code".
+std::string_view part_name(Part part);
+
+template <typename Value>
+struct ByPart {
+  std::array<Value, kParts.size()> values{};
+
+  Value& operator[](Part part) { return values[static_cast<size_t>(part)]; }
+  const Value& operator[](Part part) const { return values[static_cast<size_t>(part)]; }
+};
+
+// In nanoseconds.
+struct Parts : ByPart<uint64_t> {
+  [[nodiscard]] uint64_t total_ns() const;
+  [[nodiscard]] uint64_t idle_ns() const {
+    return total_ns() - (*this)[Part::kKernel] - (*this)[Part::kCopy];
+  }
+  // Less the time for which warpwise held the program.
+  [[nodiscard]] uint64_t own_ns() const { return total_ns() - (*this)[Part::kProfiler]; }
+  Parts& operator+=(const Parts& other);
+};
+
+struct Step {
+  uint64_t number = 0;  // from 1, with the warm-up
+  Parts parts;
+  uint64_t launches = 0;
+  uint64_t copies = 0;
+};
+
+struct SlowStep : Step {
+  Part excess = Part::kUnknown;  // in which it is furthest above the typical step
+  uint64_t excess_ns = 0;
+  std::optional<CallSite> site;  // of its longest stretch of that part
+};
+
+struct Steps {
+  std::string range;  // the NVTX range that marks them; empty if they were found from the launches
+  uint64_t count = 0;
+  uint64_t warm_up = 0;
+  uint64_t warm_up_ns = 0;
+  uint64_t median_ns = 0;
+  Step typical;  // one that took about the median
+  std::vector<SlowStep> slowest;
+  // The sums over the whole steps after the warm-up.
+  Parts steady;
+  uint64_t steady_count = 0;
+};
+
+// What a line does. A copy is told by its direction, its kind of host memory and its size.
+struct Action {
+  enum Kind : uint8_t {
+    kLaunch,
+    kGraphLaunch,
+    kToDevice,
+    kToHost,
+    kOtherCopy,
+    kWait,
+    kAllocation,
+    kLoad,
+    kCapture
+  };
+  static constexpr uint64_t kLargeBytes = 128 << 10;
+
+  Kind kind = kLaunch;
+  bool is_pinned = false;
+  bool is_large = false;
+
+  [[nodiscard]] bool is_kernel() const { return kind <= kGraphLaunch; }
+  [[nodiscard]] bool is_host_copy() const { return kind == kToDevice || kind == kToHost; }
+  [[nodiscard]] bool is_gpu_work() const { return kind <= kOtherCopy; }
+  // What the GPU's idle time is called while a thread is in such a call.
+  [[nodiscard]] Part idle_part() const;
+  auto operator<=>(const Action&) const = default;
+};
+
+struct Cost {
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t repeated = 0;    // copies between the same addresses as the one before
+  uint64_t gpu_ns = 0;      // the sum of the durations
+  uint64_t exposed_ns = 0;  // of copies: while no kernel ran
+  // The GPU was idle
+  uint64_t in_call_ns = 0;  // while the thread was in the call,
+  uint64_t queued_ns = 0;   // after the call, until its work began,
+  uint64_t overhead_ns =
+      0;                  // in a short stretch of host code before the call, as a framework takes for each,
+  uint64_t stall_ns = 0;  // or in a long one.
+  uint64_t stalls = 0;
+  // Idle time that followed the call, and that the host could have worked ahead of had it not blocked. It is
+  // also in another's figures above.
+  uint64_t after_ns = 0;
+
+  // What `--by line` calls the idle time that a line has caused.
+  [[nodiscard]] uint64_t idle_ns() const { return in_call_ns + overhead_ns + stall_ns; }
+  Cost& operator+=(const Cost& other);
+};
+
+// One action of one line.
+struct LineCost {
+  std::optional<CallSite> site;
+  Action action;
+  Cost all;
+  Cost steady;         // in the steps of any loop, after its warm-up
+  uint64_t steps = 0;  // how many of those have it
+  // Of its longest stall: the NVTX range, and the blocking call that had emptied the GPU before.
+  std::string stall_range;
+  std::optional<CallSite> stall_after;
+};
+
+struct GpuTime {
+  // The time before the window or after it.
+  struct Margin {
+    uint64_t total_ns = 0;
+    uint64_t profiler_ns = 0;
+  };
+
+  size_t run = 0;
+  uint32_t pid = 0;
+  std::optional<uint32_t> rank;
+  std::string process;  // "train (rank 3, pid 4711 on node7)"
+  std::string device;
+  uint32_t ordinal = 0;
+
+  std::optional<Parts> parts;  // of the window; empty where not every launch is timed
+  std::optional<Margin> startup;
+  std::optional<Margin> after;
+  bool has_host_side = false;
+
+  // These are the process's, and come with its busiest GPU.
+  std::optional<Steps> steps;   // of the loop that takes longest
+  uint64_t loops_ns = 0;        // all loops, without their warm-up and warpwise's own time
+  std::vector<LineCost> costs;  // only in the last run
+
+  // The line with most of a part of the window, or of the loops, and how much. Null if no line has any.
+  [[nodiscard]] std::pair<const LineCost*, uint64_t> line_with_most(Part part, Cost LineCost::*scope) const;
+};
+
+// One of the user's lines, over all runs and processes.
+struct Line {
+  std::optional<CallSite> site;
+  uint64_t launches = 0;
+  std::optional<uint64_t> gpu_ns;  // of its kernels
+  // These need the host's side.
+  std::optional<Cost> copies;
+  std::optional<uint64_t> idle_ns;
+  std::optional<uint64_t> idle_after_ns;
+
+  [[nodiscard]] uint64_t weight_ns() const {
+    return gpu_ns.value_or(0) + (copies ? copies->gpu_ns : 0) + std::max(idle_ns, idle_after_ns).value_or(0);
+  }
+};
+
+// Advice about the run, and not about one kernel.
+struct RunFinding {
+  std::string code;
+  std::string cause;
+  std::string change;
+  std::string caution;
+  std::optional<CallSite> site;
+  uint64_t max_saving_ns = 0;  // of one run's wall time
+  size_t time = 0;             // its place in Summary::times
+};
+
+}  // namespace warpwise::reporter

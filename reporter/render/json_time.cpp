@@ -1,0 +1,110 @@
+#include "reporter/render/json_time.h"
+
+#include "reporter/render/text.h"
+
+namespace warpwise::reporter {
+namespace {
+
+Json parts_json(const std::optional<Parts>& parts) {
+  if (!parts)
+    return {{"kernel_ns", nullptr}, {"copy_ns", nullptr}, {"idle_ns", nullptr}, {"idle_by_cause", nullptr}};
+  Json causes = Json::object();
+  for (const Part part : kParts) {
+    if (is_idle(part) && (*parts)[part] > 0) causes[std::string(part_name(part))] = (*parts)[part];
+  }
+  return {{"kernel_ns", (*parts)[Part::kKernel]},
+          {"copy_ns", (*parts)[Part::kCopy]},
+          {"idle_ns", parts->idle_ns()},
+          {"idle_by_cause", causes}};
+}
+
+Json step_json(const Step& step) {
+  Json json = {{"step", step.number},
+               {"duration_ns", step.parts.total_ns()},
+               {"launches", step.launches},
+               {"copies", step.copies}};
+  json.update(parts_json(step.parts));
+  return json;
+}
+
+Json slow_step_json(const SlowStep& step) {
+  Json json = step_json(step);
+  json.update({{"excess_in", is_idle(step.excess) ? "idle" : part_name(step.excess)},
+               {"excess_cause", is_idle(step.excess) ? Json(part_name(step.excess)) : Json()},
+               {"excess_ns", step.excess_ns},
+               {"call_site", site_json(step.site)}});
+  return json;
+}
+
+Json steps_json(const std::optional<Steps>& steps) {
+  if (!steps) return nullptr;
+  return {{"count", steps->count},
+          {"warm_up", steps->warm_up},
+          {"median_ns", steps->median_ns},
+          {"source", steps->range.empty() ? "pattern" : "nvtx"},
+          {"range", json_of(steps->range)},
+          {"warm_up_ns", steps->warm_up_ns},
+          {"typical", step_json(steps->typical)},
+          {"slowest", list_of(steps->slowest, slow_step_json)}};
+}
+
+Json gpu_time_json(const GpuTime& time) {
+  Json json = {{"run", time.run},
+               {"pid", time.pid > 0 ? Json(time.pid) : Json()},
+               {"rank", json_of(time.rank)},
+               {"device", json_of(time.device)},
+               {"ordinal", time.ordinal},
+               {"window_ns", time.parts ? Json(time.parts->total_ns()) : Json()}};
+  json.update(parts_json(time.parts));
+  for (const auto& [name, margin] :
+       {std::pair<std::string, const std::optional<GpuTime::Margin>&>("startup", time.startup),
+        {"after", time.after}}) {
+    json[name + "_ns"] = margin ? Json(margin->total_ns) : Json();
+    json[name + "_profiler_ns"] = margin && time.has_host_side ? Json(margin->profiler_ns) : Json();
+  }
+  json["steps"] = steps_json(time.steps);
+  return json;
+}
+
+Json line_json(const Line& line) {
+  Json json = site_json(line.site.value_or(CallSite{}));
+  const auto copies = [&](uint64_t Cost::*figure) {
+    return line.copies ? Json((*line.copies).*figure) : Json();
+  };
+  json.update({{"launches", line.launches},
+               {"gpu_ns", json_of(line.gpu_ns)},
+               {"copies", copies(&Cost::count)},
+               {"copy_bytes", copies(&Cost::bytes)},
+               {"copy_ns", copies(&Cost::gpu_ns)},
+               {"idle_ns", json_of(line.idle_ns)},
+               {"idle_after_ns", json_of(line.idle_after_ns)}});
+  return json;
+}
+
+}  // namespace
+
+Json site_json(const std::optional<CallSite>& site) {
+  if (!site) return nullptr;
+  return {{"function", json_of(site->function)},
+          {"file", json_of(site->file)},
+          {"line", site->line > 0 ? Json(site->line) : Json()},
+          {"module", json_of(site->module)},
+          {"called", json_of(site->called)}};
+}
+
+void add_time_json(Json& report, const Summary& summary) {
+  const GpuTime* main = summary.main_time();
+  report["time"] = list_of(summary.times, gpu_time_json);
+  report["steps"] = main == nullptr ? Json() : steps_json(main->steps);
+  report["findings"] = list_of(summary.findings, [&](const RunFinding& finding) {
+    return Json{{"code", finding.code},
+                {"evidence", "estimated"},
+                {"message", finding_message(finding)},
+                {"call_site", site_json(finding.site)},
+                {"max_saving_ns", finding.max_saving_ns},
+                {"pid", summary.times[finding.time].pid}};
+  });
+  if (summary.lines) report["lines"] = list_of(*summary.lines, line_json);
+}
+
+}  // namespace warpwise::reporter

@@ -1,0 +1,181 @@
+// Python's lines, on each interpreter that scripts/install-pythons has installed, and on the system's.
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "tests/support/command.h"
+
+namespace warpwise::tests {
+namespace {
+
+constexpr const char* kFakeTorch = R"(from . import autograd
+native = autograd.native
+
+class Linear:
+    def _call_impl(self):
+        return self.forward()
+    def forward(self):
+        native.launch()
+    __call__ = _call_impl
+
+def backward(launches):
+    autograd._engine_run_backward(launches)
+)";
+
+constexpr const char* kFakeAutograd = R"(import ctypes
+native = ctypes.CDLL("libtorch_fake.so")
+def _engine_run_backward(launches):
+    native.run_backward(launches)
+)";
+
+// A line that launches ends in a comment with how often.
+constexpr const char* kProgram = R"py(import asyncio, threading, torch
+launch = torch.native.launch
+layer = torch.Linear()
+
+def generator():
+    for _ in range(2):
+        launch()  # 2
+        yield
+
+async def coroutine():
+    await asyncio.sleep(0)
+    launch()  # 1
+
+class Größe:
+    def __init__(self):
+        layer()  # 300
+
+def far_apart(count):
+    values = [
+        0,
+    ]
+    try:
+        raise ValueError
+    except ValueError:
+        launch()  # 3
+    for _ in range(count):
+        launch()  # 12
+
+for _ in range(300):
+    Größe()
+list(generator())
+asyncio.run(coroutine())
+for _ in range(3):
+    far_apart(4)
+[launch() for _ in range(5)]  # 5
+thread = threading.Thread(target=lambda: layer())  # 1
+thread.start()
+thread.join()
+exec(compile("\n" * 5000 + "launch()", "/far.py", "exec"))
+for cell in range(1, 9):
+    exec(compile("\n" * cell + "launch()", f"/cell{cell}.py", "exec"))
+for step in range(4):
+    torch.native.push(b"first")
+    torch.backward(7)  # 28
+    torch.native.pop()
+    torch.native.push(b"second")
+    torch.backward(10)  # 40
+    torch.native.pop()
+print("done")
+)py";
+
+class Python : public Command, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    Command::SetUp();
+    const std::string version = GetParam();
+    const Outcome found = shell(SOURCE_FOLDER "/scripts/conda-tools python-" + version + " --if-installed");
+    if (version != "system" && found.status != 0)
+      GTEST_SKIP() << "scripts/install-pythons installs Python " << version;
+    python_ = version == "system" ? "python3" : found.out.substr(0, found.out.size() - 1) + "/bin/python";
+    std::filesystem::create_directories(path_of("site-packages/torch/autograd"));
+    write("site-packages/torch/__init__.py", kFakeTorch);
+    write("site-packages/torch/autograd/__init__.py", kFakeAutograd);
+    write("träin.py", kProgram);
+  }
+
+  void run_python(const std::string& options, const std::string& program = "träin.py") {
+    EXPECT_EQ(output_of("PYTHONPATH=site-packages warpwise run -q -o t.wwtrace " + options + " -- " +
+                        python_ + " " + program),
+              "done\n");
+  }
+
+ private:
+  std::string python_;
+};
+
+class KnownPython : public Python {};
+class OtherPython : public Python {};
+
+TEST_P(KnownPython, EachLaunchBelongsToTheInnermostLineOutsideInstalledPackages) {
+  run_python("");
+  std::map<std::string, int> expected{{"far.py:5001", 1}};
+  for (int cell = 1; cell < 9; ++cell)
+    expected["cell" + std::to_string(cell) + ".py:" + std::to_string(cell + 1)] = 1;
+  std::istringstream program(kProgram);
+  int number = 1;
+  for (std::string line; std::getline(program, line); ++number) {
+    if (const size_t mark = line.find("  # "); mark != std::string::npos)
+      expected["träin.py:" + std::to_string(number)] = std::stoi(line.substr(mark + 4));
+  }
+  std::map<std::string, int> found;
+  const Json lines = report("t.wwtrace --by line")["lines"];
+  for (const Json& line : lines) {
+    found[std::filesystem::path(line["file"].is_null() ? "?" : line["file"].get<std::string>())
+              .filename()
+              .string() +
+          ":" + line["line"].dump()] = line["launches"];
+    if (line["launches"] == 300) {
+      EXPECT_THAT(line["called"].get<std::string>(), testing::EndsWith("forward"));
+    }
+  }
+  EXPECT_EQ(found, expected);
+
+  std::map<std::string, int> ranges;
+  const Json listed = report("t.wwtrace --by range")["ranges"];
+  for (const Json& range : listed) ranges[range["name"].dump()] = range["launches"];
+  EXPECT_EQ(ranges["\"first\""], 28);
+  EXPECT_EQ(ranges["\"second\""], 40);
+}
+
+TEST_P(KnownPython, AKernelsCallSiteIsAPythonLineInTheLightModeToo) {
+  run_python("--light");
+  const Json found = report();
+  expect_members(kernel_of(found, "forward")["call_site"], R"({"line": 16, "module": "python"})");
+  expect_members(kernel_of(found, "backward")["call_site"], R"({"line": 44, "called": "backward"})");
+}
+
+TEST_P(KnownPython, ADaemonThreadMayLaunchWhileTheInterpreterEnds) {
+  write("daemon.py", R"(import threading, time, torch
+def launch_for_ever():
+    while True:
+        torch.native.launch()
+torch.native.launch()
+threading.Thread(target=launch_for_ever, daemon=True).start()
+time.sleep(0.02)
+print("done")
+)");
+  run_python("--no-counters", "daemon.py");
+}
+
+TEST_P(OtherPython, RunsAsUsualAndGetsNoLine) {
+  run_python("");
+  const Json found = report("t.wwtrace --by line");
+  EXPECT_THAT(found["notes"].dump(), HasSubstr("Python's lines are not shown, because this is Python 3."));
+  ASSERT_EQ(found["lines"].size(), 1);
+  expect_members(found["lines"][0], R"({"file": null, "line": null, "launches": 401})");
+}
+
+std::string version_name(const testing::TestParamInfo<const char*>& version) {
+  std::string name = version.param;
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+INSTANTIATE_TEST_SUITE_P(Versions, KnownPython,
+                         testing::Values("system", "3.10", "3.11", "3.12", "3.13", "3.14"), version_name);
+INSTANTIATE_TEST_SUITE_P(Versions, OtherPython, testing::Values("3.9", "3.14t", "3.15"), version_name);
+
+}  // namespace
+}  // namespace warpwise::tests
