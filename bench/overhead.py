@@ -5,6 +5,8 @@ Usage: python3 -m bench.overhead [steps] [light] [hooks] [launches] [start] [cou
 A shared host's speed drifts by more than some of these add. So processes come in sets, one of each way, that
 take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.
 A figure is the median of the sets, and its spread is that median's standard error.
+
+If WARPWISE_OTHER_BUILD names another build folder, its `run --no-counters` takes part in `steps` too.
 """
 
 import glob
@@ -36,6 +38,7 @@ from tests.gpu.harness import (
 
 Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
+OTHER_BUILD = os.environ.get("WARPWISE_OTHER_BUILD")
 WARM_UP_STEPS = 3  # of in_turns.py
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -51,6 +54,7 @@ def wrapper_of(way: str, number: int) -> Command:
         "run": (*run, "--"),
         "run --no-counters": (*run, "--no-counters", "--"),
         "run --light": (*run, "--light", "--"),
+        "the other build": (f"{OTHER_BUILD}/bin/warpwise", *run[1:], "--no-counters", "--"),
         "bare CUPTI": bare,
         "CUPTI with calls": (*bare, "BARE_CLIENT_CALLS=1"),
         "nsys": (
@@ -152,6 +156,7 @@ def sampling_error(number: int) -> tuple[int, float]:
 
 def steps() -> None:
     ways = installed("plain", "run --light", "run --no-counters", "bare CUPTI", "torch.profiler", "nsys")
+    ways += ["the other build"] if OTHER_BUILD else []
     sets, rounds = 4, {"resnet50": 20, "transformer": 20, "graph": 10}
     for name, times in race(ways, sets, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")

@@ -23,9 +23,6 @@ constexpr PythonLayout kPythonLayouts[] = {
 
 // The same in all of them.
 constexpr size_t kObjectType = 8;
-constexpr size_t kObjectSize = 16;
-constexpr size_t kBytesContent = 32;
-constexpr size_t kTextState = 32;
 
 constexpr size_t kMaxTextLetters = 1024;
 constexpr size_t kMaxLineTableBytes = size_t{16} << 20;
@@ -50,13 +47,9 @@ std::string letters_at(CheckedMemory& memory, uintptr_t address, size_t count) {
 }
 
 std::string text_at(const PythonLayout& layout, CheckedMemory& memory, uintptr_t text) {
-  constexpr uint8_t kIsCompact = 0x20;
-  constexpr uint8_t kIsAscii = 0x40;
-  const auto state = value_at<uint8_t>(memory, text + kTextState);
-  if ((state & kIsCompact) == 0) return "";
-  const size_t count = std::min(value_at<size_t>(memory, text + kObjectSize), kMaxTextLetters);
-  const uintptr_t letters = text + ((state & kIsAscii) != 0 ? layout.ascii_text : layout.compact_text);
-  switch (state >> 2 & 7) {
+  const auto [letters, length, letter_bytes] = content_of_text(layout, memory, text);
+  const size_t count = std::min(length, kMaxTextLetters);
+  switch (letter_bytes) {
     case 1: return letters_at<uint8_t>(memory, letters, count);
     case 2: return letters_at<uint16_t>(memory, letters, count);
     default: return letters_at<uint32_t>(memory, letters, count);
@@ -150,9 +143,9 @@ std::optional<PythonFrame> describe_code(const Python& python, uintptr_t code,
   PythonFrame frame{text_at(layout, memory, value_at(memory, code + layout.code_name)),
                     text_at(layout, memory, value_at(memory, code + layout.code_file))};
   if (offset) {
-    const uintptr_t bytes = value_at(memory, code + layout.code_line_table);
-    std::vector<uint8_t> table(std::min(value_at<size_t>(memory, bytes + kObjectSize), kMaxLineTableBytes));
-    memory.read(bytes + kBytesContent, table.data(), table.size());
+    const PythonContent content = content_of_bytes(memory, value_at(memory, code + layout.code_line_table));
+    std::vector<uint8_t> table(std::min(content.items, kMaxLineTableBytes));
+    memory.read(content.address, table.data(), table.size());
     frame.line = python_line(layout.minor_version, table,
                              value_at<int>(memory, code + layout.code_first_line), *offset);
   }

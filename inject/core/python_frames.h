@@ -79,6 +79,32 @@ int64_t instruction_offset(const PythonLayout& layout, Memory& memory, uintptr_t
                               (code + layout.code_instructions));
 }
 
+// Where an object keeps its bytes or letters.
+struct PythonContent {
+  uintptr_t address = 0;
+  size_t items = 0;
+  size_t item_bytes = 1;
+};
+
+template <typename Memory>
+PythonContent content_of_bytes(Memory& memory, uintptr_t bytes) {
+  constexpr size_t kSize = 16;
+  constexpr size_t kContent = 32;
+  return {bytes + kContent, value_at<size_t>(memory, bytes + kSize)};
+}
+
+// Empty for an instance of a subclass of str.
+template <typename Memory>
+PythonContent content_of_text(const PythonLayout& layout, Memory& memory, uintptr_t text) {
+  constexpr size_t kState = 32;
+  constexpr uint8_t kIsCompact = 0x20;
+  constexpr uint8_t kIsAscii = 0x40;
+  const auto state = value_at<uint8_t>(memory, text + kState);
+  if ((state & kIsCompact) == 0) return {};
+  return {text + ((state & kIsAscii) != 0 ? layout.ascii_text : layout.compact_text),
+          content_of_bytes(memory, text).items, static_cast<size_t>(state >> 2 & 7)};
+}
+
 // Empty unless `code` is a code object. With no offset the line is 0.
 std::optional<PythonFrame> describe_code(const Python& python, uintptr_t code, std::optional<int64_t> offset);
 

@@ -1,6 +1,7 @@
 #include "inject/core/python_sites.h"
 
 #include <algorithm>
+#include <array>
 
 #include "inject/core/call_stack.h"
 #include "os/framework_module.h"
@@ -24,16 +25,34 @@ CodeKind kind_of_code(const std::optional<PythonFrame>& code) {
   return is_wrapper ? kWrapperCode : kInstalledCode;
 }
 
-// A code object's address is used again once it is freed, as happens to the cells of a notebook.
+// Mixes in the size of the content, and up to `Words` of its last words.
+template <size_t Words, typename Memory>
+uint64_t mixed_with_end(uint64_t hash, Memory& memory, PythonContent content) {
+  std::array<uint64_t, Words> words{};
+  const size_t size = content.items * content.item_bytes;
+  const size_t taken = std::min(size, sizeof words);
+  if (taken > 0) memory.read(content.address + size - taken, words.data(), taken);
+  for (const uint64_t word : words) hash = mixed(hash, word);
+  return mixed(hash, size);
+}
+
+// A code object's address is used again once it is freed, as happens to the cells of a notebook, and so are
+// those of its parts. Before 3.12 it has no number of its own.
 template <typename Memory>
 uint64_t identity_of(const PythonLayout& layout, Memory& memory, uintptr_t code) {
-  if (layout.code_version != 0) {
-    return mixed(mixed(code, value_at<uint32_t>(memory, code + layout.code_version)),
-                 value_at(memory, code + layout.code_file));
-  }
-  return mixed(mixed(mixed(code, value_at(memory, code + layout.code_file)),
-                     value_at(memory, code + layout.code_line_table)),
-               value_at<uint32_t>(memory, code + layout.code_first_line));
+  const uintptr_t file = value_at(memory, code + layout.code_file);
+  if (layout.code_version != 0)
+    return mixed(mixed(code, value_at<uint32_t>(memory, code + layout.code_version)), file);
+  return mixed_with_end<3>(mixed(code, value_at<uint32_t>(memory, code + layout.code_first_line)), memory,
+                           content_of_text(layout, memory, file));
+}
+
+// Code that is compiled again under one name differs in its lines.
+template <typename Memory>
+uint64_t with_lines(uint64_t identity, const PythonLayout& layout, Memory& memory, uintptr_t code) {
+  if (layout.code_version != 0) return identity;
+  return mixed_with_end<16>(identity, memory,
+                            content_of_bytes(memory, value_at(memory, code + layout.code_line_table)));
 }
 
 uint32_t define_python_site(Recording& recording, const PythonSites::Found& found, uintptr_t called_code,
@@ -87,6 +106,7 @@ PythonSites::Found PythonSites::find(Recording& recording, Memory& memory, uintp
   if (!found.has_frames || recording.python.is_finalizing() != 0) return {};
   if (!found.is_users) called_code = called_identity = 0;
   found.offset = instruction_offset(layout, memory, found.frame, found.code);
+  identity = with_lines(identity, layout, memory, found.code);
   found.site = sites_.get(mixed(mixed(identity, found.offset), called_identity),
                           [&] { return define_python_site(recording, found, called_code, is_own); });
   return found;

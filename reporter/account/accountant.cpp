@@ -125,6 +125,7 @@ void Accountant::explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
   const uint64_t call_ns = std::clamp(work.call_ns, from_ns, to_ns);
   const uint64_t return_ns = std::clamp(work.call_end_ns, call_ns, to_ns);
   if (from_ns < call_ns) explain_before_call(gap, from_ns, call_ns);
+  if (gap.delayed_by) usages_.add(*gap.delayed_by, &Cost::restart_ns, to_ns - call_ns);
   if (call_ns < return_ns) add_call_time(gap, work.usage, return_ns - call_ns);
   if (return_ns == to_ns) return;
   add_part(gap.gpu, Part::kQueued, to_ns - return_ns);
@@ -154,7 +155,15 @@ void Accountant::add_call_time(Gap& gap, uint32_t usage, uint64_t duration_ns) {
   const Part part = usages_[usage].action.idle_part();
   add_part(gap.gpu, part, duration_ns, usages_[usage].site);
   usages_.add(usage, &Cost::in_call_ns, duration_ns);
-  if (part != Part::kWait && blocking_.blamed() != usage) gap.avoidable_ns += duration_ns;
+  if (part == Part::kModuleLoad) gap.delayed_by = usage;
+  // What a call has in its own figures must not count again as idle time that followed it.
+  const std::optional<uint32_t> blamed = blocking_.blamed();
+  const bool is_alike = blamed && usages_[*blamed].action.idle_part() == part;
+  if (part == Part::kWait || (part == Part::kAllocation && is_alike)) {
+    blocking_.shorten_lead(duration_ns);
+  } else if (blamed != usage) {
+    gap.avoidable_ns += duration_ns;
+  }
 }
 
 void Accountant::add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t next_usage) {
@@ -169,6 +178,7 @@ void Accountant::add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint3
   add_part(gap.gpu, Part::kHostCode, duration_ns, usage.site);
   usages_.add(place, is_stall ? &Cost::stall_ns : &Cost::overhead_ns, duration_ns);
   if (!is_stall) return;
+  gap.delayed_by = place;
   usages_.add(place, &Cost::stalls, 1);
   // A stall in the loop says more than a longer one before it.
   const bool is_first_in_loop = usages_.is_steady() && usage.steady.stalls == 1;

@@ -48,8 +48,9 @@ class Accountant {
   struct Gap {
     Gpu& gpu;
     const Event& work;
-    uint64_t stretch_start_ns = 0;  // the end of the last call or pause before the part at hand
-    uint64_t avoidable_ns = 0;      // by a host that was ahead
+    uint64_t stretch_start_ns = 0;       // the end of the last call or pause before the part at hand
+    uint64_t avoidable_ns = 0;           // by a host that was ahead
+    std::optional<uint32_t> delayed_by;  // the usage of its last stall or load
   };
 
   Gpu& gpu_of(const Event& work);

@@ -29,6 +29,7 @@ class BlockingCalls {
   [[nodiscard]] std::optional<uint32_t> blamed() const {
     return lead_ns_ > 0 ? std::optional(usage_) : std::nullopt;
   }
+  void shorten_lead(uint64_t by_ns) { lead_ns_ -= std::min(lead_ns_, by_ns); }
   void add_idle(Usages& usages, uint64_t idle_ns) {
     const uint64_t used_ns = std::min(idle_ns, lead_ns_);
     if (used_ns > 0) usages.add(usage_, &Cost::after_ns, used_ns);

@@ -23,8 +23,9 @@ constexpr double kNearlyAsGood = 0.75;
 struct Candidate {
   Loop loop;
   double covered_ns = 0;
-  size_t occurrences = 0;  // of its key or its range
-  size_t kernels = 0;      // the keys of kernels that occur as often
+  size_t occurrences = 0;   // of its key or its range
+  size_t kernels = 0;       // the keys of kernels that occur as often
+  bool is_regular = false;  // all of its steps are alike
 
   [[nodiscard]] bool is_as_frequent(const Candidate& other) const {
     return occurrences <= other.occurrences + 1 && other.occurrences <= occurrences + 1;
@@ -110,6 +111,7 @@ class Search {
     candidate.loop.end = std::min(starts.back() + usual_size, end_);
     while (static_cast<double>(times_ns[candidate.loop.warm_up]) > 1.25 * usual_ns) ++candidate.loop.warm_up;
     candidate.occurrences = starts.size();
+    candidate.is_regular = regular == sizes.size();
     return candidate;
   }
 
@@ -166,7 +168,8 @@ class Search {
     // Where nothing occurs just once a step, as in A A B B.
     const Frequency& widest = keys.front();
     const auto covers_most = [&](const Candidate& candidate) {
-      return candidate.covered_ns >= kNearlyAsGood * static_cast<double>(widest.extent_ns);
+      return (candidate.is_regular && candidate.loop.anchor.key == widest.key) ||
+             candidate.covered_ns >= kNearlyAsGood * static_cast<double>(widest.extent_ns);
     };
     if (std::ranges::any_of(candidates, covers_most)) return candidates;
     for (uint32_t stride = 2; stride <= kMaxStride && stride * kFewestSteps <= widest.occurrences; ++stride) {

@@ -43,9 +43,9 @@ std::pair<const LineCost*, uint64_t> GpuTime::line_with_most(Part part, Cost Lin
 }
 
 Cost& Cost::operator+=(const Cost& other) {
-  for (uint64_t Cost::*figure :
-       {&Cost::count, &Cost::bytes, &Cost::repeated, &Cost::gpu_ns, &Cost::exposed_ns, &Cost::in_call_ns,
-        &Cost::queued_ns, &Cost::overhead_ns, &Cost::stall_ns, &Cost::stalls, &Cost::after_ns})
+  for (uint64_t Cost::*figure : {&Cost::count, &Cost::bytes, &Cost::repeated, &Cost::gpu_ns,
+                                 &Cost::exposed_ns, &Cost::in_call_ns, &Cost::queued_ns, &Cost::overhead_ns,
+                                 &Cost::stall_ns, &Cost::stalls, &Cost::after_ns, &Cost::restart_ns})
     this->*figure += other.*figure;
   return *this;
 }

@@ -119,6 +119,8 @@ struct Cost {
   // Idle time that followed the call, and that the host could have worked ahead of had it not blocked. It is
   // also in another's figures above.
   uint64_t after_ns = 0;
+  // Likewise, what the next work took to start on a GPU that a stall or a load had left idle.
+  uint64_t restart_ns = 0;
 
   // What `--by line` calls the idle time that a line has caused.
   [[nodiscard]] uint64_t idle_ns() const { return in_call_ns + overhead_ns + stall_ns; }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <protozero/pbf_reader.hpp>
+#include <set>
 
 #include "tests/reporter/trace_builder.h"
 #include "tests/support/command.h"
@@ -206,9 +207,20 @@ TEST_F(Perfetto, HasTheSpansThatTheLibraryRecords) {
   record("", "push=1 push=2 launch=3 pop pop");
   std::vector<std::string> on_host;
   for (const Slice& slice : timeline("t.wwtrace")) {
-    if (slice.track.find("> Thread ") != std::string::npos) on_host.push_back(slice.name);
+    if (slice.track.find("> Thread ") != std::string::npos && slice.track.ends_with("NVTX"))
+      on_host.push_back(slice.name);
   }
   EXPECT_THAT(on_host, UnorderedElementsAre("range 1", "range 2"));
+}
+
+TEST_F(Perfetto, HasTheHostsCallsAndEachLaunchsLine) {
+  EXPECT_EQ(output_of("warpwise run -q --no-counters -o t.wwtrace -- lines_app"), "");
+  std::map<std::string, std::set<std::string>> sites;
+  for (const Slice& slice : timeline("t.wwtrace")) {
+    if (slice.arguments.contains("call_site")) sites[slice.name].insert(slice.arguments.at("call_site"));
+  }
+  EXPECT_EQ(sites["kernel"].size(), 3);
+  EXPECT_THAT(sites["wait"], ElementsAre(HasSubstr("lines_app.cpp:")));
 }
 
 TEST_F(Perfetto, NeverShowsALaunchOfTheLightModeAsTimedOnTheGpu) {

@@ -71,6 +71,8 @@ thread.join()
 exec(compile("\n" * 5000 + "launch()", "/far.py", "exec"))
 for cell in range(1, 9):
     exec(compile("\n" * cell + "launch()", f"/cell{cell}.py", "exec"))
+for cell in range(1, 4):
+    exec(compile("\n" * cell + "launch()", "/same.py", "exec"))
 for step in range(4):
     torch.native.push(b"first")
     torch.backward(7)  # 28
@@ -111,7 +113,8 @@ class OtherPython : public Python {};
 
 TEST_P(KnownPython, EachLaunchBelongsToTheInnermostLineOutsideInstalledPackages) {
   run_python("");
-  std::map<std::string, int> expected{{"far.py:5001", 1}};
+  std::map<std::string, int> expected{
+      {"far.py:5001", 1}, {"same.py:2", 1}, {"same.py:3", 1}, {"same.py:4", 1}};
   for (int cell = 1; cell < 9; ++cell)
     expected["cell" + std::to_string(cell) + ".py:" + std::to_string(cell + 1)] = 1;
   std::istringstream program(kProgram);
@@ -144,7 +147,7 @@ TEST_P(KnownPython, AKernelsCallSiteIsAPythonLineInTheLightModeToo) {
   run_python("--light");
   const Json found = report();
   expect_members(kernel_of(found, "forward")["call_site"], R"({"line": 16, "module": "python"})");
-  expect_members(kernel_of(found, "backward")["call_site"], R"({"line": 44, "called": "backward"})");
+  expect_members(kernel_of(found, "backward")["call_site"], R"({"line": 46, "called": "backward"})");
 }
 
 TEST_P(KnownPython, ADaemonThreadMayLaunchWhileTheInterpreterEnds) {
@@ -165,7 +168,7 @@ TEST_P(OtherPython, RunsAsUsualAndGetsNoLine) {
   const Json found = report("t.wwtrace --by line");
   EXPECT_THAT(found["notes"].dump(), HasSubstr("Python's lines are not shown, because this is Python 3."));
   ASSERT_EQ(found["lines"].size(), 1);
-  expect_members(found["lines"][0], R"({"file": null, "line": null, "launches": 401})");
+  expect_members(found["lines"][0], R"({"file": null, "line": null, "launches": 404})");
 }
 
 std::string version_name(const testing::TestParamInfo<const char*>& version) {

@@ -55,6 +55,24 @@ class TraceBuilder {
     batch_.set_span_count(batch_.span_count() + 1);
     return *this;
   }
+  TraceBuilder& call(const proto::Call& call) {
+    rows_.append(call);
+    batch_.set_call_count(batch_.call_count() + 1);
+    return *this;
+  }
+  // Defines the sites from 1 to `count`. Each is the line of app.cu that has its number.
+  TraceBuilder& sites(uint32_t count) {
+    for (uint32_t line = 1; line <= count; ++line) {
+      wire::CallStack& stack = *batch_.add_sites();
+      stack.set_site(line);
+      wire::Frame& frame = *stack.add_frames();
+      frame.set_module("/bin/train");
+      frame.set_function("main");
+      frame.set_file("/src/app.cu");
+      frame.set_line(line);
+    }
+    return *this;
+  }
   // One after the other.
   TraceBuilder& launches(TestKernel kernel, uint64_t count, uint64_t duration_ns = 1000) {
     for (; count > 0; --count, now_ns_ += duration_ns) add({kernel, now_ns_, duration_ns});

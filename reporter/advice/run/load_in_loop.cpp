@@ -7,7 +7,7 @@ namespace warpwise::reporter::advice {
 
 std::optional<RunFinding> load_in_loop(const RunSubject& subject) {
   const auto lines = subject.in_loops([](const LineCost& line) { return line.action.kind == Action::kLoad; },
-                                      [](const Cost& cost) { return cost.idle_ns() + cost.queued_ns; });
+                                      [](const Cost& cost) { return cost.idle_ns() + cost.restart_ns; });
   if (!lines) return std::nullopt;
   return subject.finding(
       *lines,

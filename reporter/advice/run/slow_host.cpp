@@ -10,7 +10,7 @@ std::optional<RunFinding> slow_host(const RunSubject& subject) {
   const auto stalls = [](const LineCost& line) {
     return line.action.is_gpu_work() && line.steady.stalls >= 3;
   };
-  const auto stall_ns = [](const Cost& cost) { return cost.stall_ns; };
+  const auto stall_ns = [](const Cost& cost) { return cost.stall_ns + cost.restart_ns; };
   const auto all = subject.in_loops(stalls, stall_ns);
   if (!all) return std::nullopt;
   // Each stretch of host code needs a change of its own.
