@@ -157,7 +157,8 @@ def sampling_error(number: int) -> tuple[int, float]:
 def steps() -> None:
     ways = installed("plain", "run --light", "run --no-counters", "bare CUPTI", "torch.profiler", "nsys")
     ways += ["the other build"] if OTHER_BUILD else []
-    sets, rounds = 4, {"resnet50": 20, "transformer": 20, "graph": 10}
+    sets = 24 // len(ways)  # as many processes as fit in an H100's memory
+    rounds = {"resnet50": 20, "transformer": 20, "graph": 10}
     for name, times in race(ways, sets, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
     print("\nThe light mode's total for shapes over 100 µs, against CUPTI's")

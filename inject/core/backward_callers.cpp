@@ -3,6 +3,7 @@
 #include <array>
 
 #include "inject/core/nvtx.h"
+#include "inject/core/symbols.h"
 
 namespace warpwise::inject {
 
@@ -16,8 +17,12 @@ namespace {
 
 constinit std::array<PythonThread::Shared, 64> python_threads{};
 
-// Between two backward passes, two threads must wake each other and Python must run.
-constexpr uint64_t kShortestPauseNs = 50 * kMicrosecond;
+// The number of the backward pass that this thread works on. Negative if that is unknown.
+int current_pass() {
+  static const auto graph_task_id = reinterpret_cast<int (*)()>(
+      symbol_in_loaded("libtorch_cpu.so", "_ZN5torch8autograd25get_current_graph_task_idEv"));
+  return graph_task_id == nullptr ? -1 : graph_task_id();
+}
 
 }  // namespace
 
@@ -40,18 +45,17 @@ void PythonThread::note_call(Catalog& catalog, uintptr_t state) {
   shared_->calls.store(shared_->calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
-// A pass usually begins with a launch from its caller. One that is given its gradient does not.
-bool BackwardCaller::is_where_it_was(const Recording& recording, bool has_paused) const {
-  if (caller_ == nullptr) return !has_paused;
-  if (caller_->calls.load(std::memory_order_relaxed) != caller_calls_) return false;
+// As in a pass within a pass, which checkpointing starts.
+bool BackwardCaller::is_where_it_was(const Recording& recording) const {
   CheckedMemory memory;
-  return !has_paused ||
+  return caller_ != nullptr && caller_->calls.load(std::memory_order_relaxed) == caller_calls_ &&
          instruction_offset(*recording.python.layout, memory, found_.frame, found_.code) == found_.offset;
 }
 
+// Reading another thread's frames takes system calls, so it is done once in a pass.
 void BackwardCaller::update(Recording& recording, PythonSites& sites) {
-  const uint64_t call_ns = now_ns();
-  if (is_where_it_was(recording, call_ns - std::exchange(last_call_ns_, call_ns) >= kShortestPauseNs)) return;
+  const int pass = current_pass();
+  if ((std::exchange(pass_, pass) == pass && pass >= 0) || is_where_it_was(recording)) return;
   int callers = 0;
   for (const PythonThread::Shared& thread : python_threads) {
     const uintptr_t state = thread.state.load(std::memory_order_relaxed);

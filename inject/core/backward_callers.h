@@ -32,12 +32,12 @@ class BackwardCaller {
   [[nodiscard]] uint32_t range() const;
 
  private:
-  [[nodiscard]] bool is_where_it_was(const Recording& recording, bool has_paused) const;
+  [[nodiscard]] bool is_where_it_was(const Recording& recording) const;
 
   const PythonThread::Shared* caller_ = nullptr;
   PythonSites::Found found_;
   uint64_t caller_calls_ = 0;
-  uint64_t last_call_ns_ = 0;
+  int pass_ = -1;
 };
 
 }  // namespace warpwise::inject

@@ -177,6 +177,8 @@ void Accountant::add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint3
   Usage& usage = usages_[place];
   add_part(gap.gpu, Part::kHostCode, duration_ns, usage.site);
   usages_.add(place, is_stall ? &Cost::stall_ns : &Cost::overhead_ns, duration_ns);
+  if (gap.delayed_by && !is_stall && next.action.kind != Action::kLoad)
+    usages_.add(*gap.delayed_by, &Cost::restart_ns, duration_ns);
   if (!is_stall) return;
   gap.delayed_by = place;
   usages_.add(place, &Cost::stalls, 1);

@@ -19,13 +19,14 @@ constexpr size_t kMaxCandidates = 12;
 constexpr uint32_t kMaxStride = 64;
 constexpr size_t kMaxLoops = 16;
 constexpr double kNearlyAsGood = 0.75;
+constexpr double kNearlyAll = 0.9;
 
 struct Candidate {
   Loop loop;
   double covered_ns = 0;
+  double covered_work = 0;  // the launches and copies in that time
   size_t occurrences = 0;   // of its key or its range
   size_t kernels = 0;       // the keys of kernels that occur as often
-  bool is_regular = false;  // all of its steps are alike
 
   [[nodiscard]] bool is_as_frequent(const Candidate& other) const {
     return occurrences <= other.occurrences + 1 && other.occurrences <= occurrences + 1;
@@ -102,16 +103,17 @@ class Search {
           std::ranges::none_of(work_.subspan(starts[step], sizes[step]), &Work::is_kernel))
         continue;
       ++regular;
+      candidate.covered_work += sizes[step];
       candidate.covered_ns += std::min(static_cast<double>(times_ns[step]), 2 * usual_ns);
     }
     if ((regular + 1 < fewest_steps || 3 * regular < 2 * sizes.size()) && !is_step_name(anchor.range))
       return std::nullopt;
     // The last step has no next one to end it.
     candidate.covered_ns += usual_ns;
+    candidate.covered_work += usual_size;
     candidate.loop.end = std::min(starts.back() + usual_size, end_);
     while (static_cast<double>(times_ns[candidate.loop.warm_up]) > 1.25 * usual_ns) ++candidate.loop.warm_up;
     candidate.occurrences = starts.size();
-    candidate.is_regular = regular == sizes.size();
     return candidate;
   }
 
@@ -121,6 +123,7 @@ class Search {
     size_t occurrences = 0;
     size_t kernels = 0;
     uint64_t extent_ns = 0;
+    uint32_t extent_work = 0;
   };
   [[nodiscard]] std::vector<Frequency> frequencies() const {
     struct Seen {
@@ -143,8 +146,8 @@ class Search {
       // Two loops, one after the other, may well run equally often.
       if (added || seen.first > known->second.second) {
         known->second = {found.size(), seen.last};
-        found.push_back(
-            {work_[seen.first].key, seen.count, 0, work_[seen.last].start_ns - work_[seen.first].start_ns});
+        found.push_back({work_[seen.first].key, seen.count, 0,
+                         work_[seen.last].start_ns - work_[seen.first].start_ns, seen.last - seen.first});
       }
       found[known->second.first].kernels += work_[seen.first].is_kernel ? 1 : 0;
     }
@@ -168,10 +171,15 @@ class Search {
     // Where nothing occurs just once a step, as in A A B B.
     const Frequency& widest = keys.front();
     const auto covers_most = [&](const Candidate& candidate) {
-      return (candidate.is_regular && candidate.loop.anchor.key == widest.key) ||
-             candidate.covered_ns >= kNearlyAsGood * static_cast<double>(widest.extent_ns);
+      return candidate.covered_ns >= kNearlyAsGood * static_cast<double>(widest.extent_ns);
     };
-    if (std::ranges::any_of(candidates, covers_most)) return candidates;
+    // Steps that are alike in their work stay steps, however their times vary.
+    const auto is_regular = [&](const Candidate& candidate) {
+      return candidate.loop.anchor.key == widest.key &&
+             candidate.covered_work >= kNearlyAll * widest.extent_work;
+    };
+    if (std::ranges::any_of(candidates, covers_most) || std::ranges::any_of(candidates, is_regular))
+      return candidates;
     for (uint32_t stride = 2; stride <= kMaxStride && stride * kFewestSteps <= widest.occurrences; ++stride) {
       auto candidate = judge({widest.key, stride});
       if (candidate && covers_most(*candidate)) return {std::move(*candidate)};
@@ -181,16 +189,23 @@ class Search {
 
   // The layers of a model are a loop too, and so is every tenth step, if it logs. An outer loop is the step
   // if it has several kernels of its own, and does not run much less often than the inner one does within it.
+  // Of two that run about as often, the one with more kernels is.
   [[nodiscard]] std::optional<Candidate> by_pattern() const {
     std::vector<Candidate> candidates = pattern_candidates();
     if (candidates.empty()) return std::nullopt;
-    const double most_ns = std::ranges::max_element(candidates, {}, &Candidate::covered_ns)->covered_ns;
-    std::erase_if(candidates,
-                  [&](const Candidate& other) { return other.covered_ns < kNearlyAsGood * most_ns; });
+    const Candidate longest = *std::ranges::max_element(candidates, {}, &Candidate::covered_ns);
+    // The steps within a few epochs may hold most of their work and little of their time.
+    std::erase_if(candidates, [&](const Candidate& other) {
+      const bool is_inside = longest.occurrences < 2 * kFewestSteps &&
+                             other.loop.starts.front() < longest.loop.end &&
+                             longest.loop.starts.front() < other.loop.end;
+      return other.covered_ns < kNearlyAsGood * longest.covered_ns &&
+             !(is_inside && other.covered_work >= kNearlyAsGood * longest.covered_work);
+    });
     std::ranges::stable_sort(candidates, std::greater(), &Candidate::occurrences);
     Candidate* chosen = candidates.data();
     for (Candidate& outer : candidates) {
-      const bool is_better = outer.is_as_frequent(*chosen)
+      const bool is_better = 3 * outer.occurrences > 2 * chosen->occurrences
                                  ? outer.kernels > chosen->kernels
                                  : outer.kernels >= 3 && outer.occurrences >= 2 * kFewestSteps &&
                                        4 * outer.occurrences * outer.occurrences >= chosen->occurrences;

@@ -32,9 +32,11 @@ std::string python_name_of(const wire::Frame& frame) {
 
 std::string framework_of(const wire::Frame& frame) {
   const std::string& path = frame.is_python() ? frame.file() : frame.module();
-  if (path.find("/torch") != std::string::npos || path.find("/libtorch") != std::string::npos)
-    return "PyTorch";
-  return path.find("/cupy") != std::string::npos ? "CuPy" : "";
+  // The last such folder, since one framework may be installed in an environment that is named after another.
+  static const RE2 package("^.*/(?:lib)?(torch|cupy)");
+  std::string name;
+  if (!RE2::PartialMatch(path, package, &name)) return "";
+  return name == "torch" ? "PyTorch" : "CuPy";
 }
 
 std::vector<CallSite> python_frames(const wire::CallStack& stack) {

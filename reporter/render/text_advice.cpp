@@ -80,10 +80,10 @@ std::string advice_body(const RankedFinding& item) {
 std::string no_advice_text(const Summary& summary) {
   const GpuTime* time = summary.main_time();
   if (time == nullptr) {
-    return "No change of launch looks worth trying. Whether copies or an idle GPU take the time is "
-           "unknown: " +
-           std::string(summary.is_sampled() ? "record without --light" : "record with `warpwise run`") +
-           " to see.";
+    return "No change of launch looks worth trying. Whether copies or an idle GPU take the time is unknown" +
+           std::string(summary.is_sampled()     ? ": record without --light to see."
+                       : summary.mode == "full" ? ", as no work was timed."
+                                                : ": record with `warpwise run` to see.");
   }
   Parts parts = time->parts.value_or(Parts{});
   const auto own_ns = static_cast<double>(parts.own_ns());
@@ -96,8 +96,10 @@ std::string no_advice_text(const Summary& summary) {
                   percent_text(kernel_share), percent_text(static_cast<double>(parts[most]) / own_ns),
                   is_idle(most) ? "idle time " : "", part_words(most));
   if (const LineCost* line = time->line_with_most(most, &LineCost::all).first; line != nullptr && line->site)
-    text +=
-        (most == Part::kHostCode ? ", most of all before " : ", most of all at ") + line_text(*line->site);
+    text += (most == Part::kHostCode ? ", most of all before " : ", most of all at ") +
+            line_text(*line->site) + (most == Part::kHostCode ? stall_text(*line) : "");
+  if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns())
+    text += ". Most of it is in the loop's warm-up, where frameworks compile their kernels";
   if (!time->has_host_side) return text + ". Record it with this warpwise to see the causes and their lines.";
   return text + ". No rule fits that; --by line shows more.";
 }

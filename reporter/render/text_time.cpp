@@ -20,10 +20,8 @@ std::string where_text(const GpuTime& time, Part part) {
   const uint64_t part_ns = time.parts.value_or(Parts{})[part];
   if (line == nullptr || !line->site || line_ns < part_ns / 4) return "";
   const double share = std::min(static_cast<double>(line_ns) / static_cast<double>(part_ns), 1.0);
-  const bool is_host_code = part == Part::kHostCode;
-  return fmt::format("{} {} {}{}", share > 0.995 ? "all" : percent_text(share),
-                     is_host_code ? "before" : "at", line_text(*line->site),
-                     is_host_code && line->all.stall_ns > line->all.overhead_ns ? stall_text(*line) : "");
+  return fmt::format("{} {} {}", share > 0.995 ? "all" : percent_text(share),
+                     part == Part::kHostCode ? "before" : "at", line_text(*line->site));
 }
 
 std::string step_parts_text(const Parts& parts) {

@@ -24,7 +24,7 @@ def backward(launches):
 )";
 
 constexpr const char* kFakeAutograd = R"(import ctypes
-native = ctypes.CDLL("libtorch_fake.so")
+native = ctypes.CDLL("libtorch_cpu.so")
 def _engine_run_backward(launches):
     native.run_backward(launches)
 )";

@@ -20,7 +20,7 @@ add_fake_library(next_in_line libnext_in_line.so next_in_line.cpp)
 add_fake_library(fake_plugin libplugin.so plugin.cpp)
 target_link_libraries(fake_plugin PUBLIC fake_driver)
 
-add_fake_library(fake_torch libtorch_fake.so torch.cpp)
+add_fake_library(fake_torch libtorch_cpu.so torch.cpp)
 target_link_libraries(fake_torch PUBLIC fake_driver)
 
 function(add_fake_program name source)

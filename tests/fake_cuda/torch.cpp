@@ -20,6 +20,8 @@ void use_gpu() {
   cuCtxSetCurrent(context);
 }
 
+thread_local int pass = -1;
+
 struct Engine {
   std::binary_semaphore asked{0};
   std::binary_semaphore answered{0};
@@ -29,8 +31,7 @@ struct Engine {
     use_gpu();
     while (true) {
       asked.acquire();
-      // A real pass cannot follow another any sooner.
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
+      ++pass;
       for (; launches > 0; --launches)
         cuLaunchKernel(&backward_kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
       answered.release();
@@ -39,6 +40,10 @@ struct Engine {
 };
 
 }  // namespace
+
+namespace torch::autograd {
+int get_current_graph_task_id() { return pass; }
+}  // namespace torch::autograd
 
 extern "C" {
 

@@ -201,6 +201,40 @@ TEST_F(Time, AnOldTraceGetsItsPartsAndStepsAndBlamesNobody) {
   }
 }
 
+TEST_F(Time, RecordingsOfAnH100LeadWithTheirFaultsInTheirFrameworksWords) {
+  for (const auto& [name, code, words] :
+       {std::tuple<std::string, std::string, std::string>("time/copy-overlap", "copy-overlap",
+                                                          "cudaMemcpyAsync"),
+        {"time/copy-in-loop", "copy-in-loop", "8.00 MiB"},
+        {"time/allocation-in-loop", "allocation-in-loop", "cudaMallocAsync"},
+        {"time/cupy", "load-in-loop", "RawKernel"},
+        {"format-1/host-calls", "wait-in-loop", ".item()"}}) {
+    const Json finding = report("$RECORDINGS/" + name + ".wwtrace")["findings"][0];
+    EXPECT_EQ(finding["code"], code);
+    EXPECT_THAT(finding["message"].get<std::string>(), HasSubstr(words));
+  }
+  EXPECT_EQ(report("$RECORDINGS/time/copy-overlap.fixed.wwtrace")["findings"], Json::array());
+}
+
+TEST_F(Time, TheManualShowsARealReport) {
+  const std::string manual = read_file(SOURCE_FOLDER "/docs/time.md");
+  const std::string command = "warpwise report $RECORDINGS/format-1/host-calls.wwtrace";
+  for (const char* part : {" | sed -n '/^Where/,/^$/p' | sed '$d'", " --by line | grep -A4 ^Line"})
+    EXPECT_THAT(manual, HasSubstr("```\n" + output_of(command + part) + "```"));
+}
+
+TEST_F(Time, StepsAreNotLostAmongSlowOnesOrEpochs) {
+  for (const int slow_every : {4, 16}) {
+    ModelledRun run;
+    for (int step = 0; step < 64; ++step) {
+      if (step % slow_every == 0) run.host_code(100'000);
+      if (step % 16 == 0) run.launch(3, 10, kPack);
+      for (uint32_t line = 4; line < 20; ++line) run.launch(line, 10);
+    }
+    EXPECT_EQ(report_on(run)["steps"]["count"], 64) << slow_every;
+  }
+}
+
 TEST_F(Time, NeverSaysNoAdviceOfAWindowThatIsMostlyIdle) {
   ModelledRun run;
   run.launch(1, 100);

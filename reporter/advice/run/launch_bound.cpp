@@ -12,11 +12,8 @@ std::optional<RunFinding> launch_bound(const RunSubject& subject) {
     return line.action.kind == Action::kLaunch || line.action.kind == Action::kOtherCopy;
   };
   const auto lines = subject.in_loops(is_launch, [](const Cost& cost) {
-    // A framework also pauses between its larger parts, and a graph leaves that out as well.
-    constexpr uint64_t kFrameworkPauseNs = 1'000'000;
-    const bool is_frameworks =
-        cost.count > 4 * cost.stalls && cost.stall_ns < kFrameworkPauseNs * cost.stalls;
-    return cost.in_call_ns + cost.overhead_ns + cost.queued_ns + (is_frameworks ? cost.stall_ns : 0);
+    return cost.in_call_ns + cost.overhead_ns + cost.queued_ns +
+           (has_framework_pauses(cost) ? cost.stall_ns : 0);
   });
   // Between queued kernels the GPU pauses for a microsecond or two, however fast the host is.
   if (!lines || lines->cost.in_call_ns + lines->cost.overhead_ns < subject.time.loops_ns / 10)

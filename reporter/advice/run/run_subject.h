@@ -53,6 +53,11 @@ inline bool is_same_line(const LineCost& one, const LineCost& other) {
 }
 // What a copy keeps the GPU from its kernels for.
 inline uint64_t copying_ns(const Cost& cost) { return cost.exposed_ns + cost.in_call_ns + cost.queued_ns; }
+// A framework also pauses between its larger parts. That is a cost of launching, and not the user's code.
+inline bool has_framework_pauses(const Cost& cost) {
+  constexpr uint64_t kLongestPauseNs = 1'000'000;
+  return cost.count > 4 * cost.stalls && cost.stall_ns < kLongestPauseNs * cost.stalls;
+}
 // "200 copies to the host of 8.00 MiB each".
 std::string copies_text(const Lines& lines);
 // "in each step", or "in 20 steps".

@@ -8,7 +8,8 @@ namespace warpwise::reporter::advice {
 
 std::optional<RunFinding> slow_host(const RunSubject& subject) {
   const auto stalls = [](const LineCost& line) {
-    return line.action.is_gpu_work() && line.steady.stalls >= 3;
+    return line.action.is_gpu_work() && line.steady.stalls >= 3 &&
+           !(line.site && line.site->is_python && has_framework_pauses(line.steady));
   };
   const auto stall_ns = [](const Cost& cost) { return cost.stall_ns + cost.restart_ns; };
   const auto all = subject.in_loops(stalls, stall_ns);

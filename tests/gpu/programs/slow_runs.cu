@@ -15,14 +15,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr size_t kMiB = 1 << 20;
 
-// It fills the GPU, so that no advice on its shape applies.
+// It fills the GPU, so that no advice on its shape applies. It counts about 2 GHz of cycles: spinning on the
+// global timer would hold up CUPTI, which reads that too.
 __global__ void work(long long microseconds) {
-  const auto now_ns = [] {
-    long long time_ns = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns));
-    return time_ns;
-  };
-  for (const long long end_ns = now_ns() + 1000 * microseconds; now_ns() < end_ns;) {
+  for (const long long end = clock64() + 2000 * microseconds; clock64() < end;) {
   }
 }
 __global__ void tiny() {}
