@@ -215,7 +215,7 @@ trials = [
   );
   const page = await opened(t, ["report", VECTOR_ADD, "--plan", plan]);
   assert.match(
-    await textOf(page, "#advice li:first-child"),
+    await textOf(page, "#advice li >> nth=0"),
     /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- build/,
   );
   const parting =

@@ -19,6 +19,13 @@ std::optional<RunFinding> slow_host(const RunSubject& subject) {
       [&](const LineCost& line) { return stalls(line) && is_same_line(line, *all->first); }, stall_ns);
   if (!lines) return std::nullopt;
   const LineCost& line = *lines->first;
+  // Where the host would be far enough ahead but for a wait, removing that is the smaller change.
+  uint64_t after_wait_ns = 0;
+  for (const LineCost& other : subject.time.costs) {
+    if (line.stall_after && other.site && other.site->place() == line.stall_after->place())
+      after_wait_ns += other.steady.after_ns;
+  }
+  if (10 * after_wait_ns >= 9 * lines->cost.stall_ns) return std::nullopt;
   return subject.finding(
       *lines,
       fmt::format(
