@@ -13,9 +13,9 @@ namespace {
 Syntax apply_syntax() {
   return {"apply",
           "PLAN -- PROGRAM [ARGUMENTS...]",
-          "Runs a program with the launch shapes of a plan that `warpwise tune` wrote. A launch that no rule "
-          "covers\n"
-          "runs untouched. The program keeps its streams, signals and exit status.",
+          "Runs a program with the launch shapes and the code of a plan that `warpwise tune` wrote. A launch "
+          "that no rule\n"
+          "covers runs untouched. The program keeps its streams, signals and exit status.",
           "  warpwise apply app.plan.toml -- ./app --size 1024\n",
           {},
           true};

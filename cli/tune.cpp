@@ -12,6 +12,7 @@
 #include "os/variables.h"
 #include "reporter/model/units.h"
 #include "text/input_error.h"
+#include "tuner/recompile/nvrtc.h"
 
 namespace warpwise::cli {
 namespace {
@@ -23,9 +24,12 @@ using formats::Rule;
 Syntax tune_syntax() {
   return {"tune",
           "-- PROGRAM [ARGUMENTS...]",
-          "Tries other launch shapes on a program's own kernels and data, compares their results bit for "
-          "bit, and writes\n"
-          "those that win in whole runs to a plan for `warpwise apply`. It runs the program several times.",
+          "Tries other launch shapes on a program's own kernels and data, and compiles those kernels again "
+          "for the\n"
+          "launches that they really get. It compares the results bit for bit, and writes what wins in whole "
+          "runs to a\n"
+          "plan for `warpwise apply`. It runs the program several times, and a trial may end one of those "
+          "runs early.",
           "  warpwise tune -- ./app --size 1024\n"
           "  warpwise tune --budget 10s --verify 'cmp out.bin expected.bin' -- ./app -o out.bin\n",
           {{"output,o", "FILE", "the plan (default PROGRAM.plan.toml)"},
@@ -33,6 +37,8 @@ Syntax tune_syntax() {
            {"budget", "TIME", "for all trials together, apart from the program's own time (default 60 s)"},
            {"runs", "N", "confirm in N runs with the plan and N without (default 3)"},
            {"verify", "COMMAND", "a shell command that must succeed after each run"},
+           {"no-recompile", nullptr, "try other shapes alone"},
+           {"keep", "FOLDER", "save the CUDA C++ of each recompiled rule there"},
            {"unproved", nullptr,
             "also try changes that cannot be proved safe. The tuning run itself may then crash, hang or "
             "misbehave. Their rules are written with enabled = false"}},
@@ -47,11 +53,12 @@ class Progress {
   void show(const tuner::TargetSearch& search, std::chrono::nanoseconds spent) {
     const tuner::Observed& launch = search.target().costliest;
     const auto now = tuner::Clock::now();
-    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || search.shapes_tried() == 0) return;
+    const size_t tried = search.shapes_tried() + search.variants_run();
+    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || tried == 0) return;
     shown_ = now;
     const std::string line = fmt::format(
         "{}: {} tried, {} of the budget left", launch_text(launch.kernel, launch.grid, launch.block),
-        reporter::counted(search.shapes_tried(), "shape"),
+        reporter::counted(tried, "variant"),
         reporter::duration_text(static_cast<double>(std::max(budget_ - spent, 0ns).count())));
     if (!is_terminal_) return tell(line);
     const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
@@ -93,7 +100,7 @@ std::string plan_path(const Arguments& arguments) {
 void run_search(tuner::ProgramSearch& program, tuner::ProgramRuns& runs, std::chrono::nanoseconds budget,
                 const Progress& progress) {
   while (!program.wanted().empty() && program.spent() < budget) {
-    tell(fmt::format("run {}: trying other shapes", runs.count() + 1));
+    tell(fmt::format("run {}: trying variants", runs.count() + 1));
     const auto loss = runs.run_trials(program);
     progress.clear();
     if (!loss) return;
@@ -101,12 +108,38 @@ void run_search(tuner::ProgramSearch& program, tuner::ProgramRuns& runs, std::ch
   }
 }
 
-tuner::Confirmation confirm(const tuner::ProgramSearch& program, formats::Evidence evidence, size_t pairs,
+// Looks for NVRTC once for each kind of GPU.
+class Compilers {
+ public:
+  tuner::recompile::Compiler find(const tuner::Description& kernel, const std::string& suffix) {
+    const auto [known, is_new] = found_.try_emplace(kernel.capability());
+    if (is_new) {
+      const Words libraries(kernel.libraries().begin(), kernel.libraries().end());
+      known->second = tuner::recompile::Nvrtc::find(kernel.capability(), kernel.driver_version(), libraries);
+    }
+    return known->second ? known->second->compiler(suffix) : nullptr;
+  }
+
+  [[nodiscard]] bool lacks_any() const {
+    return std::ranges::any_of(found_, [](const auto& entry) { return !entry.second; });
+  }
+
+ private:
+  std::map<uint32_t, std::optional<tuner::recompile::Nvrtc>> found_;
+};
+
+// Each group is confirmed in runs of its own, since a launch follows only the first rule that covers it.
+enum RuleGroup : uint8_t { kChecked, kFirstChoice, kSecondChoice };
+
+tuner::Confirmation confirm(const tuner::ProgramSearch& program, RuleGroup group, size_t pairs,
                             tuner::ProgramRuns& runs) {
   std::vector<Rule> rules;
-  for (const tuner::TargetSearch& search : program.targets())
-    std::ranges::copy_if(search.rules(), std::back_inserter(rules),
-                         [&](const Rule& rule) { return rule.evidence == evidence; });
+  for (const tuner::TargetSearch& search : program.targets()) {
+    for (int choice = kFirstChoice; const Rule& rule : search.rules()) {
+      if ((rule.evidence == formats::Evidence::kChecked ? kChecked : choice++) == group)
+        rules.push_back(rule);
+    }
+  }
   return tuner::confirm(rules, pairs, [&](const std::vector<Rule>& in_force) {
     tell(fmt::format("run {}: timing it with {}", runs.count() + 1,
                      in_force.empty() ? "no plan" : reporter::counted(in_force.size(), "rule")));
@@ -114,11 +147,23 @@ tuner::Confirmation confirm(const tuner::ProgramSearch& program, formats::Eviden
   });
 }
 
+void keep_sources(const formats::Plan& plan, const fs::path& folder) {
+  for (size_t number = 1; const Rule& rule : plan.rules) {
+    const std::string name = fmt::format("rule-{}.cu", number++);
+    if (rule.variant.code) Destination((folder / name).string(), {}, true).write(rule.variant.code->source);
+  }
+}
+
 void tune(const Arguments& arguments) {
-  const tuner::Settings settings{
-      std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
-      arguments.has("unproved")};
+  Compilers compilers;
+  tuner::Settings settings{std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
+                           arguments.has("unproved")};
   if (settings.budget <= 0ns) arguments.refuse("budget", "a time above 0");
+  arguments.refuse_together("keep", "no-recompile");
+  if (!arguments.has("no-recompile")) settings.find_compiler = std::bind_front(&Compilers::find, &compilers);
+  const auto kept_folder = arguments.text("keep");
+  if (std::error_code error; kept_folder && !fs::create_directories(*kept_folder, error) && error)
+    throw InputError("cannot make the folder " + *kept_folder + ": " + error.message());
   const size_t pairs = arguments.number("runs", 2, 100).value_or(3);
   const std::string path = plan_path(arguments);
   const Destination destination(path, arguments.operands(), arguments.has("force"));
@@ -131,7 +176,7 @@ void tune(const Arguments& arguments) {
       "tune runs the program several times: twice to search, and {} times or more to confirm a gain",
       2 * pairs));
   tell("run 1: finding where the time goes");
-  const tuner::Profile survey = runs.survey();
+  const tuner::Profile survey = runs.survey(settings.find_compiler != nullptr);
   Progress progress(settings.budget);
   tuner::ProgramSearch program(survey, settings, [&](const tuner::TargetSearch& search, auto spent) {
     runs.check_interruption();
@@ -139,30 +184,40 @@ void tune(const Arguments& arguments) {
   });
   run_search(program, runs, settings.budget, progress);
 
-  // The proved rules go last, so that the program's files are left as they made them.
-  tuner::Confirmation checked = confirm(program, formats::Evidence::kChecked, pairs, runs);
-  tuner::Confirmation proved = confirm(program, formats::Evidence::kProved, pairs, runs);
-  formats::Plan plan{proved.gpu_gain, proved.wall_gain, checked.kept};
-  for (Rule& rule : plan.rules) rule.enabled = false;
-  std::ranges::copy(proved.kept, std::back_inserter(plan.rules));
-  std::ranges::copy(proved.dropped, std::back_inserter(checked.dropped));
+  // The first choices go last, so that the program's files are left as they made them.
+  const tuner::Confirmation checked = confirm(program, kChecked, pairs, runs);
+  const tuner::Confirmation second = confirm(program, kSecondChoice, pairs, runs);
+  const tuner::Confirmation first = confirm(program, kFirstChoice, pairs, runs);
+  const tuner::Confirmation& in_force = first.kept.empty() ? second : first;
+  formats::Plan plan{in_force.gpu_gain, in_force.wall_gain};
+  std::vector<tuner::Confirmation::Dropped> dropped;
+  for (const tuner::Confirmation* group : {&checked, &first, &second}) {
+    for (const Rule& rule : group->kept) plan.rules.emplace_back(rule).enabled = group != &checked;
+    std::ranges::copy(group->dropped, std::back_inserter(dropped));
+  }
   for (const tuner::TargetSearch& search : program.targets()) {
     if (search.log()) plan.searches.push_back(*search.log());
   }
 
   runs.check_interruption();
   const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
-  std::cerr << '\n' + tuning_text({survey, program.targets(), plan, checked.dropped, pairs}, terminal) + '\n';
-  for (const std::string& caution : runs.cautions())
+  std::cerr << '\n' + tuning_text({survey, program.targets(), plan, dropped, pairs}, terminal) + '\n';
+  Words cautions = runs.cautions();
+  if (!in_force.has_compared_output)
+    cautions.emplace_back(
+        "The program's output was not compared, since its plain runs differ in their number of lines.");
+  if (compilers.lacks_any()) cautions.emplace_back(tuner::recompile::kHowToGetNvrtc);
+  for (const std::string& caution : cautions)
     std::cerr << terminal.paragraph("", caution, reporter::Style::kYellow);
   destination.write(formats::plan_text(plan));
+  if (kept_folder) keep_sources(plan, *kept_folder);
   if (!plan.searches.empty()) {
     tell(fmt::format("the trials took {}, on {}",
                      reporter::duration_text(static_cast<double>(program.spent().count())),
                      reporter::counted(plan.searches.size(), "launch shape")));
   }
   tell("the plan is in " + path +
-       (proved.kept.empty() ? "" : "; to use it: " + formats::apply_line(path, arguments.operands())));
+       (in_force.kept.empty() ? "" : "; to use it: " + formats::apply_line(path, arguments.operands())));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ tuner::Profile profile_of(const reporter::Summary& summary) {
     profile.configurations.push_back(
         {one.name->mangled, one.gpu->name, *one.grid, *one.block, one.dynamic_shared_bytes.value_or(0),
          one.times.launches, *one.times.total_ns,
-         one.call_site ? reporter::call_site_text(*one.call_site) : "", one.origin.library});
+         one.call_site ? reporter::call_site_text(*one.call_site) : "", one.origin.library, one.plan_rule});
   }
   return profile;
 }

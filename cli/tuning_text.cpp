@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "binary/fatbin.h"
+#include "cli/source_change.h"
 #include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
 
@@ -21,6 +22,22 @@ std::string gain_text(formats::Gain gain, bool is_noise = false) {
   return fmt::format("{} to {} ({})", reporter::duration_text(static_cast<double>(gain.before_ns)),
                      reporter::duration_text(static_cast<double>(gain.after_ns)),
                      is_noise ? "mostly noise" : fmt::format("{:.2f}x", gain.speedup()));
+}
+
+std::string recompiled_text(const Rule& rule, bool is_second, const Terminal& terminal) {
+  const formats::Gain gain = rule.gain.value_or(formats::Gain());
+  std::string change = fmt::format("{}: {:.1f}x.", source_change(rule), gain.speedup());
+  if (!rule.source.empty()) change += " It is launched in " + rule.source + ".";
+  if (rule.variant.code->may_round_differently)
+    change +=
+        " Its PTX lets ptxas fuse multiplies and adds, so on other data floats may differ in their last "
+        "bits.";
+  return terminal.paragraph(
+             "",
+             fmt::format("{}: {}, recompiled{}", launch_text(rule.kernel, rule.grids.front(), rule.block),
+                         gain_text(gain), is_second ? " with no constants, for other input" : ""),
+             Style::kGreen) +
+         terminal.paragraph("  ", change);
 }
 
 std::string rule_text(const Rule& rule, const Terminal& terminal) {
@@ -105,12 +122,22 @@ std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
   } else if (result.survey.configurations.empty()) {
     text += terminal.paragraph("", "Nothing to gain: the program launched no kernel that could be timed.",
                                Style::kBold);
+  } else if (std::ranges::none_of(result.targets, [](const tuner::TargetSearch& search) {
+               return search.shapes_tried() + search.variants_run() > 0;
+             })) {
+    text += terminal.paragraph("", "Nothing could be tried.", Style::kBold);
   } else {
     text += terminal.paragraph(
         "", plan.rules.empty() ? "Nothing to gain." : "Nothing to gain that is proved.", Style::kBold);
   }
   if (!plan.rules.empty()) text += "\n";
-  for (const Rule& rule : plan.rules) text += rule_text(rule, terminal);
+  for (const tuner::TargetSearch& search : result.targets) {
+    for (bool has_enabled = false; const Rule& rule : plan.rules) {
+      if (!is_of(rule, search.target())) continue;
+      text += rule.variant.code ? recompiled_text(rule, has_enabled, terminal) : rule_text(rule, terminal);
+      has_enabled = has_enabled || rule.enabled;
+    }
+  }
   return text + remarks_text(result, terminal);
 }
 

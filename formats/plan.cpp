@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/checksum.h"
 #include "text/plain_text.h"
 
 namespace warpwise::formats {
@@ -25,24 +26,53 @@ std::optional<Variant> Rule::variant_for(Dim3 grid, Dim3 launch_block, uint32_t 
     const bool is_same = grid == grids.front() && shared_bytes == dynamic_shared_bytes;
     return is_same ? std::optional(variant) : std::nullopt;
   }
-  if (std::ranges::none_of(grids, [&](Dim3 timed) { return occupancy::are_near(grid, timed); }))
+  // What suits one size of launch may not suit another. That is no risk where only the pointers are assumed.
+  const bool suits_any_size =
+      variant.code && !variant.code->made_for.remapping && variant.code->made_for.min_blocks == 0;
+  if (!suits_any_size &&
+      std::ranges::none_of(grids, [&](Dim3 timed) { return occupancy::are_near(grid, timed); }))
     return std::nullopt;
-  const auto new_grid = occupancy::regrid(free_axes, grid, block, variant.block);
+  const auto new_grid = variant.code ? variant.code->made_for.new_grid(grid, block)
+                                     : occupancy::regrid(free_axes, grid, block, variant.block);
   if (!new_grid) return std::nullopt;
   Variant fitted = variant;
   fitted.grid = *new_grid;
   return fitted;
 }
 
-Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes) {
-  Choice choice;
+std::string Rule::checksum() const {
+  const Code& compiled = *variant.code;
+  const Specialisation& made_for = compiled.made_for;
+  std::string text = kernel + ' ' + code + ' ' + gpu;
+  const auto add = [&](char mark, auto... numbers) { ((text += mark + std::to_string(numbers)), ...); };
+  add('b', block.x, block.y, block.z, variant.block.x, variant.block.y, variant.block.z, made_for.min_blocks);
+  if (made_for.grid) add('g', made_for.grid->x, made_for.grid->y, made_for.grid->z);
+  if (made_for.remapping) add('m', made_for.remapping->items, made_for.remapping->swaps_axes);
+  for (const auto& [place, value] : made_for.constants)
+    add('c', place.argument, place.offset, place.bytes, value);
+  for (const ArgumentPlace& place : made_for.offsets) add('o', place.argument, place.offset);
+  for (const auto& [place, is_written, is_restrict, range] : made_for.pointers) {
+    add('p', place.argument, place.offset, is_written, is_restrict);
+    if (range) add('r', range->first, range->end);
+  }
+  for (const std::string& variable : compiled.variables) text += ' ' + variable;
+  return hash_text(text + compiled.cubin);
+}
+
+Choices choose_rules(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes) {
+  Choices choices;
   for (const Rule* rule : rules) {
     const auto variant = rule->variant_for(grid, block, shared_bytes);
-    if (variant && (choice.rule == nullptr ||
-                    distance_from_timed(*rule, grid) < distance_from_timed(*choice.rule, grid)))
-      choice = {rule, *variant};
+    if (!variant) continue;
+    auto* place = std::ranges::find_if(choices, [&](const Choice& other) {
+      return other.rule == nullptr ||
+             distance_from_timed(*rule, grid) < distance_from_timed(*other.rule, grid);
+    });
+    if (place == choices.end()) continue;
+    std::shift_right(place, choices.end(), 1);
+    *place = {rule, *variant};
   }
-  return choice;
+  return choices;
 }
 
 std::string apply_line(const std::string& path, const std::vector<std::string>& command) {

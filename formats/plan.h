@@ -11,14 +11,20 @@
 // What `tune` writes and `apply` follows. docs/tuning.md describes the file.
 namespace warpwise::formats {
 
-inline constexpr int kPlanVersion = 1;
+inline constexpr int kPlanVersion = 2;  // the newest; a plan with no recompiled rule is written in format 1
 // How every plan that `tune` writes begins.
 inline constexpr std::string_view kPlanHeading = "# Launch shapes for `warpwise apply`.";
 
 enum class Evidence : uint8_t {
-  kChecked,  // replayed: faster, with identical memory
-  kProved,   // that, and the kernel's code cannot tell the two shapes apart
+  kChecked,     // replayed: faster, with identical memory
+  kProved,      // that, and the kernel's code cannot tell the two shapes apart
+  kRecompiled,  // replayed, and compiled from the kernel's own PTX under conditions that are tested at each
+                // launch
 };
+inline constexpr std::array<std::string_view, 3> kEvidenceNames = {"checked", "proved", "recompiled"};
+constexpr std::string_view name_of(Evidence evidence) {
+  return kEvidenceNames.at(static_cast<size_t>(evidence));
+}
 
 struct Gain {
   uint64_t before_ns = 0;
@@ -38,7 +44,7 @@ struct Rule {
   bool enabled = true;
   Dim3 block;
   std::vector<Dim3> grids;  // that were timed, with the old block; one if the rule is only checked
-  // What runs instead. A proved rule works out the grid for each launch, and ignores the one here.
+  // What runs instead. Any but a checked rule works out the grid for each launch, and ignores the one here.
   Variant variant;
 
   occupancy::FreeAxes free_axes;      // of a proved rule
@@ -47,8 +53,10 @@ struct Rule {
   std::optional<Gain> gain;  // the GPU time of the launches that it covers, in a whole run
   std::string source;        // where the kernel is launched
 
-  // How to run such a launch of its kernel. Empty if the rule does not cover it.
+  // How to run such a launch of its kernel. Empty if the rule does not cover its shape.
   [[nodiscard]] std::optional<Variant> variant_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const;
+  // Of a recompiled rule: over its code, and all on which it depends that the code is right.
+  [[nodiscard]] std::string checksum() const;
   bool operator==(const Rule&) const = default;
 };
 
@@ -56,8 +64,10 @@ struct Choice {
   const Rule* rule = nullptr;  // null if none covers the launch
   Variant variant;
 };
-// Of the rules for one kernel that cover a launch, the first whose timed grids come nearest.
-Choice choose_rule(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes);
+// Of the rules for one kernel that cover a launch, those whose timed grids come nearest, and of equals the
+// first. The first whose conditions hold is the one to follow.
+using Choices = std::array<Choice, 3>;
+Choices choose_rules(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes);
 
 // A variant that was run from the same state as the original.
 struct Trial {
@@ -95,6 +105,7 @@ struct Plan {
 
 // Throws an InputError that has the file and the line.
 Plan read_plan(const std::string& path);
+Plan parse_plan(std::string_view text);
 std::string plan_text(const Plan& plan);
 
 // The shell command that runs a program with the plan at `path`.

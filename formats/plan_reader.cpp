@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "formats/code_reader.h"
 #include "formats/plan.h"
-#include "formats/toml_file.h"
+#include "formats/plan_values.h"
 #include "text/plain_text.h"
 
 namespace warpwise::formats {
@@ -11,43 +12,7 @@ using namespace toml_file;
 using occupancy::kAxes;
 using occupancy::kAxisNames;
 
-constexpr uint32_t kMaxMib = 16;
-
-uint32_t number_of(Node node, uint32_t most = UINT32_MAX) {
-  return static_cast<uint32_t>(count_of(node, most));
-}
-
-// 256, [256] and [256, 1, 1] are the same.
-Dim3 extent_of(Node node) {
-  if (node.is_integer()) return {number_of(node)};
-  const toml::array& sizes = list_of(node, "[32, 8, 1]");
-  if (sizes.empty() || sizes.size() > kAxes.size())
-    refuse(node.source(), "this must have one to three numbers");
-  Dim3 extent;
-  for (size_t axis = 0; axis < sizes.size(); ++axis) extent.*kAxes[axis] = number_of(sizes[axis]);
-  return extent;
-}
-
-Dim3 block_of(Node node) {
-  const Dim3 block = extent_of(node);
-  if (!occupancy::is_legal_block(block))
-    refuse(node.source(), "a block has 1 to 1024 threads, and at most 64 in z");
-  return block;
-}
-
-Dim3 grid_of(Node node) {
-  const Dim3 grid = extent_of(node);
-  if (!occupancy::is_legal_grid(grid))
-    refuse(node.source(), "a grid has 1 to 2147483647 blocks in x, and 1 to 65535 in y and z");
-  return grid;
-}
-
-template <typename Read>
-auto each_of(Node node, const char* example, Read read) {
-  std::vector<decltype(read(node))> items;
-  for (Node item : list_of(node, example)) items.push_back(read(item));
-  return items;
-}
+constexpr uint32_t kMaxMib = 256;
 
 Gain gain_of(Node node) {
   Gain gain;
@@ -60,8 +25,10 @@ Gain gain_of(Node node) {
 
 Evidence evidence_of(Node node) {
   const std::string word = lower_case(trimmed(text_of(node)));
-  if (word != "proved" && word != "checked") refuse(node.source(), R"(evidence is "proved" or "checked")");
-  return word == "proved" ? Evidence::kProved : Evidence::kChecked;
+  const auto* found = std::ranges::find(kEvidenceNames, word);
+  if (found == kEvidenceNames.end())
+    refuse(node.source(), R"(evidence is "proved" or "checked" or "recompiled")");
+  return static_cast<Evidence>(found - kEvidenceNames.begin());
 }
 
 void read_pairs(Node node, occupancy::FreeAxes& free_axes) {
@@ -92,39 +59,42 @@ Rule rule_of(Node node) {
   std::optional<bool> enabled;
   std::optional<toml::source_region> new_grid;
   toml::source_region new_block;
-  read_table(
-      node,
-      {{"kernel", [&](Node value) { rule.kernel = trimmed(text_of(value)); }},
-       {"code", [&](Node value) { rule.code = lower_case(trimmed(text_of(value))); }},
-       {"gpu", [&](Node value) { rule.gpu = trimmed(text_of(value)); }},
-       {"source", [&](Node value) { rule.source = text_of(value); }},
-       {"evidence", [&](Node value) { rule.evidence = evidence_of(value); }},
-       {"enabled", [&](Node value) { enabled = flag_of(value); }},
-       {"block", [&](Node value) { rule.block = block_of(value); }},
-       {"new_block",
-        [&](Node value) {
-          rule.variant.block = block_of(value);
-          new_block = value.source();
-        }},
-       {"grids", [&](Node value) { rule.grids = each_of(value, "[[64, 1, 1]]", grid_of); }},
-       {"new_grid",
-        [&](Node value) {
-          rule.variant.grid = grid_of(value);
-          new_grid = value.source();
-        }},
-       {"dynamic_shared_bytes", [&](Node value) { rule.dynamic_shared_bytes = number_of(value); }},
-       {"carve_out_percent", [&](Node value) { rule.variant.carve_out_percent = number_of(value, 100); }},
-       {"pairs", [&](Node value) { read_pairs(value, rule.free_axes); }},
-       {"max_threads", [&](Node value) { rule.free_axes.max_threads = count_of(value); }},
-       {"max_blocks", [&](Node value) { rule.free_axes.max_blocks = count_of(value); }},
-       {"gain", [&](Node value) { rule.gain = gain_of(value); }}},
-      {"kernel", "code", "gpu", "evidence", "block", "new_block", "grids"});
-  rule.enabled = enabled.value_or(rule.evidence == Evidence::kProved);
+  Keys keys = {
+      {"kernel", [&](Node value) { rule.kernel = trimmed(text_of(value)); }},
+      {"code", [&](Node value) { rule.code = lower_case(trimmed(text_of(value))); }},
+      {"gpu", [&](Node value) { rule.gpu = trimmed(text_of(value)); }},
+      {"source", [&](Node value) { rule.source = text_of(value); }},
+      {"evidence", [&](Node value) { rule.evidence = evidence_of(value); }},
+      {"enabled", [&](Node value) { enabled = flag_of(value); }},
+      {"block", [&](Node value) { rule.block = block_of(value); }},
+      {"new_block",
+       [&](Node value) {
+         rule.variant.block = block_of(value);
+         new_block = value.source();
+       }},
+      {"grids", [&](Node value) { rule.grids = each_of(value, "[[64, 1, 1]]", grid_of); }},
+      {"new_grid",
+       [&](Node value) {
+         rule.variant.grid = grid_of(value);
+         new_grid = value.source();
+       }},
+      {"dynamic_shared_bytes", [&](Node value) { rule.dynamic_shared_bytes = number_of(value); }},
+      {"carve_out_percent", [&](Node value) { rule.variant.carve_out_percent = number_of(value, 100); }},
+      {"pairs", [&](Node value) { read_pairs(value, rule.free_axes); }},
+      {"max_threads", [&](Node value) { rule.free_axes.max_threads = count_of(value); }},
+      {"max_blocks", [&](Node value) { rule.free_axes.max_blocks = count_of(value); }},
+      {"gain", [&](Node value) { rule.gain = gain_of(value); }}};
+  CodeReader code;
+  keys.merge(code.keys());
+  read_table(node, keys, {"kernel", "code", "gpu", "evidence", "block", "new_block", "grids"});
+  rule.enabled = enabled.value_or(rule.evidence != Evidence::kChecked);
   if (rule.grids.empty()) refuse(node.source(), "a rule needs at least one grid");
-  if (rule.evidence == Evidence::kProved) {
+  code.finish(rule, node);
+  if (rule.evidence != Evidence::kChecked) {
     if (new_grid)
-      refuse(*new_grid, "a proved rule has no new_grid, because each launch's follows from new_block");
-    check_proved(rule, new_block);
+      refuse(*new_grid, "a " + std::string(name_of(rule.evidence)) +
+                            " rule has no new_grid, because each launch's follows from new_block");
+    if (rule.evidence == Evidence::kProved) check_proved(rule, new_block);
   } else if (!new_grid || rule.grids.size() != 1) {
     refuse(node.source(), "a checked rule needs exactly one grid, and a new_grid");
   }
@@ -165,17 +135,14 @@ Search search_of(Node node) {
 }
 
 void check_version(Node node) {
-  if (count_of(node) != kPlanVersion) {
+  if (count_of(node) < 1 || count_of(node) > kPlanVersion) {
     refuse(node.source(), "this plan has format " + std::to_string(count_of(node)) +
-                              ", and this warpwise reads " + std::to_string(kPlanVersion) +
+                              ", and this warpwise reads 1 to " + std::to_string(kPlanVersion) +
                               ". Use the warpwise that wrote it, or a later one");
   }
 }
 
-}  // namespace
-
-Plan read_plan(const std::string& path) {
-  const toml::table file = parse(path, kMaxMib);
+Plan plan_of(const toml::table& file) {
   // Before any key that only a later format may have.
   if (const toml::node* version = file.get("format")) check_version(*version);
   Plan plan;
@@ -190,5 +157,11 @@ Plan read_plan(const std::string& path) {
       {"format"});
   return plan;
 }
+
+}  // namespace
+
+Plan read_plan(const std::string& path) { return plan_of(parse(path, kMaxMib)); }
+
+Plan parse_plan(std::string_view text) { return plan_of(toml::parse(text)); }
 
 }  // namespace warpwise::formats

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
+#include <boost/algorithm/hex.hpp>
+
 #include "formats/plan.h"
 #include "text/plain_text.h"
 
@@ -38,24 +41,66 @@ std::string proof_lines(const occupancy::FreeAxes& free_axes) {
   return text;
 }
 
+std::string place_text(ArgumentPlace place) {
+  return fmt::format("argument = {}, offset = {}", place.argument + 1, place.offset);
+}
+
+template <typename Item, typename Text>
+std::string list_lines(const char* key, const std::vector<Item>& items, Text text_of) {
+  std::string lines;
+  for (const Item& item : items) lines += "  " + text_of(item) + ",\n";
+  return items.empty() ? "" : fmt::format("{} = [\n{}]\n", key, lines);
+}
+
+std::string code_lines(const Rule& rule) {
+  const Code& code = *rule.variant.code;
+  const Specialisation& made_for = code.made_for;
+  std::string text;
+  if (code.may_round_differently)
+    text += "may_round_differently = true  # on other data, floats may differ in their last bits\n";
+  if (const auto& remapping = made_for.remapping)
+    text += fmt::format("items = {}\nswaps_axes = {}\n", remapping->items, remapping->swaps_axes);
+  if (made_for.min_blocks != 0) text += fmt::format("min_blocks = {}\n", made_for.min_blocks);
+  if (made_for.grid) text += fmt::format("only_grid = {}\n", list(*made_for.grid));
+  text += list_lines("constants", made_for.constants, [](const ConstantArgument& constant) {
+    return fmt::format(R"({{ {}, bytes = {}, value = "{:#x}" }})", place_text(constant.place),
+                       constant.place.bytes, constant.value);
+  });
+  text += list_lines("pointers", made_for.pointers, [](const PointerArgument& pointer) {
+    return fmt::format(
+        "{{ {}, written = {}, restrict = {}{} }}", place_text(pointer.place), pointer.is_written,
+        pointer.is_restrict,
+        pointer.range ? fmt::format(", range = [{}, {}]", pointer.range->first, pointer.range->end) : "");
+  });
+  text += list_lines("offsets", made_for.offsets,
+                     [](ArgumentPlace place) { return "{ " + place_text(place) + " }"; });
+  text += list_lines("variables", code.variables, quote);
+  return text + fmt::format("checksum = \"{}\"\ncubin = \"{}\"\n", rule.checksum(),
+                            boost::algorithm::hex_lower(code.cubin));
+}
+
+const char* coverage_text(const Rule& rule) {
+  if (rule.evidence == Evidence::kProved) return "timed; it covers those within a factor of two";
+  return rule.evidence == Evidence::kChecked ? "it covers only this" : "timed";
+}
+
 std::string rule_text(const Rule& rule) {
-  const bool is_proved = rule.evidence == Evidence::kProved;
   std::string text = "\n[[rule]]\nkernel = " + quote(rule.kernel) + "\n";
   if (!rule.source.empty()) text += "source = " + quote(rule.source) + "\n";
   text += fmt::format("enabled = {}\nevidence = \"{}\"\nblock = {}\nnew_block = {}\n", rule.enabled,
-                      is_proved ? "proved" : "checked", list(rule.block), list(rule.variant.block));
+                      name_of(rule.evidence), list(rule.block), list(rule.variant.block));
   std::string grids;
   for (const Dim3 grid : rule.grids) grids.append(grids.empty() ? "" : ", ").append(list(grid));
-  text += fmt::format("grids = [{}]  # {}\n", grids,
-                      is_proved ? "timed; it covers those within a factor of two" : "it covers only this");
-  if (!is_proved)
+  text += fmt::format("grids = [{}]  # {}\n", grids, coverage_text(rule));
+  if (rule.evidence == Evidence::kChecked)
     text += fmt::format("new_grid = {}\ndynamic_shared_bytes = {}\n", list(rule.variant.grid),
                         rule.dynamic_shared_bytes);
   if (rule.variant.carve_out_percent)
     text += fmt::format("carve_out_percent = {}\n", *rule.variant.carve_out_percent);
   text +=
       gain_line("gain", rule.gain) + fmt::format("gpu = {}\ncode = {}\n", quote(rule.gpu), quote(rule.code));
-  return is_proved ? text + proof_lines(rule.free_axes) : text;
+  if (rule.variant.code) return text + code_lines(rule);
+  return rule.evidence == Evidence::kProved ? text + proof_lines(rule.free_axes) : text;
 }
 
 std::string search_text(const Search& search) {
@@ -77,10 +122,12 @@ std::string search_text(const Search& search) {
 }  // namespace
 
 std::string plan_text(const Plan& plan) {
+  const bool has_code =
+      std::ranges::any_of(plan.rules, [](const Rule& rule) { return rule.variant.code != nullptr; });
   std::string text = fmt::format(
-      "{} A proved rule assumes that its kernel has no data race.\nformat "
-      "= {}\n",
-      kPlanHeading, kPlanVersion);
+      "{} A proved rule assumes that its kernel has no data race.\n{}format = {}\n", kPlanHeading,
+      has_code ? "# So does a recompiled one. It holds machine code, and the values of arguments.\n" : "",
+      has_code ? 2 : 1);
   text += gain_line("gpu_gain", plan.gpu_gain) + gain_line("wall_gain", plan.wall_gain);
   for (const Rule& rule : plan.rules) text += rule_text(rule);
   if (!plan.searches.empty())

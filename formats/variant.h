@@ -1,16 +1,30 @@
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <string>
 
-#include "occupancy/dim3.h"
+#include "formats/specialisation.h"
 
 namespace warpwise {
+
+// A kernel that was compiled again. It has the name and the parameters of the original.
+struct Code {
+  formats::Specialisation made_for;
+  std::string cubin;
+  // Of the original's module. Before the cubin is loaded, each one's address must replace its placeholder.
+  std::vector<std::string> variables;
+  bool may_round_differently = false;  // the original's PTX leaves ptxas free to fuse a multiply and an add
+  std::string source;                  // not kept in a plan
+
+  static constexpr uint64_t placeholder(size_t variable) { return 0x7761727077000000 + variable; }
+};
 
 // One way to run a launch. The search proposes it, replay times it, the plan stores it and apply launches it.
 struct Variant {
   Dim3 grid;
   Dim3 block;
   std::optional<uint32_t> carve_out_percent;  // empty leaves the choice to the program or the driver
+  std::shared_ptr<const Code> code;           // null for the program's own
 
   auto operator<=>(const Variant&) const = default;
 };

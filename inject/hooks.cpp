@@ -33,7 +33,7 @@ struct Hook {
 
   [[nodiscard]] bool is_called(std::string_view asked) const {
     return name == asked ||
-           (use == Use::kToTune && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
+           (use != Use::kAlways && name.starts_with(asked) && name.substr(asked.size()) == "_v2");
   }
   [[nodiscard]] bool is_needed() const {
     return use == Use::kAlways || (use == Use::kToTune ? tuner_socket() != nullptr : is_asked_to_reshape());
@@ -43,12 +43,19 @@ struct Hook {
 constexpr Hook kHooks[] = {
 #define WARPWISE_HOOK(symbol, handler) {#symbol, &Wrapper<&handlers::handler>::wrap, WARPWISE_USE},
 #include "inject/hooks.def"
+// Python's packages look these up. They are not exported, so a program that is linked to them is left alone.
+#define WARPWISE_USE Use::kToTune
+    WARPWISE_HOOK(nvrtcGetCUBIN, nvrtc_get_cubin) WARPWISE_HOOK(nvJitLinkCreate, jit_link_create)
+        WARPWISE_HOOK(nvJitLinkAddData, jit_link_add)
+            WARPWISE_HOOK(nvJitLinkGetLinkedCubin, jit_link_get_cubin)
+#undef WARPWISE_USE
 #undef WARPWISE_HOOK
 };
 
 const Hook* find_hook(const char* name) {
   // No function of the C library is called for other names: a sanitizer may still be looking those up.
-  if (name == nullptr || name[0] != 'c' || name[1] != 'u') return nullptr;
+  if (name == nullptr || !((name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && name[1] == 'v')))
+    return nullptr;
   const Hook* hook = std::ranges::find_if(
       kHooks, [asked = std::string_view(name)](const Hook& one) { return one.is_called(asked); });
   return hook != std::end(kHooks) && hook->is_needed() ? hook : nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -35,7 +35,7 @@ class Application {
 
   // Throws StartError. No other thread may be running. Each program finds a file on stdin where the first
   // did.
-  void start(const Words& command, const Words& environment);
+  void start(const Words& command, const Words& environment, int output = STDOUT_FILENO);
   Ending wait();
   // Empty if it still runs at the deadline.
   std::optional<Ending> wait_until(std::chrono::system_clock::time_point deadline);

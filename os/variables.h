@@ -16,6 +16,7 @@ inline constexpr const char* kOrigin = "WARPWISE_ORIGIN";
 inline constexpr const char* kCupti = "WARPWISE_CUPTI";
 inline constexpr const char* kBufferMib = "WARPWISE_BUFFER_MIB";
 inline constexpr const char* kPlan = "WARPWISE_PLAN";
+inline constexpr const char* kNvrtc = "WARPWISE_NVRTC";
 inline constexpr const char* kTuner = "WARPWISE_TUNER";
 
 }  // namespace warpwise::os::variables

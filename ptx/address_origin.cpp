@@ -41,6 +41,7 @@ AddressOrigins::AddressOrigins(const Body& body) : body_(body), registers_(body.
       });
     }
   }
+  for (Origins& origins : registers_) origins.has_unknown = origins.has_unknown || !has_settled_;
 }
 
 Origins AddressOrigins::of_names_in(const Operand& operand) const {

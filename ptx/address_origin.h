@@ -23,9 +23,11 @@ class AddressOrigins {
 
   // An address with no known origin has an unknown one.
   [[nodiscard]] Origins of(const Operand& address) const;
+  // Of any value. An index has none.
+  [[nodiscard]] Origins of_names_in(const Operand& operand) const;
+  [[nodiscard]] const Origins& of_register(uint32_t number) const { return registers_[number]; }
 
  private:
-  [[nodiscard]] Origins of_names_in(const Operand& operand) const;
   [[nodiscard]] Origins of_result(const Instruction& instruction, size_t element) const;
 
   const Body& body_;

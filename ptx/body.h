@@ -17,6 +17,8 @@ struct Instruction {
   Location location;
 
   [[nodiscard]] bool has(std::string_view modifier) const;
+  // Whether its result follows from its operands alone.
+  [[nodiscard]] bool is_arithmetic() const;
   // The operand whose registers it writes, which is its first. Null if it writes none.
   [[nodiscard]] const Operand* destination() const;
   // All its other operands.

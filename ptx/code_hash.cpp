@@ -1,10 +1,9 @@
 #include "ptx/code_hash.h"
 
-#include <boost/crc.hpp>
 #include <set>
 
 #include "ptx/print.h"
-#include "text/plain_text.h"
+#include "text/checksum.h"
 
 namespace warpwise::ptx {
 namespace {
@@ -82,13 +81,6 @@ class TokenLister {
 
 CodeHash code_hash(const Module& module, const Function& kernel) {
   return TokenLister(module, kernel).hash();
-}
-
-std::string hash_text(std::string_view bytes) {
-  // CRC-64/XZ: it stays the same in every release, and it has only accidents to detect.
-  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return hexadecimal(crc.checksum());
 }
 
 }  // namespace warpwise::ptx

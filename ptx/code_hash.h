@@ -19,6 +19,4 @@ struct CodeHash {
 // Throws InputError.
 CodeHash code_hash(const Module& module, const Function& kernel);
 
-std::string hash_text(std::string_view bytes);
-
 }  // namespace warpwise::ptx

@@ -68,6 +68,11 @@ bool starts_declaration(std::string_view token) {
   return space_named(token) || is_listed(" .align .extern .visible .weak .common ", token);
 }
 
+bool is_literal(std::string_view name) {
+  return name.starts_with('$') || name.starts_with("__unnamed_") || name.starts_with("__cudart_") ||
+         name.starts_with("_ZTV");
+}
+
 std::vector<Variable> take_declaration(Lexer& lexer, std::string_view start) {
   const Variable common = take_qualifiers(lexer, start);
   std::vector<Variable> variables;

@@ -29,6 +29,9 @@ struct Directive {
 };
 
 bool starts_declaration(std::string_view token);
+// Whether a variable is one of the compiler's strings and tables, which nothing writes and the driver does
+// not show.
+bool is_literal(std::string_view name);
 
 // These take a declaration up to its semicolon, and a single parameter. `start` is a linkage such as
 // ".extern" that has been taken already, or empty.

@@ -10,6 +10,7 @@
 #include "ptx/code_hash.h"
 #include "ptx/listing.h"
 #include "text/input_error.h"
+#include "tuner/recompile/translation.h"
 
 namespace warpwise::tuner {
 namespace {
@@ -18,6 +19,8 @@ using binary::FatbinEntry;
 
 class Inspector {
  public:
+  std::function<bool(const std::string&)> wants_translation;
+
   void read_ptx(std::string_view text) {
     ptx::Module module;
     module.add(std::string(text));
@@ -86,7 +89,7 @@ class Inspector {
         "LTO-IR, which becomes PTX and machine code only when it is linked. Inspect the linked program";
     if (has_lto_ir_ && inspection_.kernels.empty())
       throw InputError(std::string("its kernels are ") + kLtoIr);
-    if (has_lto_ir_) inspection_.notes.push_back(std::string("Some of its code is ") + kLtoIr + ".");
+    if (has_lto_ir_) inspection_.notes.push_back(fmt::format("Some of its code is {}.", kLtoIr));
     if (with_ptx == 0 && inspection_.kernels.empty() && ptx_targets_.empty() && !cubin_targets_.empty())
       throw InputError(
           fmt::format("it holds no kernels and no PTX. They may come from a shared library, a file or NVRTC, "
@@ -109,9 +112,25 @@ class Inspector {
   void prove_kernels(const ptx::Module& module) {
     Prover prover(module);
     for (const ptx::Unit& unit : module.units()) {
-      for (const ptx::Function* kernel : unit.kernels())
-        add({std::string(kernel->name), prover.verdict(*kernel), ptx::code_hash(module, *kernel).value},
-            unit.target);
+      for (const ptx::Function* kernel : unit.kernels()) {
+        Inspection::Kernel inspected{std::string(kernel->name), prover.verdict(*kernel),
+                                     ptx::code_hash(module, *kernel).value};
+        try_translation(module, *kernel, inspected);
+        add(std::move(inspected), unit.target);
+      }
+    }
+  }
+
+  void try_translation(const ptx::Module& module, const ptx::Function& kernel,
+                       Inspection::Kernel& inspected) const {
+    try {
+      const recompile::KernelCode code(module, kernel);
+      std::string text = recompile::translate(code, recompile::find_accesses(code)).text;
+      if (wants_translation && wants_translation(inspected.mangled_name))
+        inspected.translation = std::move(text);
+      inspected.why_not_recompilable.clear();
+    } catch (const recompile::Untranslatable& error) {
+      inspected.why_not_recompilable = error.what();
     }
   }
 
@@ -121,6 +140,9 @@ class Inspector {
       inspection_.kernels.push_back(std::move(kernel));
       return;
     }
+    std::string& why_not = inspection_.kernels[entry->second].why_not_recompilable;
+    if (why_not.empty() && !kernel.why_not_recompilable.empty())
+      why_not = kernel.why_not_recompilable + ", in its PTX for " + target;
     Verdict& first = inspection_.kernels[entry->second].verdict;
     if (first.free_axes.any() && !kernel.verdict.free_axes.any()) {
       first = std::move(kernel.verdict);
@@ -140,8 +162,9 @@ class Inspector {
 
 }  // namespace
 
-Inspection inspect(std::string_view file) {
+Inspection inspect(std::string_view file, const std::function<bool(const std::string&)>& wants_translation) {
   Inspector inspector;
+  inspector.wants_translation = wants_translation;
   if (binary::is_fatbin(file)) {
     inspector.read_fatbins(binary::fatbins_in(file), false);
   } else if (binary::is_cubin(file)) {

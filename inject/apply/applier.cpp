@@ -7,6 +7,7 @@
 
 #include "inject/core/guard.h"
 #include "inject/core/per_thread.h"
+#include "inject/core/rule_functions.h"
 #include "inject/core/warn.h"
 #include "inject/relaunch/tuning_driver.h"
 #include "text/input_error.h"
@@ -14,28 +15,63 @@
 namespace warpwise::inject {
 namespace {
 
-// A thread's last decision for a kernel on a stream.
+struct Option {
+  const formats::Specialisation* conditions = nullptr;
+  Decision decision;
+};
+// The first whose conditions hold is taken. The last has none.
+using Options = std::array<Option, std::tuple_size_v<formats::Choices> + 1>;
+
+// A thread's options for its last launch of a kernel on a stream.
 struct CachedDecision {
   uint64_t epoch = 0;
   CUcontext context = nullptr;
   LaunchCall call;
   const Applier::Binding* binding = nullptr;
-  Decision decision;
+  Options options;
 };
 using DecisionCache = PerThread<std::array<CachedDecision, 256>>;
 
-Decision decision_for(const Applier::Binding& binding, const Shape& shape) {
-  const auto [rule, variant] =
-      formats::choose_rule(binding.rules, shape.grid, shape.block, shape.dynamic_shared_bytes);
-  if (rule == nullptr) return {binding.otherwise};
-  return {PlanOutcome::kChanged, variant};
+Options options_for(const Applier::Binding& binding, const Shape& shape) {
+  Options options;
+  Option* next = options.data();
+  PlanOutcome otherwise = binding.otherwise;
+  for (auto& [rule, variant] :
+       formats::choose_rules(binding.rules, shape.grid, shape.block, shape.dynamic_shared_bytes)) {
+    if (rule == nullptr) break;
+    const std::shared_ptr<const Code> code = std::move(variant.code);
+    CUfunction function = binding.functions[std::ranges::find(binding.rules, rule) - binding.rules.begin()];
+    if (code) otherwise = function == nullptr ? PlanOutcome::kRefused : PlanOutcome::kConditionFails;
+    if (!code || function != nullptr)
+      *next++ = {code ? &code->made_for : nullptr, {PlanOutcome::kChanged, variant, function}};
+  }
+  next->decision.outcome = otherwise;
+  return options;
 }
 
 }  // namespace
 
-Applier::Applier(const formats::Plan& plan, Modules& modules) : modules_(modules) {
-  for (const formats::Rule& rule : plan.rules) {
-    if (rule.enabled) rules_.emplace(rule.kernel, rule);
+Applier::Applier(const formats::Plan& plan, Modules& modules, MemoryMap& memory)
+    : plan_rules_(plan.rules), modules_(modules), memory_(memory) {
+  for (const formats::Rule& rule : plan_rules_) {
+    if (!rule.enabled) continue;
+    rules_.emplace(rule.kernel, &rule);
+    needs_memory_ = needs_memory_ || (rule.variant.code && !rule.variant.code->made_for.pointers.empty());
+  }
+}
+
+CUfunction Applier::load(const formats::Rule& rule, CUfunction original, const KernelModule& loaded) {
+  try {
+    const std::tuple key(&rule, current_context(), variable_addresses(*rule.variant.code, loaded));
+    std::unique_lock lock(mutex_);
+    if (const auto known = loaded_.find(key); known != loaded_.end()) return known->second;
+    lock.unlock();
+    auto code = std::make_unique<NewCode>(*rule.variant.code, original, loaded);
+    RuleFunctions::all().add(code->function(), static_cast<uint32_t>(&rule - plan_rules_.data() + 1));
+    lock.lock();
+    return loaded_[key] = codes_.emplace_back(std::move(code))->function();
+  } catch (const DriverError&) {
+    return nullptr;
   }
 }
 
@@ -46,12 +82,18 @@ Applier::Binding Applier::bind(CUfunction function) {
   Binding binding{PlanOutcome::kOtherShape};
   const std::string gpu = gpu_name();
   for (auto entry = first; entry != last; ++entry) {
-    if (entry->second.gpu == gpu) binding.rules.push_back(&entry->second);
+    if (entry->second->gpu == gpu) binding.rules.push_back(entry->second);
   }
   if (binding.rules.empty()) return {PlanOutcome::kOtherGpu};
   try {
-    const ptx::CodeHash hash = modules_.module_of(function).code().code_hash(name);
+    const KernelModule loaded = modules_.module_of(function);
+    const ptx::CodeHash hash = loaded.code().code_hash(name);
     std::erase_if(binding.rules, [&](const formats::Rule* rule) { return !hash.matches(rule->code); });
+    for (const formats::Rule* rule : binding.rules) {
+      if (binding.functions.emplace_back(rule->variant.code ? load(*rule, function, loaded) : nullptr) !=
+          nullptr)
+        binding.parameters = parameters_of(function);
+    }
   } catch (const InputError&) {
     binding.rules.clear();
   }
@@ -74,6 +116,14 @@ void Applier::forget_functions() {
   ++process_state.epoch;
 }
 
+void Applier::forget_contexts() {
+  forget_functions();
+  memory_.forget_allocations();
+  RuleFunctions::all().clear();
+  const std::lock_guard lock(mutex_);
+  loaded_.clear();
+}
+
 Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
   const LaunchCall& call = launch.call;
   const uint64_t epoch = process_state.epoch.load(std::memory_order_acquire);
@@ -86,16 +136,20 @@ Decision Applier::decide(const Launch& launch, CUcontext context) noexcept {
     const bool is_known = run_guarded([&] {
       const Binding& binding =
           binding_of(call.function, context == nullptr ? context_of(call.stream) : context);
-      slot = {epoch, current, call, &binding, decision_for(binding, call.shape)};
+      slot = {epoch, current, call, &binding, options_for(binding, call.shape)};
     });
     if (!is_known) return {PlanOutcome::kOtherCode};
   } else if (slot.call.shape != call.shape) {
     slot.call.shape = call.shape;
-    slot.decision = decision_for(*slot.binding, call.shape);
+    slot.options = options_for(*slot.binding, call.shape);
   }
-  return slot.decision.outcome == PlanOutcome::kChanged && !is_plain(launch)
-             ? Decision{PlanOutcome::kNotPlain}
-             : slot.decision;
+  if (slot.options[0].decision.outcome == PlanOutcome::kChanged && !is_plain(launch))
+    return {PlanOutcome::kNotPlain};
+  const Option* option = slot.options.data();
+  while (option->conditions != nullptr &&
+         !memory_.conditions_hold(*option->conditions, Arguments(launch, slot.binding->parameters)))
+    ++option;
+  return option->decision;
 }
 
 void Applier::count(const PlanOutcomeCounts& launches) {
@@ -110,10 +164,11 @@ void Applier::report_counts() const noexcept {
                                   "whose code has changed or cannot be read",
                                   "of another block or size",
                                   "with clusters, cooperation or dependent launches",
-                                  "whose new shape the driver refused",
-                                  "in graph nodes that the program has read"};
+                                  "whose new shape or code the driver refused",
+                                  "in graph nodes that the program has read",
+                                  "whose arguments are not those that the code was compiled for"};
   uint64_t skipped = 0;
-  char reasons[512] = "";
+  char reasons[768] = "";
   for (size_t outcome = 1, size = 0; outcome < counts_.size(); ++outcome) {
     const uint64_t count = counts_[outcome];
     skipped += count;

@@ -9,19 +9,32 @@ namespace {
 // What a kernel node had before a variant was written to it.
 struct SavedNode {
   GraphKernel* kernel;
-  Shape shape;
+  LaunchCall call;
+  CUDA_KERNEL_NODE_PARAMS parameters;
   std::optional<CUlaunchAttribute> attribute;
 };
 
-void write_shape(CUgraphNode node, Dim3 grid, Dim3 block) {
-  CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(node);
-  set_shape(parameters, grid, block);
+void change(CUDA_KERNEL_NODE_PARAMS& parameters, const Decision& decision) {
+  set_shape(parameters, decision.variant.grid, decision.variant.block);
+  if (decision.function == nullptr) return;
+  parameters.func = decision.function;
+  parameters.kern = nullptr;
+}
+
+// Writes all but the arguments, which stay as the node has them now.
+void write_node(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS parameters) {
+  const CUDA_KERNEL_NODE_PARAMS now = parameters_of(node);
+  parameters.kernelParams = now.kernelParams;
+  parameters.extra = now.extra;
   check(tuning_driver().graph_kernel_node_set_params(node, &parameters));
 }
 
-void write_variant(const Variant& variant, SavedNode& saved) {
+void write_variant(const Decision& decision, SavedNode& saved) {
+  const Variant& variant = decision.variant;
   CUgraphNode node = saved.kernel->node;
-  write_shape(node, variant.grid, variant.block);
+  CUDA_KERNEL_NODE_PARAMS parameters = saved.parameters;
+  change(parameters, decision);
+  write_node(node, parameters);
   const auto attribute = attribute_for(variant);
   if (!attribute) return;
   CUlaunchAttribute former{attribute->id};
@@ -31,22 +44,24 @@ void write_variant(const Variant& variant, SavedNode& saved) {
 }
 
 void restore_node(const SavedNode& saved) {
-  write_shape(saved.kernel->node, saved.shape.grid, saved.shape.block);
+  write_node(saved.kernel->node, saved.parameters);
   if (saved.attribute)
     tuning_driver().graph_kernel_node_set_attribute(saved.kernel->node, saved.attribute->id,
                                                     &saved.attribute->value);
 }
 
-void take_shape(GraphKernel& kernel, const Variant& variant) {
-  kernel.call.shape.grid = variant.grid;
-  kernel.call.shape.block = variant.block;
+void take_change(GraphKernel& kernel, const Decision& decision) {
+  kernel.call.shape.grid = decision.variant.grid;
+  kernel.call.shape.block = decision.variant.block;
+  if (decision.function != nullptr) kernel.call.function = decision.function;
 }
 
 }  // namespace
 
-Decision GraphApplier::decide(const GraphKernel& kernel) {
+Decision GraphApplier::decide(const GraphKernel& kernel, const CUDA_KERNEL_NODE_PARAMS& parameters) {
   if (kernel.call.function == nullptr) return {PlanOutcome::kOtherCode};
-  const Decision decision = applier_.decide({kernel.call}, kernel.context);
+  const Decision decision =
+      applier_.decide({kernel.call, parameters.kernelParams, parameters.extra}, kernel.context);
   return decision.outcome == PlanOutcome::kChanged && !kernel.is_plain ? Decision{PlanOutcome::kNotPlain}
                                                                        : decision;
 }
@@ -54,15 +69,17 @@ Decision GraphApplier::decide(const GraphKernel& kernel) {
 CUresult GraphApplier::call_with_variants(Graph& graph, const Call& call) {
   std::vector<SavedNode> changed;
   for (GraphKernel& kernel : graph.kernels) {
-    const Decision decision = decide(kernel);
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    run_guarded([&] { parameters = parameters_of(kernel.node); });
+    const Decision decision = decide(kernel, parameters);
     kernel.outcome = decision.outcome;
     if (decision.outcome != PlanOutcome::kChanged) continue;
     if (was_read(kernel.node)) {
       kernel.outcome = PlanOutcome::kNodeWasRead;
     } else if (run_guarded([&] {
-                 write_variant(decision.variant, changed.emplace_back(SavedNode{&kernel, kernel.call.shape}));
+                 write_variant(decision, changed.emplace_back(SavedNode{&kernel, kernel.call, parameters}));
                })) {
-      take_shape(kernel, decision.variant);
+      take_change(kernel, decision);
     } else {
       kernel.outcome = PlanOutcome::kRefused;
     }
@@ -71,7 +88,7 @@ CUresult GraphApplier::call_with_variants(Graph& graph, const Call& call) {
   for (const SavedNode& saved : changed) run_guarded([&] { restore_node(saved); });
   if (result == CUDA_SUCCESS || changed.empty()) return result;
   for (const SavedNode& saved : changed) {
-    saved.kernel->call.shape = saved.shape;
+    saved.kernel->call = saved.call;
     saved.kernel->outcome = PlanOutcome::kRefused;
   }
   return call();
@@ -79,15 +96,15 @@ CUresult GraphApplier::call_with_variants(Graph& graph, const Call& call) {
 
 CUresult GraphApplier::call_with_variant(GraphKernel& kernel, CUDA_KERNEL_NODE_PARAMS& parameters,
                                          const Call& call) {
-  const Decision decision = decide(kernel);
+  const Decision decision = decide(kernel, parameters);
   kernel.outcome = decision.outcome;
   if (decision.outcome != PlanOutcome::kChanged) return call();
   const CUDA_KERNEL_NODE_PARAMS given = parameters;
-  set_shape(parameters, decision.variant.grid, decision.variant.block);
+  change(parameters, decision);
   const CUresult result = call();
   parameters = given;
   if (result == CUDA_SUCCESS) {
-    take_shape(kernel, decision.variant);
+    take_change(kernel, decision);
     return result;
   }
   kernel.outcome = PlanOutcome::kRefused;

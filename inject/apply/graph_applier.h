@@ -6,8 +6,8 @@
 
 namespace warpwise::inject {
 
-// Applies a plan to executable graphs. The application's own graphs keep their shapes, so that it can read a
-// node, change its grid and write it back.
+// Applies a plan to executable graphs. The application's own graphs keep their shapes and code, so that it
+// can read a node, change its grid and write it back.
 class GraphApplier {
  public:
   using Call = std::function<CUresult()>;
@@ -15,7 +15,8 @@ class GraphApplier {
   explicit GraphApplier(Applier& applier) : applier_(applier) {}
 
   // Each makes the call with the plan's variants in place and, if the driver refuses that, with the
-  // originals. Each kernel is left with its outcome, and with the shape that it will run in.
+  // originals. Each kernel is left with its outcome, and with the function and the shape that it will run
+  // with.
   CUresult call_with_variants(Graph& graph, const Call& call);
   // `parameters` are those that the call passes on.
   CUresult call_with_variant(GraphKernel& kernel, CUDA_KERNEL_NODE_PARAMS& parameters, const Call& call);
@@ -24,7 +25,7 @@ class GraphApplier {
   void note_node_read(CUgraphNode node);
 
  private:
-  Decision decide(const GraphKernel& kernel);
+  Decision decide(const GraphKernel& kernel, const CUDA_KERNEL_NODE_PARAMS& parameters);
   bool was_read(CUgraphNode node);
 
   Applier& applier_;

@@ -31,8 +31,9 @@ Entry& add_numbered(std::deque<Entry>& entries, Entry entry) {
 bool matches(const Kernel& known, const Kernel& asked) {
   if (known.registers != asked.registers || known.static_shared_bytes != asked.static_shared_bytes)
     return false;
-  return !asked.local_bytes || (known.local_bytes == asked.local_bytes &&
-                                known.max_threads_per_block == asked.max_threads_per_block);
+  return !asked.local_bytes ||
+         (known.local_bytes == asked.local_bytes && known.plan_rule == asked.plan_rule &&
+          known.max_threads_per_block == asked.max_threads_per_block);
 }
 
 }  // namespace
@@ -47,9 +48,12 @@ const Kernel* Catalog::intern_kernel(Kernel kernel) {
   kernel.registers = std::max(kernel.registers, kFewestRegisters);
   const std::lock_guard lock(mutex_);
   if (const auto named = kernels_by_name_.find(kernel.mangled_name); named != kernels_by_name_.end()) {
+    // CUPTI's record alone may fit both a rule's code and the original, and then counts for the original.
+    const Kernel* found = nullptr;
     for (const Kernel* known : named->second) {
-      if (matches(*known, kernel)) return known;
+      if (matches(*known, kernel) && (found == nullptr || known->plan_rule < found->plan_rule)) found = known;
     }
+    if (found != nullptr) return found;
   }
   if (kernels_.size() >= 2 * max_configurations_) return nullptr;
   const Kernel& added = add_numbered(kernels_, std::move(kernel));

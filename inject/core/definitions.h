@@ -28,6 +28,7 @@ struct Kernel {
   std::optional<uint32_t> local_bytes;
   std::optional<uint32_t> max_threads_per_block;
   bool prefers_carve_out = false;
+  uint32_t plan_rule = 0;
   uint32_t id = 0;
 };
 

@@ -42,6 +42,7 @@ void ExecutableGraph::set_kernel(const GraphKernel& kernel) {
 }
 
 void ExecutableGraph::set_enabled(CUgraphNode node, bool is_enabled) {
+  has_had_disabled_nodes = has_had_disabled_nodes || !is_enabled;
   if (const auto found = indices_.find(node); found != indices_.end())
     graph_.kernels[found->second].is_enabled = is_enabled;
   outcomes_.reset();

@@ -29,8 +29,9 @@ class ExecutableGraph {
   void set_enabled(CUgraphNode node, bool is_enabled);
 
   SampleSchedule sampling;
-  // A copy of the instantiated graph, from which replay cuts parts. It is dropped when anything changes.
+  // A copy of the graph, from which replay cuts parts. It is dropped at a change that it cannot follow.
   std::shared_ptr<CUgraph_st> clone;
+  bool has_had_disabled_nodes = false;  // which an update leaves so, and no clone can express
 
  private:
   void replace_kernels(CUgraphNode top_node, const Graph& fresh);

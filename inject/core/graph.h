@@ -22,7 +22,8 @@ struct GraphKernel {
 
   Configuration* configuration = nullptr;      // set by the recording
   PlanOutcome outcome = PlanOutcome::kNoRule;  // set by apply
-  CUgraphNode clone_node = nullptr;            // set by replay, if the tuner wants the kernel
+  CUgraphNode clone_node = nullptr;            // these two are set by replay
+  bool is_wanted = false;
 
   // Takes the function, context and shape of a kernel node's parameters.
   void set(const CUDA_KERNEL_NODE_PARAMS& parameters);

@@ -3,6 +3,7 @@
 #include "inject/core/clock.h"
 #include "inject/core/driver.h"
 #include "inject/core/launch_call.h"
+#include "inject/core/rule_functions.h"
 #include "inject/core/thread_state.h"
 
 namespace warpwise::inject {
@@ -64,7 +65,8 @@ std::optional<Kernel> describe_kernel(CUfunction function) {
       .local_bytes = function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
       .max_threads_per_block = function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .prefers_carve_out =
-          function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).has_value()};
+          function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT).has_value(),
+      .plan_rule = RuleFunctions::all().rule_of(function)};
 }
 
 // The linker keeps this variable of the device runtime only in a module that calls that runtime.

@@ -15,8 +15,9 @@ enum class PlanOutcome : uint8_t {
   kOtherShape,
   kNotPlain,
   kRefused,
-  kNodeWasRead
+  kNodeWasRead,
+  kConditionFails
 };
-using PlanOutcomeCounts = std::array<uint64_t, static_cast<size_t>(PlanOutcome::kNodeWasRead) + 1>;
+using PlanOutcomeCounts = std::array<uint64_t, static_cast<size_t>(PlanOutcome::kConditionFails) + 1>;
 
 }  // namespace warpwise::inject

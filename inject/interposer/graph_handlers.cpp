@@ -21,11 +21,14 @@ class GraphScope {
     return reshaper.is_active() && run_guarded(work);
   }
 
-  // Drops the graph's clone for trials, which will not get the change. Returns null if the graph is unknown.
-  std::shared_ptr<ExecutableGraph> about_to_change(CUgraphExec handle) const {
+  // Takes the graph's clone for trials away, until that has got the change too. Returns null if the graph is
+  // unknown.
+  std::shared_ptr<ExecutableGraph> about_to_change(CUgraphExec handle,
+                                                   std::shared_ptr<CUgraph_st>* clone = nullptr) const {
     std::shared_ptr<ExecutableGraph> executable;
     run([&] {
       executable = executable_graphs().find(handle);
+      if (executable && clone != nullptr) *clone = executable->clone;
       if (executable) executable->clone.reset();
     });
     return executable;
@@ -69,7 +72,8 @@ class GraphScope {
 template <typename Call>
 CUresult set_kernel(CUgraphExec handle, CUgraphNode node, CUDA_KERNEL_NODE_PARAMS& parameters, Call call) {
   const GraphScope scope;
-  const auto executable = scope.about_to_change(handle);
+  std::shared_ptr<CUgraph_st> clone;
+  const auto executable = scope.about_to_change(handle, &clone);
   const GraphKernel* known = executable ? executable->find(node) : nullptr;
   if (known == nullptr) return call();
   GraphKernel kernel = *known;
@@ -80,6 +84,9 @@ CUresult set_kernel(CUgraphExec handle, CUgraphNode node, CUDA_KERNEL_NODE_PARAM
   if (result != CUDA_SUCCESS) return result;
   scope.run([&] {
     scope.define(kernel);
+    Trials* trials = scope.reshaper.trials();
+    if (trials != nullptr && change_in_clone(*trials, kernel, parameters, clone != nullptr))
+      executable->clone = clone;
     executable->set_kernel(kernel);
   });
   return result;
@@ -141,8 +148,12 @@ CUresult graph_update(Real<CUgraphExec, CUgraph, Word, Word> next, CUgraphExec h
   const GraphScope scope;
   const auto executable = scope.about_to_change(handle);
   const auto call = [&] { return next(handle, source, third, fourth); };
-  return scope.take_kernels(&handle, source, call, [&](const Graph& graph) {
-    if (executable) executable->update(graph);
+  return scope.take_kernels(&handle, source, call, [&](Graph& graph) {
+    if (!executable) return;
+    Trials* trials = scope.reshaper.trials();
+    auto clone = trials == nullptr ? nullptr : clone_for_trials(*trials, handle, source, graph);
+    executable->update(graph);
+    if (!executable->has_had_disabled_nodes) executable->clone = std::move(clone);
   });
 }
 

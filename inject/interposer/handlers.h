@@ -52,6 +52,15 @@ Handler<CUmodule*, const char*> module_load_file;
 Handler<CUlibrary*, const void*, Word, Word, Word, Word, Word, Word> library_load;
 Handler<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> library_load_file;
 
+Handler<Word, CUjitInputType, void*, size_t, Word, Word, Word, Word> link_add;
+Handler<Word, void**, Word> link_complete;
+int nvrtc_get_cubin(Next<int, Word, void*> next, Word program, void* cubin);
+int jit_link_create(Next<int, Word*, uint32_t, const char**> next, Word* handle, uint32_t count,
+                    const char** options);
+int jit_link_add(Next<int, Word, int, const void*, size_t, Word> next, Word handle, int kind,
+                 const void* data, size_t bytes, Word name);
+int jit_link_get_cubin(Next<int, Word, void*> next, Word handle, void* cubin);
+
 Handler<CUdeviceptr*, size_t, Word> allocate;
 Handler<CUdeviceptr*, size_t*, size_t, size_t, unsigned> allocate_pitched;
 Handler<CUdeviceptr*, size_t, CUstream> allocate_on_stream;

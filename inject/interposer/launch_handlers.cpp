@@ -52,10 +52,12 @@ CUresult submit_by_plan(Applier& applier, Call call, const Launch& launch) {
     LaunchCall changed = launch.call;
     changed.shape.grid = variant.grid;
     changed.shape.block = variant.block;
+    if (decision.function != nullptr) changed.function = decision.function;
     // Only cuLaunchKernelEx takes attributes.
     const auto call_changed = [&] {
-      return attribute_for(variant) ? launch_as(launch, variant, changed.stream)
-                                    : call(variant.grid, variant.block);
+      return attribute_for(variant) || decision.function != nullptr
+                 ? launch_as(launch, variant, changed.stream, decision.function)
+                 : call(variant.grid, variant.block);
     };
     if (submit_kernel(call_changed, changed) == CUDA_SUCCESS) {
       applier.count(PlanOutcome::kChanged);

@@ -23,12 +23,13 @@ CUresult then_with_modules(CUresult result, Work work) {
 
 template <typename Work>
 void with_memory(Work work) {
-  Trials* trials = active_trials();
-  if (trials != nullptr && !run_guarded([&] {
-        trials->note_context();
-        work(trials->memory);
+  Reshaper* reshaper = active_reshaper();
+  if (reshaper == nullptr || !reshaper->follows_memory()) return;
+  if (!run_guarded([&] {
+        if (reshaper->trials) reshaper->trials->note_context();
+        work(reshaper->memory);
       }))
-    trials->memory.add_hazard("warpwise lost track of the program's memory");
+    reshaper->memory.add_hazard("warpwise lost track of the program's memory");
 }
 
 template <typename Call, typename Work>
@@ -141,7 +142,7 @@ CUresult map_memory(Real<CUdeviceptr, size_t, Word, Word, Word> next, CUdevicept
                     Word offset, Word handle, Word flags) {
   return then_with_memory([&] { return next(address, bytes, offset, handle, flags); },
                           [&](MemoryMap& memory) {
-                            memory.add({address, bytes}, Kind::kMapped);
+                            memory.add({address, bytes}, Kind::kMapped, number_of(handle));
                           });
 }
 

@@ -9,7 +9,7 @@ void Reshaper::forget_module(const void* handle) {
 }
 
 void Reshaper::forget_contexts() {
-  if (applier) applier->forget_functions();
+  if (applier) applier->forget_contexts();
   if (trials) trials->forget_contexts();
 }
 

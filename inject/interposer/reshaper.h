@@ -9,10 +9,12 @@ namespace warpwise::inject {
 // What changes launches in one process: a plan, or the tuner's trials. It is never destroyed.
 struct Reshaper {
   Modules modules;
+  MemoryMap memory;
   std::optional<Applier> applier;
   std::optional<GraphApplier> graph_applier;
   std::optional<Trials> trials;
 
+  [[nodiscard]] bool follows_memory() const { return trials || (applier && applier->needs_memory()); }
   // The driver may then give the handles of their kernels to others.
   void forget_module(const void* handle);
   void forget_contexts();

@@ -68,6 +68,7 @@ void encode(pbf_writer& out, const Kernel& kernel) {
   put(out, Message::kLocalBytesFieldNumber, kernel.local_bytes);
   put(out, Message::kMaxThreadsPerBlockFieldNumber, kernel.max_threads_per_block);
   put(out, Message::kPrefersCarveOutFieldNumber, kernel.prefers_carve_out);
+  if (kernel.plan_rule != 0) put(out, Message::kPlanRuleFieldNumber, kernel.plan_rule);
 }
 
 void encode(pbf_writer& out, const Configuration& configuration) {

@@ -39,7 +39,7 @@ std::optional<CUlaunchAttribute> attribute_for(const Variant& variant) {
   return attribute;
 }
 
-CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream) {
+CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream, CUfunction function) {
   std::array<CUlaunchAttribute, 8> attributes;
   CUlaunchConfig config{.sharedMemBytes = launch.call.shape.dynamic_shared_bytes,
                         .hStream = stream,
@@ -51,7 +51,8 @@ CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream
   }
   if (added) attributes[config.numAttrs++] = *added;
   set_shape(config, variant.grid, variant.block);
-  return tuning_driver().launch_kernel_ex(&config, launch.call.function, launch.parameters, launch.extra);
+  return tuning_driver().launch_kernel_ex(&config, function == nullptr ? launch.call.function : function,
+                                          launch.parameters, launch.extra);
 }
 
 bool is_capturing(CUstream stream) {

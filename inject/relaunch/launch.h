@@ -24,8 +24,9 @@ bool is_plain(const Launch& launch);
 // The launch attribute that a variant needs beside its shape, if any.
 std::optional<CUlaunchAttribute> attribute_for(const Variant& variant);
 
-// Calls the driver directly, bypassing any other interposer.
-CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream);
+// Calls the driver directly, bypassing any other interposer. `function` is the variant's code, if it has any.
+CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream,
+                   CUfunction function = nullptr);
 
 // For the structures that have the fields of cuLaunchKernel's parameters.
 template <typename Parameters>

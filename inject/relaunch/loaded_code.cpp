@@ -4,6 +4,8 @@
 
 #include "binary/elf_file.h"
 #include "binary/fatbin.h"
+#include "inject/relaunch/compiled_ptx.h"
+#include "text/checksum.h"
 #include "text/input_error.h"
 
 namespace warpwise::inject {
@@ -31,7 +33,10 @@ LoadedCode::LoadedCode(const binary::Image& image, CodeVersions versions) : imag
     read_fatbin(image, versions);
   } else if (binary::is_elf(image.bytes)) {
     read_cubin(image.bytes);
-    debug_ptx_.push_back(binary::debug_ptx_of(image.bytes));
+    if (debug_ptx_.emplace_back(binary::debug_ptx_of(image.bytes)).empty()) {
+      debug_ptx_.back() = ptx_behind(image.bytes);
+      is_ptx_in_image_ = false;
+    }
   } else if (ptx::is_ptx(image.bytes)) {
     read_ptx(std::string(image.bytes), versions.ptx);
   } else {
@@ -96,14 +101,14 @@ void LoadedCode::read_ptx(std::string text, uint32_t version) {
 }
 
 ptx::CodeHash LoadedCode::code_hash(std::string_view kernel) const {
-  const ptx::Function* function = why_no_ptx_.empty() ? ptx_.kernel(kernel) : nullptr;
+  const ptx::Function* function = why_no_ptx_.empty() && is_ptx_in_image_ ? ptx_.kernel(kernel) : nullptr;
   if (function != nullptr) {
     ptx::CodeHash hash = ptx::code_hash(ptx_, *function);
     // warpwise 0.1.0 did not read that PTX.
-    if (has_only_debug_ptx_) hash.of_functions = ptx::hash_text(image_);
+    if (has_only_debug_ptx_) hash.of_functions = hash_text(image_);
     return hash;
   }
-  const std::string of_image = ptx::hash_text(image_);
+  const std::string of_image = hash_text(image_);
   return {of_image, of_image};
 }
 

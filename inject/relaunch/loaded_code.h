@@ -25,7 +25,7 @@ class LoadedCode {
   [[nodiscard]] const ptx::Module& ptx() const { return ptx_; }
   [[nodiscard]] const std::string& why_no_ptx() const { return why_no_ptx_; }
 
-  // Of the kernel's PTX or, where it has none, of the whole image.
+  // Of the kernel's PTX or, where the image has none, of the whole image.
   [[nodiscard]] ptx::CodeHash code_hash(std::string_view kernel) const;
   [[nodiscard]] const std::set<std::string>& variables() const { return variables_; }
   [[nodiscard]] bool uses_heap() const { return uses_heap_; }
@@ -42,6 +42,7 @@ class LoadedCode {
   std::set<std::string> variables_;
   std::vector<std::vector<std::string>> debug_ptx_;  // of each cubin that may be the running one
   bool has_only_debug_ptx_ = false;
+  bool is_ptx_in_image_ = true;
   bool uses_heap_ = false;
   bool prints_ = false;
 };

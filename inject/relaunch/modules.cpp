@@ -21,6 +21,16 @@ const LoadedCode& KernelModule::code() const {
   return module->code(versions);
 }
 
+std::optional<MemoryRange> KernelModule::variable(const std::string& name) const {
+  CUdeviceptr address = 0;
+  size_t bytes = 0;
+  CUlibrary library = module ? module->library() : nullptr;
+  const bool is_found = driver().module_get_global(&address, &bytes, handle, name.c_str()) == CUDA_SUCCESS ||
+                        (library != nullptr && tuning_driver().library_get_managed(
+                                                   &address, &bytes, library, name.c_str()) == CUDA_SUCCESS);
+  return is_found ? std::optional(MemoryRange{address, bytes}) : std::nullopt;
+}
+
 void Modules::loaded(const void* handle, const void* image, CUlibrary library) {
   unloaded(handle);
   auto module = std::make_shared<Module>(image, library);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "inject/core/memory_range.h"
 #include "inject/relaunch/loaded_code.h"
 
 namespace warpwise::inject {
@@ -37,6 +38,8 @@ struct KernelModule {
 
   // Throws InputError.
   [[nodiscard]] const LoadedCode& code() const;
+  // A global, constant or managed one. Empty if the driver does not show it.
+  [[nodiscard]] std::optional<MemoryRange> variable(const std::string& name) const;
 };
 
 // The images that the application has given to the driver, which has no call to get them back.

@@ -9,6 +9,7 @@ struct TuningDriver {
   void* library = driver().library;
 
   Import<decltype(cuFuncGetParamInfo)> func_get_param_info{library, "cuFuncGetParamInfo"};
+  Import<decltype(cuFuncSetAttribute)> func_set_attribute{library, "cuFuncSetAttribute"};
   Import<decltype(cuKernelGetLibrary)> kernel_get_library{library, "cuKernelGetLibrary"};
   Import<decltype(cuLibraryGetKernel)> library_get_kernel{library, "cuLibraryGetKernel"};
   Import<decltype(cuModuleLoadData)> module_load_data{library, "cuModuleLoadData"};

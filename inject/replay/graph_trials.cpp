@@ -41,26 +41,40 @@ bool is_launched_from_device(CUgraphExec executable) {
   return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
 }
 
+// Returns whether the tuner wants it, and could have it.
+bool note_node(Trials& trials, const GraphKernel& kernel, const CUDA_KERNEL_NODE_PARAMS& parameters) {
+  return trials.note_launch({kernel.call, parameters.kernelParams, parameters.extra}) && kernel.is_plain &&
+         kernel.node == kernel.top_node;
+}
+
 }  // namespace
+
+bool change_in_clone(Trials& trials, GraphKernel& kernel, const CUDA_KERNEL_NODE_PARAMS& parameters,
+                     bool has_clone) {
+  if (kernel.context != current_context()) return false;
+  kernel.is_wanted = note_node(trials, kernel, parameters);
+  return has_clone && kernel.clone_node != nullptr &&
+         tuning_driver().graph_kernel_node_set_params(kernel.clone_node, &parameters) == CUDA_SUCCESS;
+}
 
 std::shared_ptr<CUgraph_st> clone_for_trials(Trials& trials, CUgraphExec executable, CUgraph handle,
                                              Graph& graph) {
   // A graph's own allocations outlive its launches, and reach other kernels as pointers.
   for (const MemoryRange& allocation : graph.allocations)
     trials.memory.add(allocation, MemoryMap::Kind::kOfGraph);
-  std::vector<GraphKernel*> wanted;
   for (GraphKernel& kernel : graph.kernels) {
     if (kernel.context != current_context()) return nullptr;
-    if (trials.note_kernel(kernel.call.function) && kernel.is_plain && kernel.node == kernel.top_node)
-      wanted.push_back(&kernel);
+    kernel.is_wanted = note_node(trials, kernel, parameters_of(kernel.node));
   }
   CUgraph made = nullptr;
-  if (wanted.empty() || is_launched_from_device(executable) ||
+  if (std::ranges::none_of(graph.kernels, &GraphKernel::is_wanted) || is_launched_from_device(executable) ||
       tuning_driver().graph_clone(&made, handle) != CUDA_SUCCESS)
     return nullptr;
   std::shared_ptr<CUgraph_st> clone(made, [](CUgraph unused) { tuning_driver().graph_destroy(unused); });
-  for (GraphKernel* kernel : wanted)
-    check(tuning_driver().graph_node_find_in_clone(&kernel->clone_node, kernel->node, made));
+  for (GraphKernel& kernel : graph.kernels) {
+    if (kernel.node == kernel.top_node)
+      check(tuning_driver().graph_node_find_in_clone(&kernel.clone_node, kernel.node, made));
+  }
   return clone;
 }
 
@@ -69,7 +83,7 @@ std::optional<CUresult> offer_graph(Trials& trials, const ExecutableGraph& execu
   if (clone == nullptr) return std::nullopt;
   for (const GraphKernel& kernel : executable.graph().kernels) {
     CUgraphNode node = kernel.clone_node;
-    if (node == nullptr) continue;
+    if (!kernel.is_wanted) continue;
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(node);
     const Launch launch{kernel.call, parameters.kernelParams, parameters.extra};
     Owned<CUgraphExec> before(tuning_driver().graph_exec_destroy);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "inject/relaunch/launch.h"
+#include "inject/relaunch/memory_map.h"
 #include "inject/relaunch/modules.h"
-#include "inject/replay/memory_map.h"
 
 // Which memory a launch can reach.
 namespace warpwise::inject {

@@ -15,7 +15,8 @@ constexpr size_t kCostRepeats = 9;
 
 }  // namespace
 
-Answer Replay::begin(const ReachableMemory& reachable) {
+Answer Replay::begin(std::span<const MemoryRange> outputs) {
+  const ReachableMemory reachable = memory_.reachable_memory();
   const auto reaches = [](const char* what) { return not_this_kernel(std::string("it may reach ") + what); };
   try {
     if (const char* what = find_unsavable_argument(launch_, reachable)) return reaches(what);
@@ -26,10 +27,12 @@ Answer Replay::begin(const ReachableMemory& reachable) {
     std::ranges::sort(costs_ns);
     events_cost_ns_ = costs_ns[kCostRepeats / 2];
 
-    check(launch_as(launch_, launch_.original(), kernels.stream()));
+    const auto run_original = [&] { check(launch_as(launch_, launch_.original(), kernels.stream())); };
+    run_original();
     has_launched_ = true;
     snapshot.save_result();
-    if (!snapshot.has_changes())
+    if (!snapshot.has_changes() &&
+        !snapshot.start_from_other_outputs(reachable.savable_parts(outputs), run_original))
       return not_this_launch("it changed nothing in memory, so a comparison would show nothing");
     if (snapshot.has_only_nans())
       return not_this_launch("it gave only NaN, so a comparison would show nothing");
@@ -42,14 +45,15 @@ Answer Replay::begin(const ReachableMemory& reachable) {
   }
 }
 
-std::vector<uint64_t> Replay::time(const Variant* variant, size_t repeats) {
+std::vector<uint64_t> Replay::time(const Variant* variant, size_t repeats, CUfunction function) {
   while (events_.size() < 2 * repeats)
     check(driver().event_create(events_.emplace_back(driver().event_destroy).out(), CU_EVENT_DEFAULT));
   kernels_->pause((repeats + 1) * kQueueingNs);
   for (size_t repeat = 0; repeat < repeats; ++repeat) {
     snapshot_->rewind();
     check(driver().event_record(events_[2 * repeat].get(), kernels_->stream()));
-    if (variant != nullptr && launch_as(launch_, *variant, kernels_->stream()) != CUDA_SUCCESS) return {};
+    if (variant != nullptr && launch_as(launch_, *variant, kernels_->stream(), function) != CUDA_SUCCESS)
+      return {};
     check(driver().event_record(events_[2 * repeat + 1].get(), kernels_->stream()));
   }
   kernels_->wait();
@@ -65,9 +69,20 @@ std::vector<uint64_t> Replay::time(const Variant* variant, size_t repeats) {
   return durations_ns;
 }
 
-Answer Replay::run(const Variant& variant, size_t repeats) {
+Answer Replay::run(const Variant& variant, size_t repeats, const KernelModule& loaded) {
+  std::optional<NewCode> code;
   try {
-    Answer answer{.durations_ns = time(&variant, repeats)};
+    if (variant.code) {
+      code.emplace(*variant.code, launch_.call.function, loaded);
+      if (!memory_.conditions_hold(variant.code->made_for,
+                                   Arguments(launch_, parameters_of(launch_.call.function))))
+        return {wire::tuning::Answer::CONDITION_FAILS};
+    }
+  } catch (const DriverError& error) {
+    return {wire::tuning::Answer::REFUSED, error.what()};
+  }
+  try {
+    Answer answer{.durations_ns = time(&variant, repeats, code ? code->function() : nullptr)};
     if (!snapshot_->compare_and_restore()) answer.status = wire::tuning::Answer::DIFFERS;
     if (answer.durations_ns.empty()) answer.status = wire::tuning::Answer::REFUSED;
     return answer;

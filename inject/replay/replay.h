@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "inject/relaunch/launch.h"
+#include "inject/relaunch/new_code.h"
 #include "inject/replay/snapshot.h"
 #include "inject/replay/tuner_connection.h"
 
@@ -12,20 +13,21 @@ namespace warpwise::inject {
 // holds the launch's normal result.
 class Replay {
  public:
-  explicit Replay(const Launch& launch) : launch_(launch) {}
+  Replay(const Launch& launch, MemoryMap& memory) : launch_(launch), memory_(memory) {}
 
-  // Saves the memory and runs the original.
-  Answer begin(const ReachableMemory& reachable);
+  // Saves the memory and runs the original. `outputs` are those of the order.
+  Answer begin(std::span<const MemoryRange> outputs);
   // Only after `begin` has answered DONE.
-  Answer run(const Variant& variant, size_t repeats);
+  Answer run(const Variant& variant, size_t repeats, const KernelModule& loaded);
   // Whether the launch has been made, so that the application must not make it.
   [[nodiscard]] bool has_launched() const { return has_launched_; }
 
  private:
   // Empty if the driver refuses the launch. With no variant it times nothing, which is the events' own cost.
-  std::vector<uint64_t> time(const Variant* variant, size_t repeats);
+  std::vector<uint64_t> time(const Variant* variant, size_t repeats, CUfunction function = nullptr);
 
   const Launch& launch_;
+  MemoryMap& memory_;
   std::optional<SnapshotKernels> kernels_;
   std::optional<Snapshot> snapshot_;
   std::deque<Owned<CUevent>> events_;

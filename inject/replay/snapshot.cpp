@@ -85,23 +85,50 @@ const char* Snapshot::find_unsavable_address(const ReachableMemory& reachable) c
   return nullptr;
 }
 
+std::vector<Chunk> Snapshot::save_changed(std::vector<Chunk>& state, Owned<CUdeviceptr>& memory) {
+  std::vector<Chunk> chunks;
+  uint64_t bytes = 0;
+  for (const size_t index : changed_indices_) bytes = lay_out(chunks.emplace_back(state[index]), bytes);
+  allocate(memory, bytes, 0);
+  for (size_t place = 0; place < chunks.size(); ++place) {
+    chunks[place].saved += memory.get();
+    state[changed_indices_[place]] = chunks[place];
+  }
+  kernels_.save(kernels_.upload(spare_table_, chunks));
+  return chunks;
+}
+
 void Snapshot::save_result() {
   changed_indices_ = kernels_.find_different(all_, flags_);
   after_ = before_;
-  uint64_t bytes = 0;
-  for (const size_t index : changed_indices_) bytes = lay_out(after_[index], bytes);
-  allocate(after_memory_, bytes, 0);
-
+  save_changed(after_, after_memory_);
   std::vector<Chunk> old_chunks;
-  std::vector<Chunk> new_chunks;
-  for (const size_t index : changed_indices_) {
-    after_[index].saved += after_memory_.get();
-    old_chunks.push_back(before_[index]);
-    new_chunks.push_back(after_[index]);
-  }
-  kernels_.save(kernels_.upload(spare_table_, new_chunks));
+  old_chunks.reserve(changed_indices_.size());
+  for (const size_t index : changed_indices_) old_chunks.push_back(before_[index]);
   changed_ = kernels_.upload(changed_.address, old_chunks);
   all_ = kernels_.upload(all_.address, after_);
+}
+
+bool Snapshot::start_from_other_outputs(const std::vector<MemoryRange>& outputs,
+                                        const std::function<void()>& launch) {
+  const std::vector<Chunk> inverted = chunks_of(outputs);
+  if (inverted.empty()) return false;
+  Owned<CUdeviceptr> table_memory(tuning_driver().mem_free);
+  allocate(table_memory, inverted.size() * sizeof(Chunk), 0);
+  const ChunkTable table = kernels_.upload(table_memory.get(), inverted);
+  try {
+    // What the launch does not write is inverted twice.
+    kernels_.invert(table);
+    launch();
+    kernels_.invert(table);
+    changed_indices_ = kernels_.find_different(all_, flags_);
+    changed_ = kernels_.upload(changed_.address, save_changed(before_, other_start_memory_));
+    launch();
+  } catch (const std::exception&) {
+    static_cast<void>(compare_and_restore());
+    throw;
+  }
+  return compare_and_restore() && has_changes();
 }
 
 bool Snapshot::has_only_nans() const {

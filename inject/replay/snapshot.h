@@ -1,6 +1,7 @@
 #pragma once
 
-#include "inject/replay/memory_map.h"
+#include <functional>
+#include "inject/relaunch/memory_map.h"
 #include "inject/replay/snapshot_kernels.h"
 
 namespace warpwise::inject {
@@ -23,6 +24,10 @@ class Snapshot {
   void save_result();
   [[nodiscard]] bool has_changes() const { return changed_.count > 0; }
   [[nodiscard]] bool has_only_nans() const;
+  // For a launch that has changed nothing, as it wrote the values that were there. Makes the state before it
+  // one in which each byte that it writes in `outputs` is inverted. Returns whether it gives its result from
+  // there too.
+  bool start_from_other_outputs(const std::vector<MemoryRange>& outputs, const std::function<void()>& launch);
 
   // Starts to restore the state before the launch, from the right result.
   void rewind() const { kernels_.restore(changed_); }
@@ -30,9 +35,13 @@ class Snapshot {
   [[nodiscard]] bool compare_and_restore() const;
 
  private:
+  // Copies the chunks that have changed to new memory, makes `state` point there, and returns them.
+  std::vector<Chunk> save_changed(std::vector<Chunk>& state, Owned<CUdeviceptr>& memory);
+
   const SnapshotKernels& kernels_;
   Owned<CUdeviceptr> before_memory_{tuning_driver().mem_free};
   Owned<CUdeviceptr> after_memory_{tuning_driver().mem_free};
+  Owned<CUdeviceptr> other_start_memory_{tuning_driver().mem_free};
   std::vector<Chunk> before_;
   std::vector<Chunk> after_;  // where a chunk did not change, as in `before_`
   std::vector<size_t> changed_indices_;

@@ -17,7 +17,7 @@ constexpr const char* kKernels = R"(
 .visible .entry warpwise_chunks(.param .u32 p_kind, .param .u64 p_table, .param .u64 p_flags, .param .u64 p_low,
                                .param .u64 p_range)
 {
-  .reg .pred p, copies, scans, found;
+  .reg .pred p, copies, scans, inverts, found;
   .reg .b32 kind, word, x, y;
   .reg .b64 chunk, entry, flags, low, range, to, from, bytes, at, step, a, b, a0, a1, b0, b1;
 
@@ -26,7 +26,8 @@ constexpr const char* kKernels = R"(
   ld.param.u64 flags, [p_flags];
   ld.param.u64 low, [p_low];
   ld.param.u64 range, [p_range];
-  setp.lt.u32 copies, kind, 2;
+  setp.eq.u32 inverts, kind, 4;
+  setp.lt.or.u32 copies, kind, 2, inverts;
   setp.eq.u32 scans, kind, 3;
   mov.u32 word, %ctaid.x;
   cvt.u64.u32 chunk, word;
@@ -34,6 +35,7 @@ constexpr const char* kKernels = R"(
   ld.global.u64 a, [entry];
   ld.global.u64 b, [entry+8];
   ld.global.u64 bytes, [entry+16];
+  @inverts mov.b64 b, a;
   setp.eq.u32 p, kind, 1;
   selp.b64 from, b, a, p;
   selp.b64 to, a, b, p;
@@ -60,6 +62,8 @@ WORDS:
   add.u64 at, at, step;
   ld.global.v2.u64 {a0, a1}, [a];
   @scans bra SCAN;
+  @inverts not.b64 a0, a0;
+  @inverts not.b64 a1, a1;
   @copies st.global.v2.u64 [b], {a0, a1};
   @copies bra WORDS;
   ld.global.v2.u64 {b0, b1}, [b];
@@ -80,6 +84,7 @@ BYTES:
   add.u64 b, to, at;
   add.u64 at, at, step;
   ld.global.u8 x, [a];
+  @inverts not.b32 x, x;
   @copies st.global.u8 [b], x;
   @copies bra BYTES;
   ld.global.u8 y, [b];
@@ -133,6 +138,8 @@ void SnapshotKernels::run_on_chunks(Operation kind, ChunkTable table, uint64_t f
 
 void SnapshotKernels::save(ChunkTable table) const { run_on_chunks(Operation::kSave, table); }
 void SnapshotKernels::restore(ChunkTable table) const { run_on_chunks(Operation::kRestore, table); }
+
+void SnapshotKernels::invert(ChunkTable table) const { run_on_chunks(Operation::kInvert, table); }
 
 void SnapshotKernels::pause(uint64_t nanoseconds) const {
   void* parameters[] = {&nanoseconds};

@@ -35,6 +35,7 @@ class SnapshotKernels {
   // These only start the work.
   void save(ChunkTable table) const;
   void restore(ChunkTable table) const;
+  void invert(ChunkTable table) const;  // the live memory
   // Holds the stream, so that what follows is all queued when it starts.
   void pause(uint64_t nanoseconds) const;
 
@@ -49,7 +50,7 @@ class SnapshotKernels {
   [[nodiscard]] std::vector<uint64_t> download(uint64_t address, uint64_t bytes) const;
 
  private:
-  enum class Operation : uint8_t { kSave, kRestore, kCompare, kScan };
+  enum class Operation : uint8_t { kSave, kRestore, kCompare, kScan, kInvert };
   void run_on_chunks(Operation kind, ChunkTable table, uint64_t flags = 0, uint64_t low = 0,
                      uint64_t range = 0) const;
   [[nodiscard]] std::vector<size_t> flagged(uint64_t flags, size_t count) const;

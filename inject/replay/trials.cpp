@@ -1,5 +1,7 @@
 #include "inject/replay/trials.h"
 
+#include <link.h>
+
 #include <algorithm>
 
 #include "inject/core/clock.h"
@@ -29,15 +31,22 @@ Description describe(CUfunction handle, const KernelModule& loaded) {
                           .capability = 10 * of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                                         of_gpu(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                           .sms = of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                          .module_prints = code.prints()};
+                          .module_prints = code.prints(),
+                          .driver_version = static_cast<uint32_t>(driver_version())};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* paths) {
+        static_cast<std::vector<std::string>*>(paths)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &description.libraries);
   for (const ptx::Unit& unit : code.ptx().units()) description.ptx.push_back(unit.text);
   return description;
 }
 
 }  // namespace
 
-Trials::Trials(std::string socket_path, bool has_other_ranks, Modules& modules)
-    : socket_path_(std::move(socket_path)), modules_(modules) {
+Trials::Trials(std::string socket_path, bool has_other_ranks, Modules& modules, MemoryMap& memory_map)
+    : memory(memory_map), socket_path_(std::move(socket_path)), modules_(modules) {
   wanted_ = TunerConnection(socket_path_).say_hello(has_other_ranks);
 }
 
@@ -47,20 +56,26 @@ void Trials::note_context() {
   if (context != nullptr) contexts_.insert(context);
 }
 
-bool Trials::note_kernel(CUfunction function) {
+bool Trials::note_launch(const Launch& launch) {
+  if (takes_samples()) {
+    if (const auto sample = sampler_.sample(launch)) TunerConnection(socket_path_).send(*sample);
+    return false;
+  }
+  CUfunction function = launch.call.function;
   const Key key{current_context(), function};
   std::unique_lock lock(mutex_);
   if (const auto known = kernels_.find(key); known != kernels_.end())
-    return wanted_.contains(known->second.name);
+    return wanted_.kernels.contains(known->second.name);
   contexts_.insert(key.first);
   lock.unlock();
   Kernel kernel{kernel_name(function), modules_.module_of(function)};
   lock.lock();
-  return wanted_.contains(kernels_.emplace(key, std::move(kernel)).first->second.name);
+  return wanted_.kernels.contains(kernels_.emplace(key, std::move(kernel)).first->second.name);
 }
 
 void Trials::forget_module(const void* handle) {
   memory.forget_variables();
+  sampler_.forget_functions();
   const std::lock_guard lock(mutex_);
   std::erase_if(kernels_, [&](const auto& entry) {
     const KernelModule& loaded = entry.second.loaded;
@@ -70,6 +85,7 @@ void Trials::forget_module(const void* handle) {
 
 void Trials::forget_contexts() {
   memory.forget_variables();
+  sampler_.forget_functions();
   const std::lock_guard lock(mutex_);
   kernels_.clear();
   contexts_.clear();
@@ -88,17 +104,20 @@ std::optional<OfferedLaunch> Trials::offer_if_due(const Launch& launch) {
 }
 
 bool Trials::offer(const Launch& launch, const Prepare& prepare) {
-  std::optional<OfferedLaunch> offer =
-      note_kernel(launch.call.function) ? offer_if_due(launch) : std::nullopt;
+  std::optional<OfferedLaunch> offer = note_launch(launch) ? offer_if_due(launch) : std::nullopt;
   if (!offer) return false;
   const std::lock_guard one_exchange(tuner_mutex_, std::adopt_lock);
   bool has_launched = false;
   uint64_t to_skip = UINT64_MAX;
   {
-    Replay replay(launch);
+    Replay replay(launch, memory);
     run_guarded([&] {
       offer->gpu = gpu_name();
       if (!is_plain(launch)) offer->why_not = "it is a cooperative, cluster or dependent launch";
+      run_guarded([&] { offer->arguments = Arguments(launch, parameters_of(launch.call.function)).copy(); });
+      for (const uint64_t word : words_of(offer->arguments)) {
+        if (const auto allocation = memory.allocation_at(word)) offer->allocations[word] = *allocation;
+      }
       TunerConnection tuner(socket_path_);
       tuner.send(*offer);
       to_skip = follow_orders(tuner, launch, replay, prepare);
@@ -122,8 +141,9 @@ uint64_t Trials::follow_orders(TunerConnection& tuner, const Launch& launch, Rep
     try {
       if (order->kind == wire::tuning::Order::DESCRIBE)
         answer.description = describe(launch.call.function, module_of(launch));
-      if (order->kind == wire::tuning::Order::BEGIN) answer = begin(launch, replay, order->count, prepare);
-      if (order->kind == wire::tuning::Order::RUN) answer = replay.run(order->variant, order->count);
+      if (order->kind == wire::tuning::Order::BEGIN) answer = begin(launch, replay, *order, prepare);
+      if (order->kind == wire::tuning::Order::RUN)
+        answer = replay.run(order->variant, order->count, module_of(launch));
     } catch (const InputError& error) {
       answer = not_this_kernel(error.what());
     } catch (const std::exception& error) {
@@ -159,7 +179,8 @@ std::string Trials::map_all_variables(const Launch& launch) {
   return map_variables(module_of(launch), memory);
 }
 
-Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, const Prepare& prepare) {
+Answer Trials::begin(const Launch& launch, Replay& replay, const Order& order, const Prepare& prepare) {
+  const uint64_t timeout_ns = order.count;
   if (!gate.close(std::chrono::nanoseconds(std::max(timeout_ns, 3 * kSecond))))
     return not_this_kernel(
         "another thread's call of CUDA did not return, so that thread could not be paused");
@@ -172,7 +193,7 @@ Answer Trials::begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, 
   if (prepare && !becomes_idle(timeout_ns)) return not_this_kernel(kBusy);
   if (prepare) prepare(timeout_ns);
   if (!becomes_idle(timeout_ns)) return not_this_kernel(kBusy);
-  return replay.begin(memory.reachable_memory());
+  return replay.begin(order.outputs);
 }
 
 bool Trials::becomes_idle(uint64_t timeout_ns) {

@@ -3,8 +3,9 @@
 #include <functional>
 
 #include "inject/relaunch/launch.h"
+#include "inject/relaunch/memory_map.h"
 #include "inject/relaunch/modules.h"
-#include "inject/replay/memory_map.h"
+#include "inject/replay/argument_sampler.h"
 #include "inject/replay/trial_gate.h"
 #include "inject/replay/tuner_connection.h"
 
@@ -20,20 +21,21 @@ class Trials {
   using Prepare = std::function<void(uint64_t timeout_ns)>;
 
   // Asks the tuner which kernels it wants. Throws if there is none.
-  Trials(std::string socket_path, bool has_other_ranks, Modules& modules);
-  [[nodiscard]] bool is_wanted() const { return !wanted_.empty(); }
+  Trials(std::string socket_path, bool has_other_ranks, Modules& modules, MemoryMap& memory_map);
+  [[nodiscard]] bool is_wanted() const { return !wanted_.kernels.empty() || takes_samples(); }
+  [[nodiscard]] bool takes_samples() const { return wanted_.wants_samples; }
 
   // Notes that the current context may have work of its own.
   void note_context();
-  // Notes a kernel that may run in the current context. Returns whether the tuner wants its launches.
-  bool note_kernel(CUfunction function);
+  // Notes a launch that may run in the current context. Returns whether the tuner wants those of its kernel.
+  bool note_launch(const Launch& launch);
   // For a launch in the current context. Returns whether the launch has been made.
   bool offer(const Launch& launch, const Prepare& prepare = nullptr);
   void forget_module(const void* handle);
   void forget_contexts();
 
   TrialGate gate;
-  MemoryMap memory;
+  MemoryMap& memory;
 
  private:
   using Key = std::pair<CUcontext, CUfunction>;
@@ -50,13 +52,14 @@ class Trials {
   std::optional<OfferedLaunch> offer_if_due(const Launch& launch);
   uint64_t follow_orders(TunerConnection& tuner, const Launch& launch, Replay& replay,
                          const Prepare& prepare);
-  Answer begin(const Launch& launch, Replay& replay, uint64_t timeout_ns, const Prepare& prepare);
+  Answer begin(const Launch& launch, Replay& replay, const Order& order, const Prepare& prepare);
   KernelModule module_of(const Launch& launch);
   std::string map_all_variables(const Launch& launch);
   bool becomes_idle(uint64_t timeout_ns);
 
   std::string socket_path_;
-  std::set<std::string> wanted_;
+  Wanted wanted_;
+  ArgumentSampler sampler_;
   Modules& modules_;
   std::mutex tuner_mutex_;
   std::mutex mutex_;

@@ -2,6 +2,7 @@
 
 #include <protozero/pbf_reader.hpp>
 
+#include "formats/plan.h"
 #include "inject/core/wire_fields.h"
 
 namespace warpwise::inject {
@@ -43,10 +44,22 @@ Variant read_variant(pbf_reader message) {
       case tuning::Variant::kCarveOutPercentFieldNumber:
         variant.carve_out_percent = message.get_uint32();
         break;
+      case tuning::Variant::kCodeFieldNumber:
+        variant.code = formats::parse_plan(message.get_bytes()).rules.at(0).variant.code;
+        break;
       default: message.skip();
     }
   }
   return variant;
+}
+
+std::vector<MemoryRange> read_ranges(pbf_reader& message) {
+  const auto packed = message.get_packed_uint64();
+  const std::vector<uint64_t> ends(packed.begin(), packed.end());
+  std::vector<MemoryRange> ranges;
+  for (size_t index = 0; index + 1 < ends.size(); index += 2)
+    ranges.push_back({ends[index], ends[index + 1] - ends[index]});
+  return ranges;
 }
 
 void put_description(pbf_writer& answer, const Description& description) {
@@ -61,20 +74,37 @@ void put_description(pbf_writer& answer, const Description& description) {
   put(out, Message::kCapabilityFieldNumber, description.capability);
   put(out, Message::kSmsFieldNumber, description.sms);
   put(out, Message::kModulePrintsFieldNumber, description.module_prints);
+  put(out, Message::kDriverVersionFieldNumber, description.driver_version);
+  for (const std::string& path : description.libraries) put(out, Message::kLibrariesFieldNumber, path);
 }
 
 }  // namespace
 
-std::set<std::string> TunerConnection::say_hello(bool has_other_ranks) {
+Wanted TunerConnection::say_hello(bool has_other_ranks) {
   socket_.send(opening_with(tuning::Opening::kHelloFieldNumber, [&](pbf_writer& out) {
     put(out, tuning::Hello::kVersionFieldNumber, std::string(WARPWISE_VERSION));
     put(out, tuning::Hello::kHasOtherRanksFieldNumber, has_other_ranks);
   }));
   const std::string reply = socket_.receive().value_or("");
-  std::set<std::string> kernels;
-  for (pbf_reader wanted(reply); wanted.next(tuning::Wanted::kKernelsFieldNumber);)
-    kernels.insert(wanted.get_bytes());
-  return kernels;
+  Wanted wanted;
+  for (pbf_reader message(reply); message.next();) {
+    switch (message.tag()) {
+      case tuning::Wanted::kKernelsFieldNumber: wanted.kernels.insert(message.get_bytes()); break;
+      case tuning::Wanted::kWantsSamplesFieldNumber: wanted.wants_samples = message.get_bool(); break;
+      default: message.skip();
+    }
+  }
+  return wanted;
+}
+
+void TunerConnection::send(const ArgumentSample& sample) {
+  socket_.send(opening_with(tuning::Opening::kSampleFieldNumber, [&](pbf_writer& out) {
+    using Message = tuning::ArgumentSample;
+    put(out, Message::kKernelFieldNumber, sample.kernel);
+    put(out, Message::kGridFieldNumber, sample.grid);
+    put(out, Message::kBlockFieldNumber, sample.block);
+    for (const std::string& bytes : sample.arguments) put(out, Message::kArgumentsFieldNumber, bytes);
+  }));
 }
 
 void TunerConnection::send(const OfferedLaunch& offer) {
@@ -87,6 +117,11 @@ void TunerConnection::send(const OfferedLaunch& offer) {
     put(out, Message::kDynamicSharedBytesFieldNumber, offer.dynamic_shared_bytes);
     put(out, Message::kLaunchesFieldNumber, offer.launches);
     put(out, Message::kWhyNotFieldNumber, offer.why_not);
+    for (const std::string& bytes : offer.arguments) put(out, Message::kArgumentsFieldNumber, bytes);
+    for (const auto& [address, extent] : offer.allocations) {
+      for (const uint64_t word : {address, extent.first, extent.end})
+        put(out, Message::kAllocationsFieldNumber, word);
+    }
   }));
 }
 
@@ -99,6 +134,7 @@ std::optional<Order> TunerConnection::receive_order() {
       case tuning::Order::kKindFieldNumber: order.kind = static_cast<OrderKind>(message.get_enum()); break;
       case tuning::Order::kCountFieldNumber: order.count = message.get_uint64(); break;
       case tuning::Order::kVariantFieldNumber: order.variant = read_variant(message.get_message()); break;
+      case tuning::Order::kOutputsFieldNumber: order.outputs = read_ranges(message); break;
       default: message.skip();
     }
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/offered_launch.h"
+#include "inject/core/memory_range.h"
 #include "proto/message_socket.h"
 #include "proto/tuning.pb.h"
 
@@ -17,6 +18,12 @@ struct Order {
   OrderKind kind = wire::tuning::Order::FINISH;
   uint64_t count = 0;
   Variant variant;
+  std::vector<MemoryRange> outputs;
+};
+
+struct Wanted {
+  std::set<std::string> kernels;
+  bool wants_samples = false;
 };
 
 struct Description {
@@ -29,6 +36,8 @@ struct Description {
   uint32_t capability = 0;
   uint32_t sms = 0;
   bool module_prints = false;
+  uint32_t driver_version = 0;
+  std::vector<std::string> libraries;
 };
 
 struct Answer {
@@ -52,8 +61,8 @@ class TunerConnection {
   explicit TunerConnection(const std::string& socket_path)
       : socket_(proto::MessageSocket::connect(socket_path)) {}
 
-  // Returns the kernels whose launches the tuner wants.
-  std::set<std::string> say_hello(bool has_other_ranks);
+  Wanted say_hello(bool has_other_ranks);
+  void send(const ArgumentSample& sample);
 
   void send(const OfferedLaunch& offer);
   // Empty if the tuner has gone.

@@ -62,7 +62,8 @@ Launch launch_of(const wire::Kernel& kernel, const wire::Configuration& configur
           count_of(configuration.has_dynamic_shared_bytes(), configuration.dynamic_shared_bytes()),
       .local_bytes = count_of(kernel.has_local_bytes(), kernel.local_bytes()),
       .max_threads_per_block = count_of(kernel.has_max_threads_per_block(), kernel.max_threads_per_block()),
-      .cooperative = configuration.cooperative()};
+      .cooperative = configuration.cooperative(),
+      .plan_rule = count_of(kernel.plan_rule() != 0, kernel.plan_rule())};
 }
 
 Residency residency_of(const Launch& launch, const wire::Kernel& kernel,

@@ -49,15 +49,15 @@ void Recording::RunState::add_end(std::optional<uint64_t> wall_ns, std::optional
 }
 
 size_t Recording::KeyHash::operator()(const Key& key) const {
-  const auto& [name, gpu, grid, block, cluster, registers, static_bytes, dynamic_bytes, local_bytes, logged] =
-      key;
+  const auto& [name, gpu, grid, block, cluster, registers, static_bytes, dynamic_bytes, local_bytes, rule,
+               logged] = key;
   size_t hash = std::hash<std::optional<double>>()(logged);
   boost::hash_combine(hash, name);
   boost::hash_combine(hash, gpu);
   for (const Extent& extent : {grid, block, cluster}) {
     if (extent) boost::hash_combine(hash, std::array{extent->x, extent->y, extent->z});
   }
-  for (const Size& size : {registers, static_bytes, dynamic_bytes, local_bytes})
+  for (const Size& size : {registers, static_bytes, dynamic_bytes, local_bytes, rule})
     boost::hash_combine(hash, size.value_or(0));
   return hash;
 }
@@ -66,7 +66,8 @@ std::pair<Recording::Entry*, bool> Recording::entry_for(const Launch& launch,
                                                         std::optional<double> logged_occupancy) {
   const auto [known, added] = entries_by_key_.try_emplace(
       {launch.name.get(), launch.gpu.get(), launch.grid, launch.block, launch.cluster, launch.registers,
-       launch.static_shared_bytes, launch.dynamic_shared_bytes, launch.local_bytes, logged_occupancy});
+       launch.static_shared_bytes, launch.dynamic_shared_bytes, launch.local_bytes, launch.plan_rule,
+       logged_occupancy});
   if (added) known->second = &entries.emplace_back(Entry{launch, logged_occupancy});
   return {known->second, added};
 }

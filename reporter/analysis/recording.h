@@ -149,7 +149,7 @@ class Recording {
  private:
   using Size = std::optional<uint32_t>;
   using Extent = std::optional<Dim3>;
-  using Key = std::tuple<const KernelName*, const Gpu*, Extent, Extent, Extent, Size, Size, Size, Size,
+  using Key = std::tuple<const KernelName*, const Gpu*, Extent, Extent, Extent, Size, Size, Size, Size, Size,
                          std::optional<double>>;
   struct KeyHash {
     size_t operator()(const Key& key) const;

@@ -108,6 +108,7 @@ struct Launch {
   std::optional<uint32_t> local_bytes;
   std::optional<uint32_t> max_threads_per_block;
   bool cooperative = false;
+  std::optional<uint32_t> plan_rule;  // from 1, if the code of a recompiled rule ran
   std::optional<CallSite> call_site;
 
   // Needs a block. Unknown resources count as none.

@@ -126,7 +126,7 @@ export interface Search {
   name: string;
   mangledName: string;
   device: string;
-  rule?: { evidence: "proved" | "checked"; isEnabled: boolean; block: string };
+  rule?: { evidence: "proved" | "checked" | "recompiled"; isEnabled: boolean; block: string };
   /** The original is the first. */
   trials: [Trial, ...Trial[]];
 }

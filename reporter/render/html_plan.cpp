@@ -26,7 +26,7 @@ Json rule_json(const formats::Search& search, const std::vector<formats::Rule>& 
            candidate.block == search.block && std::ranges::count(candidate.grids, search.grid) > 0;
   });
   if (rule == rules.end()) return nullptr;
-  return {{"evidence", rule->evidence == formats::Evidence::kProved ? "proved" : "checked"},
+  return {{"evidence", formats::name_of(rule->evidence)},
           {"isEnabled", rule->enabled},
           {"block", to_string(rule->variant.block)}};
 }

@@ -36,6 +36,7 @@ Json launch_json(const Launch& launch) {
           {"static_shared_bytes", json_of(launch.static_shared_bytes)},
           {"dynamic_shared_bytes", json_of(launch.dynamic_shared_bytes)},
           {"local_bytes", json_of(launch.local_bytes)},
+          {"plan_rule", json_of(launch.plan_rule)},
           {"call_site", site_json(launch.call_site)}};
 }
 

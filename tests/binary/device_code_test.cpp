@@ -4,6 +4,7 @@
 #include "inject/relaunch/loaded_code.h"
 #include "tests/support/command.h"
 #include "tests/support/property.h"
+#include "text/checksum.h"
 #include "text/input_error.h"
 #include "tuner/inspection.h"
 
@@ -55,7 +56,7 @@ TEST_F(DeviceCode, AKernelsHashChangesWithItsCodeAlone) {
   const std::string hash = hash_of("");
   EXPECT_EQ(hash_of("-DOTHER -lineinfo"), hash);
   EXPECT_NE(hash_of("-USCALE -DSCALE=3 -Dcalls=total"), hash);
-  EXPECT_EQ(ptx::hash_text("123456789"), "995dc9bbdf1939fa");  // the check value of CRC-64/XZ
+  EXPECT_EQ(hash_text("123456789"), "995dc9bbdf1939fa");  // the check value of CRC-64/XZ
 }
 
 TEST_F(DeviceCode, InspectReadsRelocatableCodeAndSaysHowToEmbedPtx) {
@@ -113,7 +114,7 @@ TEST_F(DeviceCode, InspectFindsPtxInEachOfItsContainers) {
   const std::string cubin = read("k.cubin");
   const ptx::CodeHash hash = inject::LoadedCode({cubin}, {90, 90}).code_hash("rows");
   EXPECT_EQ(hash.value, clean[0]["code"].get<std::string>());
-  EXPECT_TRUE(hash.matches(ptx::hash_text(cubin)));
+  EXPECT_TRUE(hash.matches(hash_text(cubin)));
 }
 
 TEST_F(DeviceCode, InspectSeesPastAPrototypeAndExplainsLtoIr) {

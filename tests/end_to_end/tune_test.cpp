@@ -15,8 +15,9 @@ class Tune : public Command {
   // Returns tune's messages on one line. Every run that ends must print what the program prints alone.
   std::string tune(const std::string& words, const std::string& options = "",
                    const std::string& variables = "") {
-    const Outcome tuned = simulated(variables + " warpwise tune --runs 2 -o p.toml " + options +
-                                    " -- simulated_app " + words + " 2>&1 >outputs | tr -s ' \\n' ' '");
+    const Outcome tuned =
+        simulated(variables + " warpwise tune --no-recompile --runs 2 -o p.toml " + options +
+                  " -- simulated_app " + words + " 2>&1 >outputs | tr -s ' \\n' ' '");
     EXPECT_EQ(tuned.status, 0) << tuned.out;
     if (words != "unsteady" && words != "racy") {
       EXPECT_EQ(output_of("sort -u outputs"), simulated("simulated_app " + words).out) << words;

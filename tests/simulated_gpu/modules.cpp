@@ -24,7 +24,8 @@ uint64_t run_on_chunks(const CUDA_KERNEL_NODE_PARAMS& launch) {
     const auto [live, saved, bytes] = at<std::array<uint64_t, 3>>(argument<CUdeviceptr>(launch, 1))[chunk];
     if (kind == 0) std::memcpy(at<char>(saved), at<char>(live), bytes);
     if (kind == 1) std::memcpy(at<char>(live), at<char>(saved), bytes);
-    if (kind < 2) continue;
+    for (size_t byte = 0; kind == 4 && byte < bytes; ++byte) at<uint8_t>(live)[byte] ^= 0xff;
+    if (kind < 2 || kind == 4) continue;
     const auto is_in_range = [&](uint64_t word) {
       return word - argument<uint64_t>(launch, 3) < argument<uint64_t>(launch, 4);
     };

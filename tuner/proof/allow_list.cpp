@@ -10,12 +10,6 @@ using ptx::is_listed;
 using ptx::Operand;
 using Severity = Obstacle::Severity;
 
-constexpr std::string_view kPure =
-    " add mov mul mad fma setp cvt shl shr and or xor not sub selp cvta neg abs min max div rem mul24 mad24 "
-    "sad popc clz bfind fns brev bfe bfi szext bmsk dp4a dp2a testp copysign rcp sqrt rsqrt sin cos lg2 ex2 "
-    "tanh set slct cnot lop3 shf prmt isspacep createpolicy "
-    "vadd vsub vabsdiff vmin vmax vshl vshr vmad vset vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2 "
-    "vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4 ";
 // These use memory, the carry flag, the stack or the program counter.
 constexpr std::string_view kImpure =
     " ld st atom red tex tld4 txq suld suq prefetch prefetchu addc subc madc alloca stacksave stackrestore "
@@ -78,7 +72,7 @@ class InstructionChecker {
   InstructionChecker(const LiveCode& code, const ptx::Module& module) : code_(code), module_(module) {}
 
   std::optional<Obstacle> check(const Instruction& instruction) {
-    if (!is_listed(kPure, instruction.opcode) && !is_listed(kImpure, instruction.opcode))
+    if (!instruction.is_arithmetic() && !is_listed(kImpure, instruction.opcode))
       return obstacle_for(instruction.opcode);
     if (auto obstacle = check_call(instruction)) return obstacle;
     const bool is_access = instruction.opcode == "ld" || instruction.opcode == "st";
@@ -180,8 +174,7 @@ class InstructionChecker {
 }  // namespace
 
 bool is_pure(const Instruction& instruction) {
-  return is_listed(kPure, instruction.opcode) && !instruction.has(".cc") &&
-         instruction.destination() != nullptr;
+  return instruction.is_arithmetic() && !instruction.has(".cc") && instruction.destination() != nullptr;
 }
 
 std::optional<Obstacle> find_obstacle(const LiveCode& code, const ptx::Module& module) {

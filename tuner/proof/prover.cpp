@@ -181,6 +181,7 @@ Verdict Prover::verdict(const ptx::Function& kernel) {
     proved.push_back(pair);
   };
   const bool has_obstacle = !verdict.reason.empty();
+  verdict.works_alone = !has_obstacle;
   for (const AxisPair pair : kPairs) {
     const auto& taken = verdict.free_axes.grid_axis;
     const bool is_free = !taken[pair.block] && std::ranges::count(taken, pair.grid) == 0;

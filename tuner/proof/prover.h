@@ -13,6 +13,7 @@ inline constexpr const char* kRaceAssumption = "The proof assumes that a kernel 
 struct Verdict {
   occupancy::FreeAxes free_axes;  // proved
   std::string reason;             // why those axes are free, or why none is
+  bool works_alone = false;       // a thread does the same in any block, given its old indices
   // The axes that the kernel is known never to read.
   std::array<bool, 3> ignores_thread{};
   std::array<bool, 3> ignores_block{};

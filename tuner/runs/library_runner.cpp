@@ -1,5 +1,7 @@
 #include "tuner/runs/library_runner.h"
 
+#include "formats/plan.h"
+
 namespace warpwise::tuner {
 namespace {
 
@@ -34,8 +36,14 @@ Answer LibraryRunner::ask(const Order& order, Duration timeout) {
 
 Answer LibraryRunner::describe(Duration timeout) { return ask(order_of(Order::DESCRIBE, 0), timeout); }
 
-Answer LibraryRunner::begin(Duration drain_time, Duration timeout) {
-  return ask(order_of(Order::BEGIN, drain_time.count()), timeout);
+Answer LibraryRunner::begin(Duration drain_time, const std::vector<formats::Extent>& outputs,
+                            Duration timeout) {
+  Order order = order_of(Order::BEGIN, drain_time.count());
+  for (const formats::Extent& output : outputs) {
+    order.add_outputs(output.first);
+    order.add_outputs(output.end);
+  }
+  return ask(order, timeout);
 }
 
 Answer LibraryRunner::run(const Variant& variant, uint64_t repeats, Duration timeout) {
@@ -44,6 +52,10 @@ Answer LibraryRunner::run(const Variant& variant, uint64_t repeats, Duration tim
   set_extent(*given.mutable_grid(), variant.grid);
   set_extent(*given.mutable_block(), variant.block);
   if (variant.carve_out_percent) given.set_carve_out_percent(*variant.carve_out_percent);
+  if (variant.code)
+    given.set_code(formats::plan_text(
+        {.rules = {
+             {.evidence = formats::Evidence::kRecompiled, .grids = {variant.grid}, .variant = variant}}}));
   return ask(order, timeout);
 }
 
@@ -52,12 +64,24 @@ void LibraryRunner::finish(uint64_t launches) {
 }
 
 OfferedLaunch launch_of(const wire::tuning::Offer& offer) {
-  return {offer.kernel(),
-          offer.gpu(),
-          {extent_of(offer.grid()), extent_of(offer.block())},
-          offer.dynamic_shared_bytes(),
-          offer.launches(),
-          offer.why_not()};
+  OfferedLaunch launch{offer.kernel(),
+                       offer.gpu(),
+                       {extent_of(offer.grid()), extent_of(offer.block())},
+                       offer.dynamic_shared_bytes(),
+                       offer.launches(),
+                       offer.why_not(),
+                       {offer.arguments().begin(), offer.arguments().end()}};
+  for (int index = 0; index + 2 < offer.allocations_size(); index += 3)
+    launch.allocations[offer.allocations(index)] = {offer.allocations(index + 1),
+                                                    offer.allocations(index + 2)};
+  return launch;
+}
+
+ArgumentSample sample_of(const wire::tuning::ArgumentSample& sample) {
+  return {sample.kernel(),
+          sample.has_grid() ? std::optional(extent_of(sample.grid())) : std::nullopt,
+          extent_of(sample.block()),
+          {sample.arguments().begin(), sample.arguments().end()}};
 }
 
 }  // namespace warpwise::tuner

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "os/output_copier.h"
 #include "os/variables.h"
 #include "text/input_error.h"
 #include "tuner/runs/library_runner.h"
@@ -50,18 +51,19 @@ void ProgramRuns::check_interruption() {
   throw TuningStopped{*interruption, "interrupted"};
 }
 
-void ProgramRuns::start(const Environment& environment) {
+void ProgramRuns::start(const Environment& environment, int output) {
   check_interruption();
-  application_.start(command_, environment.words());
+  application_.start(command_, environment.words(), output);
   ++count_;
 }
 
 Ending ProgramRuns::serve_until_end(const Serve& serve) {
-  while (true) {
-    const auto ending = application_.wait_until(std::chrono::system_clock::now() + (serve ? 0ms : 100ms));
+  for (std::optional<Ending> ending;;) {
+    if (!ending) ending = application_.wait_until(std::chrono::system_clock::now() + (serve ? 0ms : 100ms));
     check_interruption();
-    if (ending) return *ending;
-    auto socket = serve ? listener_.accept(10ms) : std::nullopt;
+    // A sample needs no reply, so some may still be waiting when the program has ended.
+    auto socket = serve ? listener_.accept(ending ? 0ms : 10ms) : std::nullopt;
+    if (ending && !socket) return *ending;
     const auto bytes = socket ? socket->receive(10s) : std::nullopt;
     if (Opening opening; bytes && opening.ParseFromString(*bytes)) serve(*socket, opening);
   }
@@ -70,14 +72,18 @@ Ending ProgramRuns::serve_until_end(const Serve& serve) {
 ProgramRuns::Recorded ProgramRuns::record(Environment environment, const Serve& serve) {
   recorder_.prepare(environment);
   const auto begun = Clock::now();
-  start(environment);
+  ProgramOutput output;
+  std::optional<os::OutputCopier> copier(std::in_place);
+  start(environment, copier->descriptor());
+  copier->start([&](std::string_view bytes) { output.add(bytes); });
   recorder_.program_started();
   const Ending ending = serve_until_end(serve);
+  copier.reset();
   const std::chrono::nanoseconds wall = Clock::now() - begun;
   RunRecorder::Result result = recorder_.program_ended();
   result.profile.wall_ns = wall.count();
   for (const std::string& text : result.cautions) caution(text);
-  return {ending, std::move(result.profile)};
+  return {ending, std::move(result.profile), std::move(output)};
 }
 
 std::string ProgramRuns::fault_of(Ending ending) {
@@ -94,16 +100,20 @@ std::string ProgramRuns::fault_of(Ending ending) {
   return verified.status == 0 ? "" : fmt::format("the --verify command exits with {}", verified.status);
 }
 
-Profile ProgramRuns::survey() {
+Profile ProgramRuns::survey(bool samples_arguments) {
   Environment environment = environment_;
   environment.set(variables::kTuner, scratch_file("tuner"));
+  std::vector<ArgumentSample> samples;
   Recorded recorded = record(environment, [&](proto::MessageSocket& socket, const Opening& opening) {
+    if (opening.has_sample()) return samples.push_back(sample_of(opening.sample()));
     std::string refusal;
     const wire::tuning::Hello& hello = opening.hello();
     if (hello.has_other_ranks()) refusal = kManyRanks;
     if (hello.version() != WARPWISE_VERSION)
       refusal = "the preloaded libwarpwise.so is of another version, " + hello.version();
-    if (refusal.empty()) return socket.send(wire::tuning::Wanted().SerializeAsString());
+    wire::tuning::Wanted wanted;
+    wanted.set_wants_samples(samples_arguments);
+    if (refusal.empty()) return socket.send(wanted.SerializeAsString());
     socket.kill_peer();
     kill(getpid(), SIGTERM);  // which is passed on to its launcher
     application_.stop();
@@ -118,12 +128,16 @@ Profile ProgramRuns::survey() {
     caution(fmt::format("The program exits with {}, with or without a plan.", first_ending_.status));
   if (const std::string fault = fault_of(first_ending_); !fault.empty())
     throw InputError(fault + " after a run with nothing changed, so it cannot judge a plan");
+  recorded.profile.samples = std::move(samples);
   return std::move(recorded.profile);
 }
 
 std::optional<std::string> ProgramRuns::run_trials(ProgramSearch& search) {
   Environment environment = environment_;
   environment.set(variables::kTuner, scratch_file("tuner"));
+  // Their kernels' PTX can be seen only while they are compiled.
+  for (const char* cache : {"CUPY_CACHE_DIR", "NUMBA_CACHE_DIR"})
+    environment.set(cache, scratch_file(cache) + std::to_string(count_));
   std::optional<std::string> loss;
   search.begin_run();
   start(environment);
@@ -157,7 +171,7 @@ WholeRun ProgramRuns::run_with(const std::vector<formats::Rule>& rules) {
     environment.set(variables::kPlan, path);
   }
   Recorded recorded = record(environment, nullptr);
-  return {std::move(recorded.profile), fault_of(recorded.ending)};
+  return {std::move(recorded.profile), fault_of(recorded.ending), std::move(recorded.output)};
 }
 
 }  // namespace warpwise::tuner

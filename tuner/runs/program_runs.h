@@ -34,8 +34,8 @@ class ProgramRuns {
  public:
   ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder);
 
-  // The first: where the time goes, and how the program ends.
-  Profile survey();
+  // The first: where the time goes, and how the program ends, and which arguments vary.
+  Profile survey(bool samples_arguments);
   // Serves the search's trials. Returns why one of them ended the run early, if one did.
   std::optional<std::string> run_trials(ProgramSearch& search);
   WholeRun run_with(const std::vector<formats::Rule>& rules);
@@ -51,9 +51,10 @@ class ProgramRuns {
   struct Recorded {
     os::Ending ending;
     Profile profile;
+    ProgramOutput output;
   };
 
-  void start(const os::Environment& environment);
+  void start(const os::Environment& environment, int output = STDOUT_FILENO);
   os::Ending serve_until_end(const Serve& serve);
   Recorded record(os::Environment environment, const Serve& serve);
   std::string fault_of(os::Ending ending);

@@ -17,16 +17,17 @@ constexpr double kMargin = 1.02;
 // program uses the new shape itself.
 bool is_covered(const Rule& rule, const Observed& launch, const std::vector<Rule>& plan) {
   if (launch.kernel != rule.kernel || launch.gpu != rule.gpu) return false;
+  if (launch.plan_rule) return *launch.plan_rule <= plan.size() && plan[*launch.plan_rule - 1] == rule;
   std::vector<const Rule*> same_kernel;
   for (const Rule& other : plan) {
     if (other.kernel == rule.kernel && other.gpu == rule.gpu) same_kernel.push_back(&other);
   }
   const auto is_chosen_for = [&](Dim3 grid, Dim3 block) {
-    const Rule* chosen = formats::choose_rule(same_kernel, grid, block, launch.dynamic_shared_bytes).rule;
+    const Rule* chosen = formats::choose_rules(same_kernel, grid, block, launch.dynamic_shared_bytes)[0].rule;
     return chosen != nullptr && *chosen == rule;
   };
   if (is_chosen_for(launch.grid, launch.block)) return true;
-  if (launch.block != rule.variant.block) return false;
+  if (rule.variant.code || launch.block != rule.variant.block) return false;
   if (rule.evidence == formats::Evidence::kChecked) return launch.grid == rule.variant.grid;
   const auto old_grid = occupancy::regrid(rule.free_axes, launch.grid, launch.block, rule.block);
   return old_grid && is_chosen_for(*old_grid, rule.block);
@@ -80,6 +81,7 @@ class Confirmer {
   bool run_pairs(size_t pairs) {
     without_.clear();
     with_.clear();
+    std::vector<ProgramOutput> outputs;
     // In the order AB BA AB, so that a drift favours neither.
     for (size_t run = 0; run < 2 * pairs; ++run) {
       const bool has_rules = (run + 1) / 2 % 2 == 1;
@@ -89,15 +91,31 @@ class Confirmer {
         return false;
       }
       (has_rules ? with_ : without_).push_back(std::move(done.profile));
+      (has_rules ? outputs : plain_outputs_).push_back(std::move(done.output));
+    }
+    result_.has_compared_output = ProgramOutput::are_comparable(plain_outputs_);
+    for (const ProgramOutput& output : outputs) {
+      const std::string fault = fault_in(output);
+      if (fault.empty()) continue;
+      drop_after_fault(fault, true);
+      return false;
     }
     return true;
+  }
+
+  [[nodiscard]] std::string fault_in(const ProgramOutput& output) const {
+    const auto line = output.first_difference(plain_outputs_);
+    return line ? fmt::format("line {} of the program's output differs, on which its plain runs agree", *line)
+                : "";
   }
 
   void drop_after_fault(const std::string& fault, bool had_rules) {
     const size_t count = result_.kept.size();
     if (had_rules && count > 1) {
       drop_where([&](const Rule& rule) {
-        const std::string own = run_with_({rule}).fault;
+        const WholeRun alone = run_with_({rule});
+        const std::string own =
+            alone.fault.empty() && plain_outputs_.size() > 1 ? fault_in(alone.output) : alone.fault;
         return own.empty() ? own : "with this rule alone " + own;
       });
     }
@@ -138,6 +156,7 @@ class Confirmer {
   Confirmation result_;
   Runs without_;
   Runs with_;
+  std::vector<ProgramOutput> plain_outputs_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "occupancy/dim3.h"
+#include "formats/offered_launch.h"
 
 namespace warpwise::tuner {
 
@@ -18,7 +18,8 @@ struct Observed {
   uint64_t launches = 0;
   uint64_t total_ns = 0;
   std::string source;
-  std::string library;  // empty for the user's own kernel
+  std::string library;                // empty for the user's own kernel
+  std::optional<uint32_t> plan_rule;  // from 1, if the code of a recompiled rule ran
 };
 
 // What the tuner needs to know of a whole run.
@@ -26,7 +27,8 @@ struct Profile {
   std::vector<Observed> configurations;  // those that could be timed
   uint64_t gpu_ns = 0;
   uint64_t wall_ns = 0;
-  bool has_many_streams = false;  // so that a kernel could wait for a later one
+  bool has_many_streams = false;        // so that a kernel could wait for a later one
+  std::vector<ArgumentSample> samples;  // of the survey alone
 };
 
 }  // namespace warpwise::tuner

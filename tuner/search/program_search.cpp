@@ -9,21 +9,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Verdict prove(const std::string& kernel, const Description& description) {
+KernelFacts examine(const std::string& kernel, const Description& description) {
+  if (!description.why_no_ptx().empty()) return {{.reason = description.why_no_ptx()}};
+  KernelFacts facts;
   try {
-    ptx::Module module;
-    for (const std::string& unit : description.ptx()) module.add(unit);
-    if (const ptx::Function* function = module.kernel(kernel)) return Prover(module).verdict(*function);
-    return {.reason = "its module's PTX does not have it exactly once"};
+    const auto module = std::make_shared<ptx::Module>();
+    for (const std::string& unit : description.ptx()) module->add(unit);
+    const ptx::Function* function = module->kernel(kernel);
+    if (function == nullptr) return {{.reason = "its module's PTX does not have it exactly once"}};
+    facts.verdict = Prover(*module).verdict(*function);
+    facts.recompilable = std::make_shared<const Recompilable>(module, *function);
+  } catch (const recompile::Untranslatable& error) {
+    facts.why_not_recompilable = error.what();
   } catch (const InputError& error) {
-    return {.reason = error.what()};
+    return {{.reason = error.what()}};
   }
+  return facts;
 }
 
 }  // namespace
 
 ProgramSearch::ProgramSearch(const Profile& survey, Settings settings, OnTrial on_trial)
-    : settings_(settings),
+    : settings_(std::move(settings)),
       on_trial_(std::move(on_trial)),
       // The program may have queued all its work before the launch that is on offer. With several streams
       // that work may be waiting for this launch, and is then stalled for as long as this.
@@ -46,10 +53,10 @@ std::vector<std::string> ProgramSearch::wanted() const {
   return kernels;
 }
 
-Verdict ProgramSearch::verdict_on(const std::string& kernel, const Description& description) {
-  if (!description.why_no_ptx().empty()) return {.reason = description.why_no_ptx()};
-  const auto [entry, is_new] = verdicts_.try_emplace({kernel, description.code()});
-  if (is_new) entry->second = prove(kernel, description);
+const KernelFacts& ProgramSearch::facts_of(const std::string& kernel, const Description& description) {
+  // The hash is a whole image's where that has no PTX, whether or not the PTX was seen elsewhere.
+  const auto [entry, is_new] = facts_.try_emplace({kernel, description.code() + description.why_no_ptx()});
+  if (is_new) entry->second = examine(kernel, description);
   return entry->second;
 }
 
@@ -61,8 +68,15 @@ void ProgramSearch::prepare(TargetSearch& search, Runner& runner) {
     return;
   }
   const Description& kernel = answer.description();
-  const Verdict verdict = verdict_on(search.target().costliest.kernel, kernel);
-  search.prepare(kernel, choose_strategies(search.target(), kernel, verdict, settings_.tries_unproved));
+  const KernelFacts& facts = facts_of(search.target().costliest.kernel, kernel);
+  recompile::Compiler compiler;
+  if (settings_.find_compiler && kernel.why_no_ptx().empty()) {
+    const std::string target =
+        facts.recompilable ? facts.recompilable->code.kernel().body.function->unit->target : "";
+    compiler = settings_.find_compiler(kernel, target.substr(target.find_last_of("0123456789") + 1));
+  }
+  search.prepare(kernel, facts.recompilable,
+                 choose_strategies(search.target(), kernel, facts, settings_.tries_unproved, compiler));
 }
 
 // What is left of the budget is shared by GPU time among the targets that have not been searched.

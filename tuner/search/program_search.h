@@ -7,6 +7,8 @@ namespace warpwise::tuner {
 struct Settings {
   std::chrono::nanoseconds budget{};  // for all trials together
   bool tries_unproved = false;
+  // Gives a compiler for a kernel's GPU, or none. `suffix` is the "a" of sm_90a. Null to tune shapes alone.
+  std::function<recompile::Compiler(const Description& kernel, const std::string& suffix)> find_compiler;
 };
 
 // Shares the budget among all of a program's targets. It lives in the warpwise process, so it outlasts a
@@ -30,7 +32,7 @@ class ProgramSearch {
  private:
   void try_launch(TargetSearch& search, const OfferedLaunch& launch, Runner& runner, Clock::time_point start);
   void prepare(TargetSearch& search, Runner& runner);
-  Verdict verdict_on(const std::string& kernel, const Description& description);
+  const KernelFacts& facts_of(const std::string& kernel, const Description& description);
   [[nodiscard]] std::chrono::nanoseconds allowance_for(const TargetSearch& search) const;
 
   Settings settings_;
@@ -38,7 +40,7 @@ class ProgramSearch {
   std::chrono::nanoseconds drain_time_;
   std::chrono::nanoseconds spent_{};
   std::vector<TargetSearch> targets_;
-  std::map<std::pair<std::string, std::string>, Verdict> verdicts_;  // by kernel and code
+  std::map<std::pair<std::string, std::string>, KernelFacts> facts_;  // by kernel and code
 };
 
 }  // namespace warpwise::tuner

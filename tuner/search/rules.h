@@ -5,8 +5,8 @@
 
 namespace warpwise::tuner {
 
-// The rule of the proved strategy if that has a winner and, before it, that of the fastest unproved one if it
-// is faster still. `code` is the kernel's hash.
+// Fastest first, and each clearly faster than the next: at most one checked rule, the best that is proved or
+// recompiled, and the best that assumes less than that one. `code` is the kernel's hash.
 std::vector<formats::Rule> rules_from(const std::vector<Strategy>& strategies, const Target& target,
                                       const std::string& code);
 

@@ -18,8 +18,9 @@ class Runner {
 
   virtual ~Runner() = default;
   virtual Answer describe(Duration timeout) = 0;
-  // Waits at most `drain_time` for the GPU, saves its memory, and runs the original.
-  virtual Answer begin(Duration drain_time, Duration timeout) = 0;
+  // Waits at most `drain_time` for the GPU, saves its memory, and runs the original. See Order for `outputs`.
+  virtual Answer begin(Duration drain_time, const std::vector<formats::Extent>& outputs,
+                       Duration timeout) = 0;
   // Runs the variant from the saved state, and compares the result.
   virtual Answer run(const Variant& variant, uint64_t repeats, Duration timeout) = 0;
 };

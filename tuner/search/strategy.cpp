@@ -1,6 +1,28 @@
 #include "tuner/search/strategy.h"
 
 namespace warpwise::tuner {
+namespace {
+
+void add_recompiling(StrategyChoice& choice, const Target& target, const Description& kernel,
+                     const KernelFacts& facts, const recompile::Compiler& compiler) {
+  if (!facts.recompilable) {
+    choice.why_not_recompiled = facts.why_not_recompilable;
+  } else if (facts.verdict.is_irreversible) {
+    choice.why_not_recompiled = "it may print, or change what a trial cannot restore";
+  } else if (facts.recompilable->accesses.may_await_blocks && target.has_other_streams) {
+    choice.why_not_recompiled = "it may wait for a kernel of another stream";
+  } else if (facts.recompilable->accesses.may_await_blocks && target.grids.size() != 1) {
+    choice.why_not_recompiled = "its blocks may wait for each other, and its grid varies";
+  } else {
+    CodeSearch::Facts known{kernel, target.samples, target.grids.size() == 1, facts.verdict.works_alone};
+    known.kernel.clear_ptx();
+    choice.strategies.push_back(
+        {.kind = Strategy::Kind::kRecompiled,
+         .code_search = std::make_shared<CodeSearch>(facts.recompilable, std::move(known), compiler)});
+  }
+}
+
+}  // namespace
 
 Space Strategy::space(const Variant& launch, const Target& target, const Description& kernel) const {
   return kind == Kind::kGrid ? grid_space(launch, kernel)
@@ -8,15 +30,18 @@ Space Strategy::space(const Variant& launch, const Target& target, const Descrip
 }
 
 std::optional<Variant> Strategy::fitted(Variant finalist, const Variant& launch) const {
-  if (!is_proved()) return finalist;  // its target has one grid only
-  const auto grid = occupancy::regrid(free_axes, launch.grid, launch.block, finalist.block);
+  if (!is_proved() && !finalist.code)
+    return kind == Kind::kRecompiled ? launch : finalist;  // the others' targets have one grid
+  const auto grid = finalist.code ? finalist.code->made_for.new_grid(launch.grid, launch.block)
+                                  : occupancy::regrid(free_axes, launch.grid, launch.block, finalist.block);
   if (!grid) return std::nullopt;
   finalist.grid = *grid;
   return finalist;
 }
 
-StrategyChoice choose_strategies(const Target& target, const Description& kernel, const Verdict& verdict,
-                                 bool tries_unproved) {
+StrategyChoice choose_strategies(const Target& target, const Description& kernel, const KernelFacts& facts,
+                                 bool tries_unproved, const recompile::Compiler& compiler) {
+  const Verdict& verdict = facts.verdict;
   using Kind = Strategy::Kind;
   const Observed& launch = target.costliest;
   if (const std::string repetition = verdict.repetition_in(launch.grid, launch.block); !repetition.empty())
@@ -34,6 +59,7 @@ StrategyChoice choose_strategies(const Target& target, const Description& kernel
   } else {
     choice.remark = "not proved: " + verdict.reason;
   }
+  if (compiler) add_recompiling(choice, target, kernel, facts, compiler);
 
   if (!tries_unproved || !launch.library.empty() || target.grids.size() != 1) return choice;
   if (verdict.is_irreversible || (verdict.has_unknown_code && kernel.module_prints())) {

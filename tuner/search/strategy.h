@@ -1,17 +1,18 @@
 #pragma once
 
 #include "tuner/proof/prover.h"
-#include "tuner/search/local_search.h"
+#include "tuner/search/code_search.h"
 #include "tuner/search/targets.h"
 
 namespace warpwise::tuner {
 
 // One kind of change to a target's launches, and what its trials have shown so far.
 struct Strategy {
-  enum class Kind : uint8_t { kProvedBlock, kBlock, kGrid, kCarveOut };
+  enum class Kind : uint8_t { kProvedBlock, kRecompiled, kBlock, kGrid, kCarveOut };
 
   Kind kind;
   occupancy::FreeAxes free_axes;
+  std::shared_ptr<CodeSearch> code_search;  // of a recompiled one
   bool is_searched = false;
   bool is_abandoned = false;
   Variant original;         // of the launch that was searched, which the finalists' grids are for
@@ -24,12 +25,21 @@ struct Strategy {
   [[nodiscard]] std::optional<Variant> fitted(Variant finalist, const Variant& launch) const;
 };
 
+// What is known of a kernel from its PTX.
+struct KernelFacts {
+  Verdict verdict;
+  std::shared_ptr<const Recompilable> recompilable;
+  std::string why_not_recompilable;  // may be empty too, where the verdict says why there is no PTX
+};
+
 struct StrategyChoice {
   std::vector<Strategy> strategies;  // which can be none
   std::string remark;                // why no proved one is among them
   bool is_finding = false;           // the remark is about a likely bug in the program
+  std::string why_not_recompiled;
 };
-StrategyChoice choose_strategies(const Target& target, const Description& kernel, const Verdict& verdict,
-                                 bool tries_unproved);
+// With no compiler, nothing is recompiled.
+StrategyChoice choose_strategies(const Target& target, const Description& kernel, const KernelFacts& facts,
+                                 bool tries_unproved, const recompile::Compiler& compiler);
 
 }  // namespace warpwise::tuner

@@ -44,11 +44,14 @@ Answer run_variant(const Variant& variant, const TargetSearch::Attempt& attempt)
 
 }  // namespace
 
-void TargetSearch::prepare(Description kernel, StrategyChoice choice) {
+void TargetSearch::prepare(Description kernel, std::shared_ptr<const Recompilable> code,
+                           StrategyChoice choice) {
+  code_ = std::move(code);
+  why_not_recompiled_ = std::move(choice.why_not_recompiled);
   kernel.clear_ptx();
   kernel_ = std::move(kernel);
   strategies_ = std::move(choice.strategies);
-  remark_ = std::move(choice.remark);
+  remark_ = why_not_proved_ = std::move(choice.remark);
   has_finding_ = choice.is_finding;
   is_open_ = has_strategy_left();
 }
@@ -70,7 +73,9 @@ void TargetSearch::abandon_all(const std::string& why) {
 
 // Saves the launch's state and times the original. Returns whether trials can follow.
 bool TargetSearch::begin(Attempt& attempt) {
-  const Answer begun = attempt.runner.begin(attempt.drain_time, 4 * attempt.drain_time + 1min);
+  const auto outputs =
+      code_ ? pure_outputs(code_->code, code_->accesses, attempt.launch) : std::vector<formats::Extent>();
+  const Answer begun = attempt.runner.begin(attempt.drain_time, outputs, 4 * attempt.drain_time + 1min);
   if (begun.status() == Answer::NOT_THIS_LAUNCH) {
     if (schedule.checks() == 0 && !std::exchange(is_remark_provisional_, true)) remark_ = begun.why();
     schedule.note_unusable();
@@ -97,15 +102,25 @@ void TargetSearch::try_launch(Attempt attempt) {
   if (!begin(attempt)) return;
   // An early launch can have next to nothing to do, and then says little about the rest.
   if (!log_ || (attempt.original_ns > 2 * searched_ns_ && Clock::now() < attempt.deadline)) {
-    for (Strategy& strategy : strategies_) strategy.is_searched = false;
+    for (Strategy& strategy : strategies_) {
+      strategy.is_searched = false;
+      if (strategy.code_search) strategy.code_search->forget_times();
+    }
     log_ = start_log(attempt.launch);
     log_trial(*log_, {attempt.launch.original, attempt.original_ns}, attempt.launch, *kernel_);
     searched_ns_ = attempt.original_ns;
     schedule.forget_checks();
   }
-  if (std::exchange(is_remark_provisional_, false)) remark_.clear();
+  if (std::exchange(is_remark_provisional_, false)) remark_ = why_not_proved_;
   for (Strategy& strategy : strategies_) {
-    if (!strategy.is_searched && !strategy.is_abandoned) search(strategy, attempt);
+    if (!strategy.is_searched && !strategy.is_abandoned) {
+      strategy.finalists.clear();
+      strategy.code_search ? search_code(strategy, attempt) : search(strategy, attempt);
+      if (!strategy.finalists.empty()) strategy.finalists[attempt.launch.original] = 0;
+      strategy.is_searched = true;
+      strategy.original = attempt.launch.original;
+      strategy.grids.clear();
+    }
     check_finalists(strategy, attempt);
   }
   schedule.note_checked();
@@ -125,12 +140,18 @@ void TargetSearch::search(Strategy& strategy, const Attempt& attempt) {
     if (strategy.is_abandoned || Clock::now() >= attempt.deadline) return Effort::kStop;
     return Clock::now() - start < kExploringTime ? Effort::kExplore : Effort::kClimb;
   });
-  strategy.is_searched = true;
-  strategy.original = original;
-  strategy.grids.clear();
-  strategy.finalists.clear();
   for (const Variant& finalist : finalists_of(timings, original)) strategy.finalists[finalist] = 0;
-  if (!strategy.finalists.empty()) strategy.finalists[original] = 0;
+}
+
+void TargetSearch::search_code(Strategy& strategy, const Attempt& attempt) {
+  CodeSearch::Trials trials{attempt.launch, attempt.original_ns, nullptr, attempt.deadline,
+                            attempt.before_trial};
+  trials.measure = [&](const Variant& variant) {
+    const auto duration_ns = measure(strategy, variant, attempt);
+    if (strategy.is_abandoned) trials.deadline = {};
+    return duration_ns;
+  };
+  for (const Variant& finalist : strategy.code_search->search(trials)) strategy.finalists[finalist] = 0;
 }
 
 // The best of many single timings is partly luck, so the finalists are timed again, alternating with the
@@ -154,10 +175,14 @@ void TargetSearch::check_finalists(Strategy& strategy, const Attempt& attempt) {
 
 std::optional<uint64_t> TargetSearch::measure(Strategy& strategy, const Variant& variant,
                                               const Attempt& attempt) {
-  if (hung_.contains(variant)) return std::nullopt;
+  if (hung_.contains(variant) || strategy.is_abandoned) return std::nullopt;
   const Answer answer = run_variant(variant, attempt);
   if (answer.status() == Answer::DONE) return median_of(answer.durations_ns());
-  if (answer.status() == Answer::REFUSED) {
+  // Under a plan, the original would run.
+  if (answer.status() == Answer::CONDITION_FAILS) return attempt.original_ns;
+  if (variant.code) {
+    note_code_failure(strategy, variant, answer);
+  } else if (answer.status() == Answer::REFUSED) {
     log_trial(*log_, {.variant = variant, .failure = "refused"}, attempt.launch, *kernel_);
   } else {
     note_failure(strategy, variant, answer, attempt);
@@ -195,15 +220,64 @@ void TargetSearch::note_failure(Strategy& strategy, const Variant& variant, cons
   if (!differs) throw ProcessLost{what};
 }
 
+void TargetSearch::note_code_failure(Strategy& strategy, const Variant& variant, const Answer& answer) {
+  constexpr uint32_t kMaxLosses = 2;
+  if (answer.status() == Answer::REFUSED) {
+    why_not_recompiled_ =
+        "the driver refused some of the new code" + (answer.why().empty() ? "" : " (" + answer.why() + ")");
+  } else if (answer.status() != Answer::DIFFERS) {
+    why_not_recompiled_ =
+        "recompiled, it " + (answer.status() == Answer::HUNG ? "hung" : "faulted (" + answer.why() + ")");
+    hung_.insert(variant);
+    strategy.is_abandoned = ++code_losses_ == kMaxLosses;
+    is_open_ = has_strategy_left();
+    throw ProcessLost{why_not_recompiled_};
+  } else if (variant.code->may_round_differently) {
+    ++code_mismatches_;
+  } else {
+    // Its result depends on something that its code does not say, so no variant can be trusted on other data.
+    has_finding_ = true;
+    abandon_all(
+        "recompiled, it gives another result. It most likely has a data race, or reads memory that it has "
+        "not written or that is out of bounds");
+  }
+}
+
+size_t TargetSearch::variants_run() const {
+  size_t count = 0;
+  for (const Strategy& strategy : strategies_)
+    count += strategy.code_search ? strategy.code_search->variants_run() : 0;
+  return count;
+}
+
+std::string TargetSearch::code_remark() const {
+  const auto strategy = std::ranges::find(strategies_, Strategy::Kind::kRecompiled, &Strategy::kind);
+  if (strategy == strategies_.end())
+    return why_not_recompiled_.empty() ? "" : "It is not recompiled: " + why_not_recompiled_;
+  const std::string& error = strategy->code_search->compile_error();
+  if (variants_run() == 0) return error.empty() ? "" : "Its translation did not compile: " + error;
+  std::string text = fmt::format("None of {} recompiled variants is clearly faster", variants_run());
+  if (code_mismatches_ > 0)
+    text += fmt::format("; {} gave another result, most likely as ptxas fused other multiplies and adds",
+                        code_mismatches_);
+  return why_not_recompiled_.empty() ? text : text + "; " + why_not_recompiled_;
+}
+
 std::vector<formats::Rule> TargetSearch::rules() const {
   return kernel_ ? rules_from(strategies_, target_, kernel_->code()) : std::vector<formats::Rule>();
 }
 
 std::string TargetSearch::remark() const {
-  if (!remark_.empty() || !rules().empty()) return remark_;
-  if (schedule.checks() == 0)
-    return "the search did not meet a launch of it that could be tried, as in a graph that is updated";
-  return fmt::format("none of {} shapes is clearly faster", shapes_tried());
+  if (has_finding_ || !rules().empty()) return remark_;
+  std::string text = remark_;
+  if (schedule.checks() == 0 && is_open_ && !is_remark_provisional_) {
+    text = "the search did not meet a launch of it that could be tried, as in a nested graph";
+  } else if (text.empty()) {
+    text = shapes_tried() == 0 ? "no other shape was tried"
+                               : fmt::format("none of {} shapes is clearly faster", shapes_tried());
+  }
+  const std::string of_code = code_remark();
+  return of_code.empty() ? text : text + ". " + of_code;
 }
 
 }  // namespace warpwise::tuner

@@ -27,7 +27,7 @@ class TargetSearch {
   [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] bool is_prepared() const { return kernel_.has_value(); }
 
-  void prepare(Description kernel, StrategyChoice choice);
+  void prepare(Description kernel, std::shared_ptr<const Recompilable> code, StrategyChoice choice);
   void close(const std::string& why);
   // Only while it is open and prepared. Throws ProcessLost.
   void try_launch(Attempt attempt);
@@ -36,6 +36,7 @@ class TargetSearch {
   [[nodiscard]] std::vector<formats::Rule> rules() const;
   [[nodiscard]] const std::optional<formats::Search>& log() const { return log_; }
   [[nodiscard]] size_t shapes_tried() const { return log_ ? log_->trials.size() - 1 : 0; }
+  [[nodiscard]] size_t variants_run() const;  // that were recompiled
   // Why there is no rule, or what else the kernel's author should know. It may be empty if there is a rule.
   [[nodiscard]] std::string remark() const;
   [[nodiscard]] bool has_finding() const { return has_finding_; }
@@ -49,15 +50,19 @@ class TargetSearch {
  private:
   bool begin(Attempt& attempt);
   void search(Strategy& strategy, const Attempt& attempt);
+  void search_code(Strategy& strategy, const Attempt& attempt);
   void check_finalists(Strategy& strategy, const Attempt& attempt);
   // These two throw ProcessLost after a fault or a hang.
   std::optional<uint64_t> measure(Strategy& strategy, const Variant& variant, const Attempt& attempt);
   void note_failure(Strategy& strategy, const Variant& variant, const Answer& answer, const Attempt& attempt);
+  void note_code_failure(Strategy& strategy, const Variant& variant, const Answer& answer);
+  [[nodiscard]] std::string code_remark() const;
   void abandon_all(const std::string& why);
   [[nodiscard]] bool has_strategy_left() const;
 
   Target target_;
   std::optional<Description> kernel_;
+  std::shared_ptr<const Recompilable> code_;  // null if it has no PTX that translates
   std::vector<Strategy> strategies_;
   std::set<Variant> hung_;
   std::optional<formats::Search> log_;
@@ -67,6 +72,10 @@ class TargetSearch {
   bool has_finding_ = false;
   bool is_remark_provisional_ = false;  // it says why no launch so far could be tried
   std::string remark_;
+  std::string why_not_proved_;
+  std::string why_not_recompiled_;
+  uint32_t code_losses_ = 0;  // of processes
+  uint32_t code_mismatches_ = 0;
 };
 
 }  // namespace warpwise::tuner

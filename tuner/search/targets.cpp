@@ -54,6 +54,13 @@ std::vector<Target> choose_targets(const Profile& profile) {
   }
   std::ranges::stable_sort(targets, std::greater(), &Target::total_ns);
   targets.resize(std::min(targets.size(), kMaxTargets));
+  for (Target& target : targets) {
+    std::ranges::copy_if(profile.samples, std::back_inserter(target.samples),
+                         [&](const ArgumentSample& sample) {
+                           return target.covers(sample.kernel, target.costliest.gpu,
+                                                sample.grid.value_or(target.costliest.grid), sample.block);
+                         });
+  }
   return targets;
 }
 

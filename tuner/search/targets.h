@@ -12,6 +12,7 @@ struct Target {
   uint64_t launches = 0;
   uint64_t total_ns = 0;
   bool has_other_streams = false;
+  std::vector<ArgumentSample> samples;
 
   [[nodiscard]] bool covers(const std::string& kernel, const std::string& gpu, Dim3 grid, Dim3 block) const;
 };

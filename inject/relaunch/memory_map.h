@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "inject/core/memory_range.h"
+#include "inject/relaunch/arguments.h"
 
 namespace warpwise::inject {
 
@@ -23,6 +24,7 @@ struct ReachableMemory {
 
   // A pointer just past the end of savable memory counts as inside.
   [[nodiscard]] bool can_save(uint64_t address) const;
+  [[nodiscard]] std::vector<MemoryRange> savable_parts(std::span<const MemoryRange> ranges) const;
   // What kind of unsavable memory the address is in. Null if none.
   [[nodiscard]] const char* unsavable_at(uint64_t address) const;
 };
@@ -32,11 +34,14 @@ class MemoryMap {
  public:
   enum class Kind : uint8_t { kAllocated, kVariable, kMapped, kHost, kOfGraph };
 
-  void add(MemoryRange range, Kind kind);
+  // `handle` is that of the physical memory behind a mapping.
+  void add(MemoryRange range, Kind kind, uint64_t handle = 0);
   // Whatever starts in the range, but for a graph's memory, which its next launch brings back.
   void remove(MemoryRange range);
   // Their module or context is going.
   void forget_variables();
+  // Some context has gone, with its allocations.
+  void forget_allocations();
   // From now on something unseen may read or write the process's memory.
   void add_hazard(const char* what);
 
@@ -44,6 +49,10 @@ class MemoryMap {
   const char* hazard();
   // For the current context.
   ReachableMemory reachable_memory();
+  // What a kernel can reach through a pointer. Empty if that is unknown, or other addresses may lead to it
+  // too.
+  std::optional<formats::Extent> allocation_at(uint64_t address);
+  bool conditions_hold(const formats::Specialisation& made_for, const Arguments& arguments);
 
  private:
   struct Region {
@@ -51,11 +60,16 @@ class MemoryMap {
     Kind kind;
     CUcontext context;
     uint64_t buffer_id;  // 0 if the driver has none
+    uint64_t handle;
   };
+
+  [[nodiscard]] std::optional<formats::Extent> locked_allocation_at(uint64_t address) const;
 
   std::mutex mutex_;
   std::map<uint64_t, Region> regions_;
   const char* hazard_ = nullptr;
+  std::set<uint64_t> mapped_handles_;
+  bool has_double_mapping_ = false;
 };
 
 // Whether the driver knows this address.

@@ -1,4 +1,4 @@
-#include "inject/replay/memory_map.h"
+#include "inject/relaunch/memory_map.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -54,6 +54,18 @@ bool ReachableMemory::can_save(uint64_t address) const {
   return range != nullptr && address <= range->end();
 }
 
+std::vector<MemoryRange> ReachableMemory::savable_parts(std::span<const MemoryRange> ranges) const {
+  std::vector<MemoryRange> parts;
+  for (const MemoryRange& range : ranges) {
+    for (const MemoryRange& known : savable) {
+      const uint64_t first = std::max(range.address, known.address);
+      const uint64_t end = std::min(range.end(), known.end());
+      if (first < end) parts.push_back({first, end - first});
+    }
+  }
+  return parts;
+}
+
 const char* ReachableMemory::unsavable_at(uint64_t address) const {
   const Unsavable* range = last_from(unsavable, address);
   return range != nullptr && address <= range->end() ? range->what : nullptr;
@@ -63,12 +75,13 @@ bool is_cuda_address(uint64_t address) {
   return attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != 0;
 }
 
-void MemoryMap::add(MemoryRange range, Kind kind) {
+void MemoryMap::add(MemoryRange range, Kind kind, uint64_t handle) {
   if (range.address == 0 || range.bytes == 0) return;
   const uint64_t buffer_id =
       kind == Kind::kOfGraph ? 0 : attribute_of(range.address, CU_POINTER_ATTRIBUTE_BUFFER_ID);
-  const Region region{range.bytes, kind, current_context(), buffer_id};
+  const Region region{range.bytes, kind, current_context(), buffer_id, handle};
   const std::lock_guard lock(mutex_);
+  if (kind == Kind::kMapped && !mapped_handles_.insert(handle).second) has_double_mapping_ = true;
   // What overlaps it went with its context.
   auto first = regions_.lower_bound(range.address);
   if (first != regions_.begin() && std::prev(first)->first + std::prev(first)->second.bytes > range.address)
@@ -80,8 +93,46 @@ void MemoryMap::add(MemoryRange range, Kind kind) {
 void MemoryMap::remove(MemoryRange range) {
   const std::lock_guard lock(mutex_);
   for (auto region = regions_.lower_bound(range.address);
-       region != regions_.end() && region->first < range.end();)
+       region != regions_.end() && region->first < range.end();) {
+    if (region->second.kind == Kind::kMapped) mapped_handles_.erase(region->second.handle);
     region = region->second.kind == Kind::kOfGraph ? std::next(region) : regions_.erase(region);
+  }
+}
+
+void MemoryMap::forget_allocations() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(regions_, [](const auto& entry) { return entry.second.kind != Kind::kMapped; });
+}
+
+std::optional<formats::Extent> MemoryMap::locked_allocation_at(uint64_t address) const {
+  // The pointer of an array that is counted from 1 lies just before its own memory.
+  constexpr uint64_t kLongestLead = 4096;
+  auto next = regions_.upper_bound(address);
+  if (next == regions_.begin()) return std::nullopt;
+  const auto& [first, region] = *std::prev(next);
+  if (address - first >= region.bytes) return std::nullopt;
+  // An array can span several mappings.
+  if (region.kind == Kind::kMapped && !has_double_mapping_ && hazard_ == nullptr)
+    return formats::Extent{0, UINT64_MAX};
+  if (region.kind != Kind::kAllocated) return std::nullopt;
+  formats::Extent extent{first, first + region.bytes};
+  for (; address != first && next != regions_.end() && next->first - address <= kLongestLead; ++next)
+    extent.end = next->first + next->second.bytes;
+  return extent;
+}
+
+std::optional<formats::Extent> MemoryMap::allocation_at(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  return locked_allocation_at(address);
+}
+
+bool MemoryMap::conditions_hold(const formats::Specialisation& made_for, const Arguments& arguments) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!made_for.pointers.empty()) lock.lock();
+  return arguments.are_given() &&
+         formats::conditions_hold(
+             made_for, [&](formats::ArgumentPlace place) { return arguments.value_at(place); },
+             [&](uint64_t address) { return locked_allocation_at(address); });
 }
 
 void MemoryMap::forget_variables() {

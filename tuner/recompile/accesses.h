@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tuner/recompile/kernel_code.h"
+
+namespace warpwise::tuner::recompile {
+
+// What a kernel does with its arguments and with global memory.
+struct Accesses {
+  struct Use {
+    bool is_read = false;
+    bool is_written = false;
+    bool is_surely_pointer = false;  // and not an offset that is added to one
+  };
+
+  std::map<ArgumentPlace, Use> addresses;  // each argument from which an address is made
+  std::set<ArgumentPlace> values;  // each that is loaded, but for the handles of textures and surfaces
+  bool reads_unknown = false;      // through a pointer of unknown origin, such as one that was loaded
+  bool writes_unknown = false;
+  // It has a barrier, a warp-level operation, a fence, an atomic or a volatile access, so that one thread may
+  // read what another has written.
+  bool synchronises = false;
+  bool may_await_blocks = false;  // so that it matters how many are resident
+  bool exits_in_callee = false;
+
+  // Whether __restrict__ is true of a pointer that overlaps no other.
+  [[nodiscard]] bool may_restrict(const Use& use) const {
+    return !writes_unknown && (!use.is_written || (!synchronises && !reads_unknown));
+  }
+};
+
+Accesses find_accesses(const KernelCode& code);
+
+// The address of a load, a store or an atomic that may be in global memory. Null for anything else.
+const ptx::Operand* global_address_in(const ptx::Instruction& instruction);
+
+}  // namespace warpwise::tuner::recompile

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "tuner/recompile/compiler.h"
+#include "tuner/search/code_space.h"
+#include "tuner/search/local_search.h"
+
+namespace warpwise::tuner {
+
+// A kernel that has been found to translate.
+struct Recompilable {
+  // Throws Untranslatable or InputError.
+  Recompilable(std::shared_ptr<const ptx::Module> whole, const ptx::Function& kernel);
+
+  const std::shared_ptr<const ptx::Module> module;
+  const recompile::KernelCode code;
+  const recompile::Accesses accesses;
+};
+
+// Finds the fastest code for one target that assumes no more than pays. It keeps what it has compiled and
+// timed, so that it can go on in a fresh run after a fault.
+class CodeSearch {
+ public:
+  struct Facts {
+    Description kernel;
+    std::vector<ArgumentSample> samples;
+    bool has_one_grid = false;
+    bool works_alone = false;
+  };
+  struct Trials {
+    const OfferedLaunch& launch;
+    uint64_t original_ns;
+    Measure measure;
+    Clock::time_point deadline;
+    std::function<void()> meanwhile;
+  };
+
+  CodeSearch(std::shared_ptr<const Recompilable> kernel, Facts facts, recompile::Compiler compiler)
+      : kernel_(std::move(kernel)), facts_(std::move(facts)), compiler_(std::move(compiler)) {}
+
+  // Returns the fastest variant and, if that needs constants, the fastest that needs none. It lets out what
+  // `measure` throws, and never tries that variant again.
+  std::vector<Variant> search(const Trials& trials);
+  // For a search at another launch.
+  void forget_times();
+
+  [[nodiscard]] size_t variants_run() const;
+  // Of the first that did not compile, or empty.
+  [[nodiscard]] const std::string& compile_error() const { return compile_error_; }
+
+ private:
+  struct Entry {
+    Variant variant;
+    std::optional<uint64_t> duration_ns;
+    bool has_run = false;
+  };
+  using Entries = std::map<Specialisation, Entry>;
+  using Tried = const Entries::value_type*;  // null if it cannot run
+
+  // What may be compiled of a wish, for this launch.
+  [[nodiscard]] std::optional<Specialisation> made_valid(Specialisation wish,
+                                                         const OfferedLaunch& launch) const;
+  void compile(const std::vector<Specialisation>& batch, const Trials& trials);
+  std::vector<Tried> try_all(const std::vector<Specialisation>& wishes, const Trials& trials);
+  template <typename Filter>
+  [[nodiscard]] Tried fastest(Filter filter) const;
+  void explore(const Trials& trials);
+  void explore_remappings(Specialisation centre, const Trials& trials);
+  Tried simplified(Tried winner, const Trials& trials);
+  Tried without_harmless(Tried winner, const std::vector<Removal>& removals, double limit_ns,
+                         const Trials& trials);
+
+  std::shared_ptr<const Recompilable> kernel_;
+  Facts facts_;
+  recompile::Compiler compiler_;
+  Entries entries_;
+  std::string compile_error_;
+};
+
+}  // namespace warpwise::tuner
