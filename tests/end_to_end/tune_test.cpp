@@ -1,17 +1,10 @@
-#include "formats/plan.h"
-#include "tests/support/command.h"
+#include "tests/end_to_end/simulated_gpu.h"
 
 namespace warpwise::tests {
 namespace {
 
-class Tune : public Command {
+class Tune : public SimulatedGpu {
  protected:
-  Outcome simulated(const std::string& command) {
-    return shell("export PATH=" BUILD_FOLDER "/simulated_gpu:$PATH LD_LIBRARY_PATH=" BUILD_FOLDER
-                 "/simulated_gpu:$LD_LIBRARY_PATH\n" +
-                 command);
-  }
-
   // Returns tune's messages on one line. Every run that ends must print what the program prints alone.
   std::string tune(const std::string& words, const std::string& options = "",
                    const std::string& variables = "") {
@@ -31,8 +24,6 @@ class Tune : public Command {
     EXPECT_EQ(applied.out, simulated("simulated_app " + words).out) << words;
     return applied.err;
   }
-
-  formats::Plan plan() { return formats::read_plan(path_of("p.toml")); }
 };
 
 TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
@@ -59,7 +50,7 @@ TEST_F(Tune, FindsTheCodeOfALibrarysKernelInAStreamAndInAGraph) {
 
 TEST_F(Tune, PrintsAnApplyLineThatAShellCanRun) {
   const Outcome applied = simulated(R"(set -e
-      warpwise tune --runs 2 -o "bob's plan" -- sh -c 'true && simulated_app' >outputs 2>messages
+      warpwise tune --no-recompile --runs 2 -o "bob's plan" -- sh -c 'true && simulated_app' >outputs 2>messages
       sed -n 's/.*to use it: //p' messages | sh)");
   EXPECT_EQ(applied.err, "warpwise: 6 launches changed, 0 skipped\n");
 }
@@ -74,7 +65,7 @@ TEST_F(Tune, ARuleCoversOnlyItsCodeItsGpuAndSizesNearThoseTimed) {
   EXPECT_THAT(apply("cooperative"), HasSubstr("6 skipped: 6 with clusters, cooperation"));
   output_of("echo 'carve_out_percent = 50' >line; sed -i '/^new_block/r line' p.toml");
   EXPECT_THAT(simulated("FAKE_FAILS=cuLaunchKernelEx warpwise apply p.toml -- simulated_app").err,
-              HasSubstr("6 whose new shape the driver refused"));
+              HasSubstr("6 whose new shape or code the driver refused"));
   output_of("sed -i s/H100/H200/ p.toml");
   EXPECT_THAT(apply(""), HasSubstr("6 skipped: 6 on another GPU model"));
 }
@@ -128,7 +119,7 @@ TEST_F(Tune, NeverWritesToAGraphNodeWhoseArgumentsTheProgramHolds) {
 }
 
 TEST_F(Tune, LeavesWholeAGraphThatTheDeviceCanLaunch) {
-  EXPECT_THAT(tune("graph device"), HasSubstr("Nothing to gain."));
+  EXPECT_THAT(tune("graph device"), HasSubstr("Nothing could be tried."));
   EXPECT_THAT(plan().rules, testing::IsEmpty());
 }
 
@@ -159,7 +150,8 @@ TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {
            {"shared", "shares GPU memory"},
            {"managed thread", "managed memory, which the program's other threads"}}) {
     const std::string messages = tune(words);
-    EXPECT_THAT(messages, HasSubstr("Nothing to gain."));
+    const bool has_trials = words == "good" || words == "mirage" || words == "racy";
+    EXPECT_THAT(messages, HasSubstr(has_trials ? "Nothing to gain." : "Nothing could be tried."));
     EXPECT_THAT(messages, HasSubstr(reason));
     EXPECT_THAT(plan().rules, testing::IsEmpty()) << words;
   }
@@ -179,7 +171,7 @@ TEST_F(Tune, AnUnprovedWinnerIsWrittenDisabledAndCoversOnlyWhatWasChecked) {
 
 TEST_F(Tune, ATrialThatFaultsOrHangsIsRememberedAndTheSearchGoesOn) {
   for (const auto& [words, failure] : {std::pair("fault", "faulted"), {"hang", "hung"}}) {
-    EXPECT_THAT(tune(words, "--unproved"), HasSubstr("run 3: trying other shapes"));
+    EXPECT_THAT(tune(words, "--unproved"), HasSubstr("run 3: trying variants"));
     EXPECT_THAT(plan().rules, testing::IsEmpty());
     EXPECT_EQ(output_of("grep -c 'failure = \"" + std::string(failure) + "' p.toml"), "1\n");
   }
@@ -189,7 +181,8 @@ TEST_F(Tune, DropsARuleThatTheUsersCheckOrTheExitStatusRejects) {
   EXPECT_THAT(tune("", "--verify 'test $(wc -l <outputs) -lt 4'"),
               HasSubstr("with the plan the --verify command exits with 1"));
   EXPECT_THAT(plan().rules, testing::IsEmpty());
-  EXPECT_THAT(simulated("warpwise tune -o p.toml -- sh -c 'simulated_app; test -z \"$WARPWISE_PLAN\"' 2>&1 | "
+  EXPECT_THAT(simulated("warpwise tune --no-recompile -o p.toml -- sh -c 'simulated_app; test -z "
+                        "\"$WARPWISE_PLAN\"' 2>&1 | "
                         "tr -s ' \\n' ' '")
                   .out,
               HasSubstr("with the plan the program exits with 1"));
@@ -215,7 +208,7 @@ TEST_F(Tune, ASignalStopsItAtAnyStageAndTheOldPlanStays) {
   write("app",
         "trap '' TERM; echo >>runs; if [ $(wc -l <runs) = $1 ]; then kill $PPID; fi; exec simulated_app");
   for (const std::string run : {"1", "2", "3"}) {
-    const Outcome outcome = simulated("rm -f runs; warpwise tune -o p.toml -- sh app " + run);
+    const Outcome outcome = simulated("rm -f runs; warpwise tune --no-recompile -o p.toml -- sh app " + run);
     EXPECT_EQ(outcome.status, 143) << outcome.err;
     EXPECT_EQ(output_of("wc -l <runs"), run + "\n");
     EXPECT_EQ(read("p.toml"), "format = 1");
@@ -243,7 +236,7 @@ TEST_F(Tune, KnowsAPointerJustPastPinnedMemory) {
 
 TEST_F(Tune, GivesEachRunTheSameInputFile) {
   write("in", "word\n");
-  const Outcome outcome = simulated("warpwise tune -- sh -c 'read w && simulated_app' <in");
+  const Outcome outcome = simulated("warpwise tune --no-recompile -- sh -c 'read w && simulated_app' <in");
   EXPECT_THAT(outcome.err, HasSubstr("(4.00x)"));
   EXPECT_EQ(formats::read_plan(path_of("sh.plan.toml")).rules.size(), 1);
 }

@@ -1,4 +1,4 @@
-"""tune and apply on a real GPU."""
+"""Tuning shapes, and applying them, on a real GPU."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +8,6 @@ from tests.gpu.harness import (
     HERE,
     KEPT,
     WARPWISE,
-    Command,
-    GpuTest,
     example,
     execute,
     needs,
@@ -17,26 +15,16 @@ from tests.gpu.harness import (
     record,
     workload,
 )
-from tests.gpu.tuner import Tuning, compiled, tune
+from tests.gpu.tuner import TuningTest, compiled, tune
 
 ARCHITECTURE = str(HERE / "tuning/architecture.cu")
 
 
-class TuningTest(GpuTest):
-    def tuned(self, name: str, command: Command, *options: str) -> Tuning:
-        """Every run under tune must print what the program prints alone."""
-        tuning = tune(name, command, "--runs", "2", *options)
-        plain = plain_output(command)
-        self.assertEqual(tuning.outputs, plain * max(len(tuning.outputs) // len(plain), 2), tuning.messages)
-        return tuning
-
-    def applied(self, tuning: Tuning, command: Command) -> str:
-        done = execute(WARPWISE, "apply", tuning.path, "--", *command)
-        self.assertEqual(done.stdout, plain_output(command))
-        return done.stderr
+class ShapesTest(TuningTest):
+    options = ("--no-recompile",)
 
 
-class Memories(TuningTest):
+class Memories(ShapesTest):
     def test_every_kind_of_memory_is_put_back_and_graphs_are_reshaped(self) -> None:
         command = example("memories", "savable")
         tuning = self.tuned("savable", command)
@@ -71,14 +59,14 @@ class Memories(TuningTest):
                 )
 
 
-class Fooling(TuningTest):
+class Fooling(ShapesTest):
     def test_no_kernel_that_is_written_to_fool_it_gets_a_rule(self) -> None:
         tuning = self.tuned("fooling", example("fooling"))
         self.assertEqual(tuning.plan.get("rule", []), [], tuning.messages)
         self.assertIn("2 threads repeat each other's work", tuning.messages)
 
     def test_unproved_trials_survive_faults_and_enable_nothing(self) -> None:
-        tuning = tune("unproved", example("fooling"), "--unproved", "--runs", "2")
+        tuning = tune("unproved", example("fooling"), "--unproved", "--no-recompile", "--runs", "2")
         self.assertRegex(tuning.messages, "ended that run: as [^:]* it faulted .* it hung")
         self.assertEqual([rule for rule in tuning.plan.get("rule", []) if rule["enabled"]], [])
         self.assertIn("rare_branch", tuning.rules("checked"))
@@ -155,7 +143,7 @@ class Fooling(TuningTest):
         self.assertGreater(min(proved, differing), 60)
 
 
-class Frameworks(TuningTest):
+class Frameworks(ShapesTest):
     @needs("torch")
     def test_training_ends_with_the_same_loss(self) -> None:
         library = compiled("rows", ARCHITECTURE, "-shared", "-Xcompiler=-fPIC")

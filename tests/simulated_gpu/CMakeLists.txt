@@ -6,6 +6,8 @@ add_fake_library(simulated_driver libcuda.so.1
   ${fake}/driver_libraries.cpp)
 add_fake_program(simulated_app app.cpp)
 target_link_libraries(simulated_app PRIVATE simulated_driver)
+add_fake_program(scaling_app scaling_app.cpp)
+target_link_libraries(scaling_app PRIVATE simulated_driver)
 
-add_custom_target(simulated_gpu DEPENDS simulated_app)
+add_custom_target(simulated_gpu DEPENDS scaling_app simulated_app)
 

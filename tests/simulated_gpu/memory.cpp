@@ -56,6 +56,12 @@ CUresult cuMemFree(CUdeviceptr address) {
   return fake::outcome(__func__);
 }
 
+// The program brings the memory.
+CUresult cuMemMap(CUdeviceptr /*address*/, size_t /*bytes*/, size_t /*offset*/,
+                  CUmemGenericAllocationHandle /*handle*/, unsigned long long /*flags*/) {
+  return fake::outcome(__func__);
+}
+
 CUresult cuMemGetInfo(size_t* free_bytes, size_t* all_bytes) {
   *all_bytes = size_t{1} << 30;
   *free_bytes = fake::is_set("FAKE_FULL") ? 0 : *all_bytes;

@@ -9,6 +9,7 @@
 struct CUmod_st {
   std::map<std::string, CUfunc_st> functions;
   std::map<std::string, CUdeviceptr> variables;
+  bool is_cubin = false;
 };
 
 namespace {
@@ -40,12 +41,23 @@ uint64_t run_on_chunks(const CUDA_KERNEL_NODE_PARAMS& launch) {
 
 }  // namespace
 
+std::vector<size_t>& fake::parameter_sizes() {
+  static std::vector<size_t> sizes{sizeof(CUdeviceptr)};
+  return sizes;
+}
+
+decltype(CUfunc_st::body)& fake::cubin_body() {
+  static decltype(CUfunc_st::body) body;
+  return body;
+}
+
 extern "C" {
 
-CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   static auto* const modules = new std::vector<CUmodule>;
   if (fake::fails(__func__)) return CUDA_ERROR_UNKNOWN;
   *module = modules->emplace_back(new CUmod_st);
+  (*module)->is_cubin = std::strncmp(static_cast<const char*>(image), "\177ELF", 4) == 0;
   return CUDA_SUCCESS;
 }
 
@@ -55,6 +67,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   made.module = module;
   made.attributes = {{CU_FUNC_ATTRIBUTE_PTX_VERSION, 90}, {CU_FUNC_ATTRIBUTE_BINARY_VERSION, 90}};
   if (made.name == "warpwise_chunks") made.body = run_on_chunks;
+  if (module->is_cubin) made.body = fake::cubin_body();
   *function = &made;
   return fake::outcome(__func__);
 }
@@ -74,10 +87,10 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   return fake::outcome(__func__);
 }
 
-// Every kernel of a program has one pointer.
 CUresult cuFuncGetParamInfo(CUfunction /*function*/, size_t index, size_t* offset, size_t* bytes) {
-  *offset = 0;
-  *bytes = sizeof(CUdeviceptr);
-  return index == 0 ? fake::outcome(__func__) : CUDA_ERROR_INVALID_VALUE;
+  if (index >= fake::parameter_sizes().size()) return CUDA_ERROR_INVALID_VALUE;
+  *offset = index * sizeof(CUdeviceptr);
+  *bytes = fake::parameter_sizes()[index];
+  return fake::outcome(__func__);
 }
 }

@@ -1,75 +1,56 @@
 #include "tests/support/ptx_interpreter.h"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "occupancy/reshape.h"
+#include "tests/support/ptx_arithmetic.h"
 
 namespace warpwise::tests {
 namespace {
 
-// Holds any 64-bit number, signed or not, and their sums.
-__extension__ using Whole = __int128;
-__extension__ using Bits = unsigned __int128;
+using interpreted::Type;
+using Kind = ptx::Operand::Kind;
 
-struct Type {
-  int bits = 1;
-  bool is_signed = false;
+// Parameters and local variables lie here, a megabyte apart.
+constexpr uint64_t kOwnMemory = uint64_t{0x5a5a} << 48;
 
-  [[nodiscard]] Whole number_in(uint64_t pattern) const {
-    const Whole range = Whole{1} << bits;
-    const Whole low = pattern % range;
-    return is_signed && low >= range / 2 ? low - range : low;
+struct InterpretedThread {
+  const ThreadPosition& position;
+  InterpretedMemory& global;
+  InterpretedMemory own;
+  std::map<const ptx::Variable*, uint64_t> addresses;
+  std::vector<Write> writes;
+
+  uint64_t address_of(const ptx::Operand& name) {
+    return addresses.emplace(name.symbol.variable, kOwnMemory + (addresses.size() << 20)).first->second;
   }
-  [[nodiscard]] Whole clamped(Whole number) const {
-    const Whole least = is_signed ? -(Whole{1} << (bits - 1)) : 0;
-    return std::clamp(number, least, least + (Whole{1} << bits) - 1);
-  }
+  InterpretedMemory& memory_at(uint64_t address) { return address >> 48 == kOwnMemory >> 48 ? own : global; }
 };
 
-// The destination's comes first.
-std::vector<Type> types_of(const ptx::Instruction& instruction) {
-  std::vector<Type> types;
-  for (const std::string_view modifier : instruction.modifiers) {
-    if (modifier == ".pred") types.emplace_back();
-    if (ptx::is_listed(" 8 16 32 64 ", modifier.substr(2)))
-      types.push_back({std::stoi(std::string(modifier.substr(2))), modifier[1] == 's'});
-  }
-  return types;
+std::span<const ptx::Operand> parts_of(const ptx::Operand& operand) {
+  return operand.kind == Kind::kVector ? std::span(operand.parts) : std::span(&operand, 1);
 }
 
-bool holds(const ptx::Instruction& setp, Whole a, Whole b) {
-  if (setp.has(".eq") || setp.has(".ne")) return (a == b) == setp.has(".eq");
-  if (setp.has(".lt") || setp.has(".ge")) return (a < b) == setp.has(".lt");
-  return (a > b) == setp.has(".gt");
-}
-
-Whole product_of(const ptx::Instruction& instruction, Type type, Whole a, Whole b) {
-  if (instruction.opcode.ends_with("24")) {
-    const Type low{24, type.is_signed};
-    return low.number_in(static_cast<uint64_t>(a)) * low.number_in(static_cast<uint64_t>(b));
-  }
-  const Bits product = static_cast<Bits>(a) * static_cast<Bits>(b);
-  return static_cast<uint64_t>(instruction.has(".hi") ? product >> type.bits : product);
-}
-
-class InterpretedThread {
+class InterpretedCall {
  public:
-  InterpretedThread(const ptx::Body& kernel, const ThreadPosition& position, uint64_t argument)
-      : kernel_(kernel), position_(position), argument_(argument), registers_(kernel.registers) {}
+  InterpretedCall(const ptx::Body& body, InterpretedThread& thread)
+      : body_(body), thread_(thread), registers_(body.registers) {}
 
-  std::vector<Write> run() {
-    for (size_t next = 0; next < kernel_.statements.size(); ++next) {
-      const auto* instruction = std::get_if<ptx::Instruction>(&kernel_.statements[next]);
+  void run() {
+    for (size_t next = 0; next < body_.statements.size(); ++next) {
+      const auto* instruction = std::get_if<ptx::Instruction>(&body_.statements[next]);
       if (instruction == nullptr || (instruction->guard && read(*instruction->guard) == 0)) continue;
       if (instruction->opcode == "ret") break;
       if (instruction->opcode == "bra") {
         next = index_of_label(instruction->operands[0].symbol.number);
+      } else if (instruction->opcode == "call") {
+        call(*instruction);
+      } else if (ptx::is_listed(" ld st red ", instruction->opcode)) {
+        access(*instruction);
       } else {
-        execute(*instruction);
+        compute(*instruction);
       }
     }
-    return writes_;
   }
 
  private:
@@ -78,81 +59,114 @@ class InterpretedThread {
       const auto* label = std::get_if<ptx::Label>(&statement);
       return label != nullptr && label->number == number;
     };
-    return std::ranges::find_if(kernel_.statements, is_it) - kernel_.statements.begin();
+    return std::ranges::find_if(body_.statements, is_it) - body_.statements.begin();
   }
 
-  [[nodiscard]] uint64_t read(const ptx::Operand& operand) const {
-    using Kind = ptx::Operand::Kind;
+  uint64_t read(const ptx::Operand& operand) {
     if (operand.kind == Kind::kInteger) return operand.value;
+    if (operand.kind == Kind::kFloat) return std::stoull(std::string(operand.text.substr(2)), nullptr, 16);
     if (operand.kind == Kind::kAddress) return read(operand.parts[0]);
+    if (operand.kind == Kind::kBinary && operand.text == "+")
+      return read(operand.parts[0]) + read(operand.parts[1]);
     if (operand.kind == Kind::kUnary && operand.text == "!") return read(operand.parts[0]) ^ 1;
     if (operand.is_register()) return registers_[operand.symbol.number];
-    if (operand.symbol.is_in(ptx::Space::kParameter)) return argument_;
-    for (const auto& [name, value] : {std::pair("%tid", position_.thread),
-                                      {"%ntid", position_.block_size},
-                                      {"%ctaid", position_.block},
-                                      {"%nctaid", position_.grid_size}}) {
+    if (operand.symbol.variable != nullptr) return thread_.address_of(operand);
+    const ThreadPosition& position = thread_.position;
+    for (const auto& [name, value] : {std::pair("%tid", position.thread),
+                                      {"%ntid", position.block_size},
+                                      {"%ctaid", position.block},
+                                      {"%nctaid", position.grid_size}}) {
       if (operand.text == name) return value.*occupancy::kAxes.at(operand.component[1] - 'x');
     }
     throw std::logic_error("the interpreter cannot read " + std::string(operand.text));
   }
 
-  void execute(const ptx::Instruction& instruction) {
-    const std::vector<Type> types = types_of(instruction);
-    const std::vector<ptx::Operand>& operands = instruction.operands;
-    if (instruction.opcode == "st" || instruction.opcode == "red") {
-      writes_.push_back({read(operands[0]), static_cast<uint64_t>(types[0].number_in(read(operands[1])))});
-      return;
-    }
-    Type written = instruction.opcode == "setp" ? Type() : types.at(0);
-    if (instruction.has(".wide")) written.bits *= 2;
-    Whole result = result_of(instruction, types.back());
-    if (instruction.has(".sat")) result = written.clamped(result);
-    // A register that is wider than the type is filled with the sign or with zeros.
-    registers_[operands[0].symbol.number] =
-        static_cast<uint64_t>(written.number_in(static_cast<uint64_t>(result)));
+  void write(const ptx::Operand& target, uint64_t value) {
+    if (target.kind != Kind::kSink) registers_[target.symbol.number] = value;
   }
 
-  [[nodiscard]] Whole result_of(const ptx::Instruction& instruction, Type type) const {
-    const auto source = [&](size_t index) -> uint64_t {
-      return index < instruction.operands.size() ? read(instruction.operands[index]) : 0;
+  // The callee's parameters and results are the caller's variables under other names.
+  void call(const ptx::Instruction& instruction) {
+    const ptx::Body callee =
+        ptx::parse_body(*body_.function->unit->definitions.at(instruction.call_target()->text));
+    const auto share = [&](const std::vector<ptx::Operand>& inner, const std::vector<ptx::Operand>& outer) {
+      for (size_t index = 0; index < inner.size(); ++index)
+        thread_.addresses[inner[index].symbol.variable] = read(outer[index]);
     };
-    const std::string_view opcode = instruction.opcode;
-    const Whole a = type.number_in(source(1));
-    const Whole b = type.number_in(source(2));
-    const int shift = static_cast<int>(std::min<uint64_t>(static_cast<uint32_t>(source(2)), 64));
-    if (opcode == "ld") return Whole{source(1) * (instruction.has(".param") ? 1 : 0x9e3779b97f4a7c15)};
-    if (opcode == "mov" || opcode == "cvt") return a;
-    if (opcode == "add") return a + b;
-    if (opcode == "sub") return a - b;
-    if (opcode == "neg") return -a;
-    if (ptx::is_listed(" mul mad mul24 mad24 ", opcode))
-      return product_of(instruction, type, a, b) + source(3);
-    if (opcode == "div") return b == 0 ? -1 : a / b;
-    if (opcode == "min") return std::min(a, b);
-    if (opcode == "and") return a & b;
-    if (opcode == "or") return a | b;
-    if (opcode == "xor") return a ^ b;
-    if (opcode == "not") return ~a;
-    if (opcode == "shl") return static_cast<uint64_t>(static_cast<Bits>(a) << shift);
-    if (opcode == "shr") return a >> shift;
-    if (opcode == "selp") return source(3) != 0 ? a : b;
-    if (opcode != "setp") throw std::logic_error("the interpreter cannot run " + std::string(opcode));
-    const Whole is_true = holds(instruction, a, b) ? 1 : 0;
-    return instruction.has(".and") ? is_true & source(3) : is_true | source(3);
+    share(callee.results, instruction.operands.front().parts);
+    share(callee.parameters, instruction.operands.back().parts);
+    InterpretedCall(callee, thread_).run();
   }
 
-  const ptx::Body& kernel_;
-  ThreadPosition position_;
-  uint64_t argument_;
+  void access(const ptx::Instruction& instruction) {
+    const bool is_load = instruction.opcode == "ld";
+    const Type type = interpreted::types_of(instruction).at(0);
+    uint64_t address = read(instruction.operands[is_load ? 1 : 0]);
+    InterpretedMemory& memory = thread_.memory_at(address);
+    for (const ptx::Operand& element : parts_of(instruction.operands[is_load ? 0 : 1])) {
+      const auto value = static_cast<uint64_t>(
+          type.number_in(is_load ? memory.load(address, type.bits / 8) : read(element)));
+      if (is_load) write(element, value);
+      if (instruction.opcode == "st") memory.store(address, type.bits / 8, value);
+      if (!is_load && &memory == &thread_.global) thread_.writes.push_back({address, value});
+      address += type.bits / 8;
+    }
+  }
+
+  // A vector in a move is the parts of one number, lowest first.
+  void compute(const ptx::Instruction& instruction) {
+    const int bits = interpreted::types_of(instruction).at(0).bits;
+    std::vector<uint64_t> sources;
+    for (const ptx::Operand& source : instruction.sources()) {
+      const std::span<const ptx::Operand> parts = parts_of(source);
+      const Type part{parts.size() == 1 ? 64 : bits / static_cast<int>(parts.size())};
+      uint64_t& value = sources.emplace_back();
+      for (size_t index = 0; index < parts.size(); ++index)
+        value |= static_cast<uint64_t>(part.number_in(read(parts[index]))) << index * part.bits;
+    }
+    const uint64_t result = interpreted::result_of(instruction, sources);
+    const std::span<const ptx::Operand> parts = parts_of(instruction.operands[0]);
+    for (size_t index = 0; index < parts.size(); ++index)
+      write(parts[index], result >> index * bits / parts.size());
+  }
+
+  const ptx::Body& body_;
+  InterpretedThread& thread_;
   std::vector<uint64_t> registers_;
-  std::vector<Write> writes_;
 };
 
 }  // namespace
 
+uint64_t InterpretedMemory::load(uint64_t address, int bytes) {
+  uint64_t value = 0;
+  for (int byte = 0; byte < bytes; ++byte) {
+    const auto known = written.find(*read.insert(address + byte).first);
+    value |= (known == written.end() ? (address + byte) * 0x9e3779b97f4a7c15 >> 56 : known->second)
+             << 8 * byte;
+  }
+  return value;
+}
+
+void InterpretedMemory::store(uint64_t address, int bytes, uint64_t value) {
+  for (int byte = 0; byte < bytes; ++byte) written[address + byte] = static_cast<uint8_t>(value >> 8 * byte);
+}
+
+std::vector<Write> run_thread(const ptx::Body& kernel, const ThreadPosition& position,
+                              const ArgumentValues& arguments, InterpretedMemory& memory) {
+  InterpretedThread thread{position, memory};
+  for (size_t index = 0; index < kernel.parameters.size(); ++index) {
+    uint64_t address = thread.address_of(kernel.parameters[index]);
+    for (const char byte : arguments.at(index)) thread.own.store(address++, 1, byte);
+  }
+  InterpretedCall(kernel, thread).run();
+  return thread.writes;
+}
+
 std::vector<Write> run_thread(const ptx::Body& kernel, const ThreadPosition& position, uint64_t argument) {
-  return InterpretedThread(kernel, position, argument).run();
+  InterpretedMemory memory;
+  return run_thread(kernel, position,
+                    {kernel.parameters.size(), {reinterpret_cast<const char*>(&argument), sizeof argument}},
+                    memory);
 }
 
 }  // namespace warpwise::tests

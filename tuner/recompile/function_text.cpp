@@ -169,6 +169,7 @@ class FunctionWriter {
     std::vector<std::string> values;
     for (size_t index = 0; index < types.size(); ++index)
       values.push_back(fmt::format("*({}*)&{}", types[index], passed(arguments[index]).name));
+    if (prints) values[1] = "*(Printed*)" + values[1];
     const std::string target =
         prints && !results.empty() ? fmt::format("*(int*)&{} = ", passed(results[0]).name) : "";
     return fmt::format("{}{}({});", target, name, fmt::join(values, ", "));

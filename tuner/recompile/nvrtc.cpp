@@ -92,9 +92,8 @@ std::set<uint32_t> Nvrtc::capabilities() const {
 std::optional<Nvrtc> Nvrtc::find(uint32_t capability, uint32_t driver_version,
                                  std::span<const std::string> libraries) {
   for (const std::string& file : nvrtc_candidates(libraries)) {
-    const Nvrtc nvrtc(dlopen(file.c_str(), RTLD_NOW), capability);
-    int major = 0;
-    int minor = 0;
+    Nvrtc nvrtc(dlopen(file.c_str(), RTLD_NOW), capability);
+    auto& [major, minor] = nvrtc.version_;
     if (nvrtc.library_ == nullptr || !nvrtc.call("Version", &major, &minor)) continue;
     if (static_cast<uint32_t>(major) > driver_version / 1000 || !nvrtc.capabilities().contains(capability))
       continue;
@@ -111,8 +110,10 @@ Compiled Nvrtc::compile(const std::string& source, const std::string& architectu
   if (!call("CreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr))
     return {.why_not = "NVRTC did not start"};
   const std::string target = "--gpu-architecture=" + architecture;
-  const char* options[] = {target.c_str(), "--std=c++17", "--disable-warnings"};
-  const bool is_done = call("CompileProgram", program, static_cast<int>(std::size(options)), options);
+  std::vector<const char*> options = {target.c_str(), "--std=c++17", "--disable-warnings"};
+  // Or it starts the driver, to keep each variant in that one's cache.
+  if (version_ >= std::pair(12, 9)) options.push_back("--no-cache");
+  const bool is_done = call("CompileProgram", program, static_cast<int>(options.size()), options.data());
   const std::string output = !is_done ? "ProgramLog" : architecture.starts_with("sm_") ? "CUBIN" : "PTX";
   size_t size = 0;
   call("Get" + output + "Size", program, &size);

@@ -37,6 +37,7 @@ class Nvrtc {
 
   void* library_;
   uint32_t capability_;
+  std::pair<int, int> version_;
 };
 
 }  // namespace warpwise::tuner::recompile

@@ -3,7 +3,7 @@
 namespace warpwise::tuner::recompile {
 
 // What every translation starts with.
-inline constexpr const char* kPrelude = R"(#pragma nv_diag_suppress 111, 177, 186, 514, 549, 550
+inline constexpr const char* kPrelude = R"(#pragma nv_diag_suppress 111, 177, 186, 514, 549, 550, 20039
 using u8 = unsigned char;
 using u16 = unsigned short;
 using u32 = unsigned;
@@ -15,7 +15,14 @@ using s64 = long long;
 template <u64 Size, int Alignment> struct alignas(Alignment) Bytes { char at[Size]; };
 template <class T, int Length> struct alignas(sizeof(T) * Length) Vector { T at[Length]; };
 struct Position { uint3 thread, block_size, block, grid_size; };
-extern "C" __device__ int vprintf(const char*, const char*);
+#ifdef __CUDACC_RTC__
+using Printed = char[1];
+#else
+#include <cstdio>
+using Printed = va_list;
+extern "C" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
+#endif
+extern "C" __device__ int vprintf(const char*, Printed);
 
 #define HELPER static __device__ __forceinline__
 HELPER u32 bits_of(float value) { return __float_as_uint(value); }
