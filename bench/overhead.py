@@ -24,6 +24,7 @@ import time
 from bench.contestant import Contestant, dismiss
 from tests.gpu.harness import (
     BUILD,
+    KEPT,
     LIBRARY,
     SCRATCH,
     WARPWISE,
@@ -35,6 +36,7 @@ from tests.gpu.harness import (
     shape_of,
     workload,
 )
+from tests.gpu.tuner import tune
 
 Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
@@ -63,6 +65,7 @@ def wrapper_of(way: str, number: int) -> Command:
             f"{SCRATCH.name}/{number}",
         ),
         "apply": ("env", f"LD_PRELOAD={LIBRARY}", f"WARPWISE_PLAN={SCRATCH.name}/loop.plan.toml"),
+        "apply, recompiled": ("env", f"LD_PRELOAD={LIBRARY}", f"WARPWISE_PLAN={KEPT}/code.plan.toml"),
     }.get(way, ())
 
 
@@ -148,9 +151,7 @@ def sampling_error(number: int) -> tuple[int, float]:
     )
     direct = {shape_of(kernel) for kernel in light} - {shape_of(k) for k in light if k["graph_launches"]}
     long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
-    exact, sampled = (
-        sum(k["total_ns"] or 0 for k in side if shape_of(k) in long) for side in (full, light)
-    )
+    exact, sampled = (sum(k["total_ns"] or 0 for k in side if shape_of(k) in long) for side in (full, light))
     return len(long), sampled / exact - 1
 
 
@@ -193,8 +194,8 @@ def hooks() -> None:
         raise SystemExit(f"the switch does not work: {seen} steps were recorded")
 
 
-def write_loop_plan() -> None:
-    """No shape of an empty kernel is faster, so this rule is not from tune."""
+def write_loop_plans() -> None:
+    """No shape of an empty kernel is faster, so the proved rule is not from tune."""
     kernel, *_ = json.loads(execute(WARPWISE, "inspect", "--format", "json", *example("launch_loop")).stdout)[
         "kernels"
     ]
@@ -203,13 +204,19 @@ def write_loop_plan() -> None:
     rule += '\npairs = { x = "x" }'
     with open(f"{SCRATCH.name}/loop.plan.toml", "w") as plan:
         print("format = 1\n[[rule]]", rule, "block = 32\nnew_block = 64\ngrids = [2]", sep="\n", file=plan)
-    if "1 launch changed" not in execute(*wrapper_of("apply", 0), *example("launch_loop", "once")).stderr:
-        raise SystemExit("the plan for the loop does not apply")
+    if not tune("code", example("launch_loop", "work"), "--runs", "2").rules("recompiled")["empty"][
+        "pointers"
+    ]:
+        raise SystemExit("the recompiled rule for the loop has no condition")
+    for way in ("apply", "apply, recompiled"):
+        if "1 launch changed" not in execute(*wrapper_of(way, 0), *example("launch_loop", "once")).stderr:
+            raise SystemExit(f"{way}: the plan for the loop does not apply")
 
 
 def launches() -> None:
-    write_loop_plan()
-    ways = installed("plain", "run --light", "apply", "run", "bare CUPTI", "CUPTI with calls", "nsys")
+    write_loop_plans()
+    ways = ["plain", "run --light", "apply", "apply, recompiled", "run", "bare CUPTI", "CUPTI with calls"]
+    ways += installed("nsys")
     for threads, times in race(ways, 5, example("launch_loop"), {"1": 4, "8": 2}, len(CORES)).items():
         show(f"A launch of an empty kernel, from {threads} of the host's threads", scaled(times, 1e3), "µs")
 

@@ -1,4 +1,4 @@
-"""Tunes each program of examples/tuning, and then measures its plan in fresh runs.
+"""Tunes the shapes of each program of examples/tuning, and then measures its plan in fresh runs.
 
 Usage: python3 -m bench.tuning_gains [NAME...]
 """
@@ -20,7 +20,7 @@ def main() -> None:
     speedups, trial_seconds = [], []
     for name in names:
         command = example(name)
-        tuning = tune(name, command)
+        tuning = tune(name, command, "--no-recompile")
         before = record(f"{name}.before", command, "--no-counters")
         after = record(f"{name}.after", command, "--no-counters", "--plan", tuning.path)
         if set(tuning.outputs.splitlines()) != {before.output.strip()} or after.output != before.output:

@@ -62,19 +62,24 @@ class Time(GpuTest):
             with self.subTest(code):
                 slow, fixed = example("slow_runs", code), example("slow_runs", code, "fixed")
                 before, after = (
-                    statistics.median(int(execute(*command).stdout) for _ in range(3)) for command in (slow, fixed)
+                    statistics.median(int(execute(*command).stdout) for _ in range(3))
+                    for command in (slow, fixed)
                 )
                 silent = record(f"{code}.fixed", fixed, "--no-counters").report["findings"]
                 recording = record(code, slow, "--no-counters")
                 bound = self.assert_leads(recording, code, HERE / "programs/slow_runs.cu")["max_saving_ns"]
-                print(f"\n{code}: {before / 1e6:.1f} to {after / 1e6:.1f} ms, bound {bound / 1e6:.1f}", end="")
+                print(
+                    f"\n{code}: {before / 1e6:.1f} to {after / 1e6:.1f} ms, bound {bound / 1e6:.1f}", end=""
+                )
                 self.assertEqual(silent, [])
                 self.assertLessEqual(before - after, NOISE * bound)
                 self.assertGreaterEqual(before - after, bound / 2)
 
     def test_the_time_for_counters_is_blamed_on_nobody(self) -> None:
         program = example("slow_runs", "wait-in-loop", "fixed")
-        plain, measured = record("plain", program, "--no-counters"), record("measured", program, "--repeat", "2")
+        plain, measured = record("plain", program, "--no-counters"), record(
+            "measured", program, "--repeat", "2"
+        )
         self.assertEqual(measured.report["kernels"][0]["achieved_source"], "measured")
         held = [
             time["startup_profiler_ns"] + time["idle_by_cause"].get("profiler", 0) + time["after_profiler_ns"]
@@ -89,7 +94,9 @@ class Time(GpuTest):
     def test_faults_of_a_pytorch_loop_lead_with_their_python_lines(self) -> None:
         for code in sorted(set(CODES) - {"copy-overlap", "load-in-loop"}):
             with self.subTest(code):
-                recording = record(f"torch.{code}", workload("slow_steps", code), "--no-counters", "--capture-range")
+                recording = record(
+                    f"torch.{code}", workload("slow_steps", code), "--no-counters", "--capture-range"
+                )
                 finding = self.assert_leads(recording, code, HERE / "workloads/slow_steps.py")
                 self.assertAlmostEqual(recording.report["steps"]["count"], 60, delta=1)
                 if code == "slow-host":
@@ -104,11 +111,20 @@ class Time(GpuTest):
     @needs("torch")
     def test_backward_launches_belong_to_the_callers_line_and_range(self) -> None:
         recording = record("backward", workload("backward_lines"), "--no-counters", "--capture-range")
-        launches = {line["line"]: line["launches"] for line in report_of(str(recording.trace), "--by", "line")["lines"]}
+        launches = {
+            line["line"]: line["launches"]
+            for line in report_of(str(recording.trace), "--by", "line")["lines"]
+        }
         source = HERE / "workloads/backward_lines.py"
-        found = {mark: launches.get(marked_lines(source, mark)[0]) for mark in ("plain", "own-backward", "first", "second")}
+        found = {
+            mark: launches.get(marked_lines(source, mark)[0])
+            for mark in ("plain", "own-backward", "first", "second")
+        }
         self.assertEqual(found, {"plain": 60, "own-backward": 20, "first": 20, "second": 20})
-        ranges = {entry["name"]: entry["launches"] for entry in report_of(str(recording.trace), "--by", "range")["ranges"]}
+        ranges = {
+            entry["name"]: entry["launches"]
+            for entry in report_of(str(recording.trace), "--by", "range")["ranges"]
+        }
         self.assertEqual(ranges, {"step *": 80, "step */plain": 80, "step */first": 20, "step */second": 20})
         steps = recording.report["steps"]
         self.assertEqual((steps["count"], steps["source"], steps["range"]), (20, "nvtx", "step *"))
@@ -119,9 +135,15 @@ class Time(GpuTest):
         execute(*workload("busy_steps", str(path)))
         events = json.loads(path.read_text())["traceEvents"]
         work = [event for event in events if event.get("cat") in ("kernel", "gpu_memcpy", "gpu_memset")]
-        window = 1000 * (max(event["ts"] + event["dur"] for event in work) - min(event["ts"] for event in work))
+        window = 1000 * (
+            max(event["ts"] + event["dur"] for event in work) - min(event["ts"] for event in work)
+        )
         kernels = covered_ns([event for event in work if event["cat"] == "kernel"])
-        theirs = {"kernel_ns": kernels, "copy_ns": covered_ns(work) - kernels, "idle_ns": window - covered_ns(work)}
+        theirs = {
+            "kernel_ns": kernels,
+            "copy_ns": covered_ns(work) - kernels,
+            "idle_ns": window - covered_ns(work),
+        }
         (ours,) = record("busy", workload("busy_steps"), "--no-counters", "--capture-range").report["time"]
         for name, expected in theirs.items():
             print(f"\n{name}: {ours[name] / 1e6:.1f} ms, and {expected / 1e6:.1f} by torch.profiler", end="")

@@ -33,7 +33,7 @@ class RandomRowKernel {
     }
     .visible .entry k(.param .u64 p_in, .param .align 8 .b8 p_struct[16], .param .u32 p_a, .param .u64 p_b) {
       .local .align 4 .b8 depot[16];
-      .reg .pred p, more; .reg .b16 h<4>; .reg .b32 r<4>, x, y, row, turn, count; .reg .b64 d<4>, t, in, out, own, whole, member;
+      .reg .pred p, more; .reg .b16 h<4>; .reg .b32 r<4>, x, y, row, turn, count; .reg .b64 d<4>, t, in, out, own, whole, member, at;
       .reg .f32 f<4>, g;
       ld.param.u64 in, [p_in]; mov.b64 whole, p_struct; ld.param.u32 count, [whole];
       add.s64 member, whole, 4; ld.param.u64 out, [member+4];
@@ -121,7 +121,8 @@ class RandomRowKernel {
             value);
       default:
         return fmt::format(
-            "mad.wide.s32 t, turn, 4, in; ld.global.u32 y, [t]; ld.global.u32 x, [out+{0}]; add.s32 x, x, y; "
+            "mad.wide.s32 at, turn, 4, in; ld.global.u32 y, [at]; ld.global.u32 x, [out+{0}]; add.s32 x, x, "
+            "y; "
             "st.global.u32 [out+{0}], x;",
             offset);
     }

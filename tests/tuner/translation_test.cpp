@@ -145,6 +145,13 @@ TEST_F(Translation, AConstantLetsNoNewFusionArise) {
   EXPECT_THAT(apart, testing::ContainsRegex("mul.rn.f32.*add.rn.f32"));
   EXPECT_THAT(apart, testing::Not(HasSubstr("sel")));
 
+  // An fma of 1, or to -0, is an add or a multiply.
+  const auto folded = kernel_with(
+      "ld.global.v2.f32 {a, b}, [in]; fma.rn.f32 c, a, b, 0f80000000; add.s32 n, n, 1; cvt.rn.f32.s32 d, n;"
+      "fma.rn.f32 d, c, d, b; st.global.f32 [out], d;");
+  EXPECT_THAT(ptx_of(folded, Dim3{32}, with_all_facts(folded, launch)),
+              testing::ContainsRegex("(mul|fma).rn.f32.*(add|fma).rn.f32"));
+
   const auto paired = kernel_with(std::string(kLoads) + "add.f32 d, c, b; st.global.f32 [out], d;");
   EXPECT_THAT(ptx_of(paired, Dim3{32}, {}), testing::ContainsRegex("mul.f32.*add.f32"));
   EXPECT_TRUE(paired.code.may_round_differently());
@@ -173,6 +180,7 @@ TEST(Translating, RefusesWithAReason) {
            {"mov.u64 t, f;", ".func f() { ret; }", "takes the address of f"},
            {"mov.u64 t, _ZTV1A;", ".func f() { ret; } .global .u64 _ZTV1A[1] = {f};",
             "points into the old module"},
+           {"call f;", ".func f(); .func g() { call f; } .func f() { call g; }", "recursive"},
            {"alloca.u64 t, 16;", "", "alloca"},
            {".reg .b128 wide; mov.b128 wide, {in, out};", "", "over 64 bits"}}) {
     EXPECT_THAT([&] { kernel_with(body, before); },

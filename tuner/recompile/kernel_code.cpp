@@ -11,6 +11,20 @@ ptx::Body prepared_body(const ptx::Function& function) {
   return body;
 }
 
+// Takes out each function that nothing left calls.
+bool has_cycle(const std::multimap<size_t, size_t>& calls, size_t functions) {
+  std::vector<size_t> callers(functions);
+  for (const auto& call : calls) ++callers[call.second];
+  for (std::vector<size_t> uncalled = {0}; !uncalled.empty(); --functions) {
+    const auto [first, last] = calls.equal_range(uncalled.back());
+    uncalled.pop_back();
+    for (auto call = first; call != last; ++call) {
+      if (--callers[call->second] == 0) uncalled.push_back(call->second);
+    }
+  }
+  return functions > 0;
+}
+
 }  // namespace
 
 FunctionCode::FunctionCode(const ptx::Function& function)
@@ -22,6 +36,7 @@ KernelCode::KernelCode(const ptx::Module& module, const ptx::Function& kernel) :
     const ptx::Variable* variable = parameter.symbol.variable;
     arguments_.try_emplace(variable, arguments_.size(), storage_of(*variable).bytes);
   }
+  std::multimap<size_t, size_t> calls;
   for (size_t next = 0; next < functions_.size(); ++next) {
     const ptx::Body& caller = functions_[next].body;
     for (const ptx::Instruction* instruction : caller.instructions()) {
@@ -32,10 +47,13 @@ KernelCode::KernelCode(const ptx::Module& module, const ptx::Function& kernel) :
       const ptx::Function* called = module.callee(*caller.function->unit, target->text);
       if (called == nullptr && !ptx::is_listed(" __assertfail vprintf ", target->text))
         throw Untranslatable("it calls " + std::string(target->text) + ", whose code is not in the module");
-      if (called != nullptr && places_.emplace(called, functions_.size()).second)
-        functions_.emplace_back(*called);
+      if (called == nullptr) continue;
+      if (places_.emplace(called, functions_.size()).second) functions_.emplace_back(*called);
+      calls.emplace(next, places_[called]);
     }
   }
+  if (has_cycle(calls, functions_.size()))
+    throw Untranslatable("it is recursive, so new code could need more stack than the program has set");
 }
 
 std::optional<size_t> KernelCode::callee(const ptx::Body& caller, const ptx::Instruction& call) const {

@@ -111,6 +111,9 @@ Compiled Nvrtc::compile(const std::string& source, const std::string& architectu
     return {.why_not = "NVRTC did not start"};
   const std::string target = "--gpu-architecture=" + architecture;
   std::vector<const char*> options = {target.c_str(), "--std=c++17", "--disable-warnings"};
+  // The optimiser makes adds and multiplies of its own, as of an fma with a constant 1. Those must not be
+  // fused.
+  if (!architecture.starts_with("sm_")) options.push_back("--fmad=false");
   // Or it starts the driver, to keep each variant in that one's cache.
   if (version_ >= std::pair(12, 9)) options.push_back("--no-cache");
   const bool is_done = call("CompileProgram", program, static_cast<int>(options.size()), options.data());
@@ -132,12 +135,14 @@ Compiled Nvrtc::ptx_of(const std::string& source, const std::string& suffix) con
 }
 
 Compiled Nvrtc::cubin_of(const std::string& source, const std::string& suffix) const {
-  const std::string gpu = fmt::format("sm_{}{}", capability_, suffix);
-  Compiled compiled = ptx_of(source, suffix);
-  if (compiled.bytes.empty()) return compiled;
-  compiled = compile(as_source(compiled.bytes), gpu);
+  const auto assembled = [&](const Compiled& ptx) {
+    return ptx.bytes.empty() ? ptx
+                             : compile(as_source(ptx.bytes), fmt::format("sm_{}{}", capability_, suffix));
+  };
+  const Compiled compiled = assembled(ptx_of(source, suffix));
   // The newer LLVM may have chosen an instruction that this GPU lacks.
-  return compiled.bytes.empty() ? compile(source, gpu) : compiled;
+  return compiled.bytes.empty() ? assembled(compile(source, fmt::format("compute_{}{}", capability_, suffix)))
+                                : compiled;
 }
 
 Compiler Nvrtc::compiler(const std::string& suffix) const {

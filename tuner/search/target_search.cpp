@@ -238,7 +238,8 @@ void TargetSearch::note_code_failure(Strategy& strategy, const Variant& variant,
     // Its result depends on something that its code does not say, so no variant can be trusted on other data.
     has_finding_ = true;
     abandon_all(
-        "recompiled, it gives another result. It most likely has a data race, or reads memory that it has "
+        "recompiled, it gives another result. It most likely has a data race or atomics whose order matters, "
+        "or reads memory that it has "
         "not written or that is out of bounds");
   }
 }

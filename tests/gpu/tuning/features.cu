@@ -30,8 +30,6 @@ __device__ int place() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ __noinline__ Pair step(Pair old, const float* value) {
   return {old.sum + *value * threadIdx.x, static_cast<short>(old.count - 3)};
 }
-// NOLINTNEXTLINE(misc-no-recursion): that is what it is here for
-__device__ __noinline__ int ways(int steps) { return steps < 2 ? 1 : ways(steps - 1) + ways(steps - 2); }
 
 #define FEATURE(name) \
   extern "C" __global__ void name(const float* in, float* out, [[maybe_unused]] int rounds)
@@ -40,8 +38,7 @@ FEATURE(calls) {
   Pair pair{};
   for (int round = 0; round < rounds; ++round) pair = step(pair, in + (place() + round) % kValues);
   assert(pair.count != 1);
-  out[place()] +=
-      static_cast<float>(sin(pair.sum * 1e9)) + static_cast<float>(pair.count + ways(place() % 5));
+  out[place()] += static_cast<float>(sin(pair.sum * 1e9)) + static_cast<float>(pair.count);
 }
 
 FEATURE(local_and_constant) {

@@ -3,7 +3,7 @@
 import torch
 
 
-class Twice(torch.autograd.Function):
+class Twice(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(_context: object, values: torch.Tensor) -> torch.Tensor:
         return values.clone()

@@ -1,4 +1,4 @@
-"""Ten steps that the GPU bounds, with a copy and a pause in each. Given a path, torch.profiler records them there."""
+"""GPU-bound training steps with copies and waits. With an argument, torch.profiler's trace goes there."""
 
 import contextlib
 import sys

@@ -1,4 +1,4 @@
-"""A PyTorch loop with the one fault that its argument names. A comment with that code marks the line to blame."""
+"""A PyTorch loop with the one fault that its argument names. A comment with that code marks its line."""
 
 import sys
 import time
