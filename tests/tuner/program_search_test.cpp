@@ -60,7 +60,7 @@ struct FakeRunner : tuner::Runner {
 class WholeSearch : public testing::Test {
  protected:
   // Runs a program of 100 launches, again after each lost process, as `tune` does.
-  const tuner::TargetSearch& search(tuner::Settings settings = {1h}) {
+  const tuner::TargetSearch& search(const tuner::Settings& settings = {1h}) {
     const tuner::Profile survey{
         {{"k", "gpu", {4096}, {32}, 0, 100, 40'000'000}}, 40'000'000, 0, has_many_streams_};
     search_.emplace(survey, settings, [](const tuner::TargetSearch&, std::chrono::nanoseconds) {});

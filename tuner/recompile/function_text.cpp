@@ -167,6 +167,7 @@ class FunctionWriter {
         !std::ranges::all_of(results, is_parameter))
       throw Untranslatable(fmt::format("it calls {} in an unusual way", name));
     std::vector<std::string> values;
+    values.reserve(types.size());
     for (size_t index = 0; index < types.size(); ++index)
       values.push_back(fmt::format("*({}*)&{}", types[index], passed(arguments[index]).name));
     if (prints) values[1] = "*(Printed*)" + values[1];

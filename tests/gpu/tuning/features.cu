@@ -80,7 +80,8 @@ FEATURE(inline_ptx) {
   unsigned low = place();
   unsigned high = 0;
   for (int round = 0; round < 8 * rounds; ++round) {
-    asm("{ .reg .pred p; add.cc.u32 %0, %0, 0x9e3779b9; addc.u32 %1, %1, %%laneid;"
+    asm("{ .reg .pred p; .reg .u32 lane; mov.u32 lane, %%laneid;"
+        "add.cc.u32 %0, %0, 0x9e3779b9; addc.u32 %1, %1, lane;"
         "setp.lt.u32 p, %0, %1; @p bra SKIP; prmt.b32 %0, %0, %1, 0x1230; SKIP: }"
         : "+r"(low), "+r"(high));
   }
