@@ -15,13 +15,18 @@ std::string listed_with_and(std::vector<std::string> items) {
   return items.empty() ? last : reporter::joined(items, ", ") + " and " + last;
 }
 
-std::string arguments_text(const std::vector<ArgumentPlace>& places) {
+std::string arguments_text(const std::vector<ArgumentPlace>& places,
+                           const formats::Specialisation& made_for) {
   std::map<uint32_t, std::vector<std::string>> offsets;
   for (const ArgumentPlace& place : places)
     offsets[place.argument + 1].push_back(std::to_string(place.offset));
   std::vector<std::string> items;
   for (const auto& [argument, within] : offsets) {
-    const bool is_whole = within.size() == 1 && within[0] == "0";
+    const auto is_member = [number = argument - 1](const auto& one) {
+      return one.place.argument == number && one.place.offset > 0;
+    };
+    const bool is_whole = std::ranges::none_of(made_for.constants, is_member) &&
+                          std::ranges::none_of(made_for.pointers, is_member);
     items.push_back(
         std::to_string(argument) +
         (is_whole ? ""
@@ -42,9 +47,10 @@ std::string source_change(const formats::Rule& rule) {
   std::ranges::transform(made_for.constants, constant.begin(), &formats::ConstantArgument::place);
 
   std::vector<std::string> changes;
-  if (!restricted.empty()) changes.push_back("__restrict__ on " + arguments_text(restricted));
+  if (!restricted.empty()) changes.push_back("__restrict__ on " + arguments_text(restricted, made_for));
   if (!constant.empty())
-    changes.push_back(arguments_text(constant) + (constant.size() == 1 ? " as a constant" : " as constants"));
+    changes.push_back(arguments_text(constant, made_for) +
+                      (constant.size() == 1 ? " as a constant" : " as constants"));
   if (made_for.grid) changes.emplace_back("the grid as a constant");
   if (const auto& remapping = made_for.remapping) {
     if (remapping->swaps_axes) changes.emplace_back("the x and y axes swapped");

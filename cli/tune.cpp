@@ -135,7 +135,7 @@ tuner::Confirmation confirm(const tuner::ProgramSearch& program, RuleGroup group
                             tuner::ProgramRuns& runs) {
   std::vector<Rule> rules;
   for (const tuner::TargetSearch& search : program.targets()) {
-    for (int choice = kFirstChoice; const Rule& rule : search.rules()) {
+    for (int choice = kFirstChoice; const Rule& rule : program.rules_of(search)) {
       if ((rule.evidence == formats::Evidence::kChecked ? kChecked : choice++) == group)
         rules.push_back(rule);
     }

@@ -26,7 +26,8 @@ std::string gain_text(formats::Gain gain, bool is_noise = false) {
 
 std::string recompiled_text(const Rule& rule, bool is_second, const Terminal& terminal) {
   const formats::Gain gain = rule.gain.value_or(formats::Gain());
-  std::string change = fmt::format("{}: {:.1f}x.", source_change(rule), gain.speedup());
+  std::string change =
+      fmt::format("{}: {:.{}f}x.", source_change(rule), gain.speedup(), gain.speedup() < 2 ? 2 : 1);
   if (!rule.source.empty()) change += " It is launched in " + rule.source + ".";
   if (rule.variant.code->may_round_differently)
     change +=
@@ -40,7 +41,7 @@ std::string recompiled_text(const Rule& rule, bool is_second, const Terminal& te
          terminal.paragraph("  ", change);
 }
 
-std::string rule_text(const Rule& rule, const Terminal& terminal) {
+std::string rule_text(const Rule& rule, bool is_second, const Terminal& terminal) {
   const Dim3 grid = rule.grids.front();
   const Dim3 new_grid =
       rule.variant_for(grid, rule.block, rule.dynamic_shared_bytes).value_or(Variant{grid}).grid;
@@ -55,11 +56,12 @@ std::string rule_text(const Rule& rule, const Terminal& terminal) {
   change += is_proved
                 ? "."
                 : ". It gave the same bytes here, but may not on other data, so its rule is not enabled.";
-  return terminal.paragraph(
-             "",
-             fmt::format("{}: {}, {}", launch_text(rule.kernel, grid, rule.block),
-                         gain_text(rule.gain.value_or(formats::Gain())), is_proved ? "proved" : "checked"),
-             is_proved ? Style::kGreen : Style::kYellow) +
+  return terminal.paragraph("",
+                            fmt::format("{}: {}, {}", launch_text(rule.kernel, grid, rule.block),
+                                        gain_text(rule.gain.value_or(formats::Gain())),
+                                        is_second ? "proved, for launches that the last rule leaves"
+                                                  : formats::name_of(rule.evidence)),
+                            is_proved ? Style::kGreen : Style::kYellow) +
          terminal.paragraph("  ", change);
 }
 
@@ -74,6 +76,8 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
   for (const tuner::TargetSearch& search : result.targets) {
     const tuner::Target& target = search.target();
     std::string remark = search.remark();
+    if (remark.empty())
+      remark = "its code is not replaced, because of the finding about another of its launches";
     for (const auto& [rule, why] : result.dropped)
       remark = is_of(rule, target) && !search.has_finding() ? why : remark;
     const std::string line = terminal.paragraph(
@@ -134,7 +138,8 @@ std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
   for (const tuner::TargetSearch& search : result.targets) {
     for (bool has_enabled = false; const Rule& rule : plan.rules) {
       if (!is_of(rule, search.target())) continue;
-      text += rule.variant.code ? recompiled_text(rule, has_enabled, terminal) : rule_text(rule, terminal);
+      text += rule.variant.code ? recompiled_text(rule, has_enabled, terminal)
+                                : rule_text(rule, has_enabled, terminal);
       has_enabled = has_enabled || rule.enabled;
     }
   }

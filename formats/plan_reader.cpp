@@ -162,6 +162,6 @@ Plan plan_of(const toml::table& file) {
 
 Plan read_plan(const std::string& path) { return plan_of(parse(path, kMaxMib)); }
 
-Plan parse_plan(std::string_view text) { return plan_of(toml::parse(text)); }
+Plan parse_plan(std::string_view text) { return plan_of(parse_text(text)); }
 
 }  // namespace warpwise::formats

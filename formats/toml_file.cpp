@@ -42,6 +42,8 @@ toml::table parse(const std::string& path, uint32_t max_mib) {
   }
 }
 
+toml::table parse_text(std::string_view text) { return toml::parse(text); }
+
 void refuse(const toml::source_region& where, std::string_view why) {
   refuse_line(where.path ? *where.path : "", where.begin.line, why);
 }

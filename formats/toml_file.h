@@ -12,6 +12,8 @@ using Node = const toml::node&;
 using Keys = std::map<std::string, std::function<void(Node)>>;
 
 toml::table parse(const std::string& path, uint32_t max_mib);
+// Of text that warpwise has just written itself.
+toml::table parse_text(std::string_view text);
 
 [[noreturn]] void refuse(const toml::source_region& where, std::string_view why);
 

@@ -60,6 +60,18 @@ std::vector<std::vector<const Instruction*>> Body::writers() const {
   return found;
 }
 
+std::vector<std::vector<const Instruction*>> Body::readers() const {
+  std::vector<std::vector<const Instruction*>> found(registers);
+  for (const Instruction* instruction : instructions()) {
+    for (const Operand& source : instruction->sources()) {
+      for_each_name(source, [&](const Operand& name) {
+        if (name.is_register()) found[name.symbol.number].push_back(instruction);
+      });
+    }
+  }
+  return found;
+}
+
 SimpleAddress Body::kernel_parameter_in(const Instruction& instruction) const {
   if (!function->is_kernel || instruction.opcode != "ld" || instruction.operands.size() != 2) return {};
   const SimpleAddress address = simple_address(instruction.operands[1]);

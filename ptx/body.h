@@ -58,6 +58,8 @@ struct Body {
   [[nodiscard]] std::vector<const Instruction*> instructions() const;
   // For each register, the instructions that write it. A parameter has a null one too, for the caller.
   [[nodiscard]] std::vector<std::vector<const Instruction*>> writers() const;
+  // And those that have it among their sources.
+  [[nodiscard]] std::vector<std::vector<const Instruction*>> readers() const;
   // The address, if the instruction loads from a kernel's parameter at a fixed offset.
   [[nodiscard]] SimpleAddress kernel_parameter_in(const Instruction& instruction) const;
   // "ld.shared.f32 at tile.cu:12", or with the line of the PTX where there is no line information.

@@ -113,14 +113,16 @@ PythonSites::Found PythonSites::find(Recording& recording, Memory& memory, uintp
 }
 
 PythonSites::Found PythonSites::of_own_thread(Recording& recording, uintptr_t state) {
-  if (is_layout_confirmed_) [[likely]] {
+  // For all threads, since a backward thread never has a frame by which to confirm it.
+  static constinit std::atomic<bool> is_layout_confirmed{false};
+  if (is_layout_confirmed.load(std::memory_order_relaxed)) [[likely]] {
     OwnMemory memory;
     return find(recording, memory, state, true);
   }
   // A build with other options has other offsets, and then leads to no code object.
   CheckedMemory memory;
   const Found found = find(recording, memory, state, true);
-  is_layout_confirmed_ = found.has_frames && !memory.has_failed;
+  if (found.has_frames && !memory.has_failed) is_layout_confirmed = true;
   return found;
 }
 

@@ -29,7 +29,6 @@ class PythonSites {
 
   IdCache kinds_;  // of code objects
   IdCache sites_;
-  bool is_layout_confirmed_ = false;
 };
 
 }  // namespace warpwise::inject

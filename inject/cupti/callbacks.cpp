@@ -89,6 +89,7 @@ struct Callbacks::Thread {
   // The call that is being timed and submits no work.
   uint32_t timed_depth = 0;
   uint64_t timed_from_ns = 0;
+  Role timed_role = Role::kNone;
   // A hash of the addresses of the last copy, by site.
   std::array<uint64_t, 256> copies{};
 
@@ -176,19 +177,37 @@ void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data,
   const bool is_timed = function.timed_as != CallKind::kNone && thread.depth == 0;
   if (data.callbackSite == CUPTI_API_ENTER) {
     on_enter(function, data);
-    if (is_timed && thread.timed_depth++ == 0) thread.timed_from_ns = now_ns();
+    // The end of a look-up goes unseen if another thread turns its callback off meanwhile.
+    if (is_timed && thread.timed_role == Role::kLookUp) thread.timed_depth = 0;
+    if (is_timed && thread.timed_depth++ == 0) {
+      thread.timed_from_ns = now_ns();
+      thread.timed_role = function.role;
+    }
     return;
   }
   if (is_timed && thread.timed_depth > 0 && --thread.timed_depth == 0) {
     const uint64_t end_ns = now_ns();
     const bool is_look_up =
         function.timed_as == CallKind::kLoad && end_ns - thread.timed_from_ns < kShortestLoadNs;
+    if (function.timed_as == CallKind::kLoad) follow_look_ups(is_look_up);
     if (!is_look_up && !recording_.is_light() && recording_.window.is_open(end_ns)) {
       thread_state.site = find_caller(recording_, anchor).site;
       recording_.record_call(function.timed_as, thread.timed_from_ns, end_ns);
     }
   }
   on_exit(function, data);
+}
+
+// cuDNN and cuBLAS ask for a kernel's function before each launch, which loads it the first time. A callback
+// for each would add to every step, so after many that load nothing there is none until something else is
+// loaded.
+void Callbacks::follow_look_ups(bool is_quick) {
+  constexpr uint32_t kMaxQuickLookUps = 2000;
+  const bool changes =
+      is_quick ? ++quick_look_ups_ == kMaxQuickLookUps : quick_look_ups_.exchange(0) >= kMaxQuickLookUps;
+  if (changes)
+    api_.enable_callback(is_quick ? 0 : 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API,
+                         CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction);
 }
 
 void Callbacks::on_host_allocation(const CUpti_CallbackData& data) {

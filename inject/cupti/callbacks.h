@@ -36,6 +36,7 @@ class Callbacks {
   void observe(Thread& thread, Function function, const CUpti_CallbackData& data);
   void observe_known_stream(Thread& thread, CUcontext current);
   void exit_submission(Thread& thread, const CUpti_CallbackData& data);
+  void follow_look_ups(bool is_quick);
 
   const Api& api_;
   Recording& recording_;
@@ -46,6 +47,7 @@ class Callbacks {
   CUpti_SubscriberHandle subscriber_ = nullptr;
   // With room for the ids of a CUPTI that is newer than the headers.
   std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};
+  std::atomic<uint32_t> quick_look_ups_{0};  // in a row
 };
 
 }  // namespace warpwise::inject::cupti

@@ -7,12 +7,19 @@ namespace {
 
 Role role_of(std::string_view name) {
   constexpr std::pair<std::string_view, Role> kExact[] = {
-      {"cuLaunchKernel", Role::kLaunch},         {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
-      {"cuLaunchKernelEx", Role::kLaunchEx},     {"cuGraphLaunch", Role::kGraphLaunch},
-      {"cuProfilerStart", Role::kProfilerStart}, {"cuProfilerStop", Role::kProfilerStop},
-      {"cuModuleUnload", Role::kUnload},         {"cuLibraryUnload", Role::kUnload},
-      {"cuStreamDestroy", Role::kStreamDestroy}, {"cuGreenCtxDestroy", Role::kStreamDestroy},
-      {"cuCtxEnablePeerAccess", Role::kSharing}, {"cuMemHostGetDevicePointer", Role::kWaiting}};
+      {"cuLaunchKernel", Role::kLaunch},
+      {"cuLaunchCooperativeKernel", Role::kLaunchCooperative},
+      {"cuLaunchKernelEx", Role::kLaunchEx},
+      {"cuGraphLaunch", Role::kGraphLaunch},
+      {"cuProfilerStart", Role::kProfilerStart},
+      {"cuProfilerStop", Role::kProfilerStop},
+      {"cuModuleUnload", Role::kUnload},
+      {"cuLibraryUnload", Role::kUnload},
+      {"cuStreamDestroy", Role::kStreamDestroy},
+      {"cuGreenCtxDestroy", Role::kStreamDestroy},
+      {"cuKernelGetFunction", Role::kLookUp},
+      {"cuCtxEnablePeerAccess", Role::kSharing},
+      {"cuMemHostGetDevicePointer", Role::kWaiting}};
   constexpr std::pair<std::string_view, Role> kPrefixes[] = {
       {"cuGraphInstantiate", Role::kGraphInstantiate},
       {"cuMemcpy", Role::kTransfer},

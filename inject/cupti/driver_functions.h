@@ -25,6 +25,7 @@ enum class Role : uint8_t {
   kWaiting,
   kStreamCreate,
   kStreamDestroy,
+  kLookUp,  // whose callback is turned off and on
 };
 
 struct DriverFunction {

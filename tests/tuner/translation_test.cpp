@@ -160,12 +160,27 @@ TEST_F(Translation, AConstantLetsNoNewFusionArise) {
           .code.may_round_differently());
 }
 
+TEST_F(Translation, HidesANewConstantFromAnApproximateInstruction) {
+  const OfferedLaunch launch = launch_with({argument_of(kIn), argument_of(kOut), argument_of(3)});
+  for (const auto& [operand, is_hidden] :
+       {std::pair<std::string, bool>("cvt.rn.f32.s32 a, n;", true),
+        {"ld.global.f32 a, [in]; setp.eq.s32 p, n, 3; @p mov.f32 a, 0f40400000;", true},
+        {"cvt.rn.f32.s32 b, n; ld.global.f32 c, [in]; add.f32 a, b, c;", false},
+        {"mov.f32 a, 0f40400000;", false}}) {
+    const auto kernel = kernel_with(operand + "rsqrt.approx.f32 d, a; st.global.f32 [out], d;");
+    EXPECT_EQ(
+        ptx_of(kernel, Dim3{32}, with_all_facts(kernel, launch)).find("[opaque_zero]") != std::string::npos,
+        is_hidden)
+        << operand;
+  }
+}
+
 TEST_F(Translation, VariablesStayInTheOriginalModule) {
   const auto kernel = kernel_with(
       "ld.const.u32 r, [table+4]; ld.global.u32 i, [counter]; add.s32 r, r, i; st.global.u32 [out], r;",
       ".const .u32 table[2] = {1111, 2222}; .global .u32 counter = 3333;");
   const recompile::Translation translation = translate(kernel.code, kernel.accesses);
-  EXPECT_THAT(translation.variables, testing::ElementsAre("table", "counter"));
+  EXPECT_EQ(translation.variables, (std::vector<std::string>{"table", "counter"}));
   EXPECT_THAT(translation.text, testing::Not(testing::ContainsRegex("2222|3333")));
   const std::vector<std::string> sources = {recompile::kPrelude + translation.text, "wrong"};
   const auto compiled = nvrtc_->compiler("")(sources, [] {});

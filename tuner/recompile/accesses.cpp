@@ -31,16 +31,12 @@ class AccessFinder {
 
   Accesses find() {
     for (const FunctionCode& function : code_.functions()) {
-      std::set<uint32_t> atomic_results;
+      const auto readers = function.body.readers();
       for (const ptx::Instruction* instruction : function.body.instructions()) {
         add(function, *instruction);
         if (instruction->opcode == "atom" && global_address_in(*instruction) != nullptr &&
             instruction->operands[0].is_register())
-          atomic_results.insert(instruction->operands[0].symbol.number);
-      }
-      for (const ptx::Instruction* instruction : function.body.instructions()) {
-        for (const ptx::Operand& source : instruction->sources())
-          found_.may_await_blocks |= source.is_register() && atomic_results.contains(source.symbol.number);
+          found_.may_await_blocks |= !readers[instruction->operands[0].symbol.number].empty();
       }
     }
     for (const ArgumentPlace& handle : handles_) found_.values.erase(handle);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "tuner/recompile/approximations.h"
+
 namespace warpwise::tuner::recompile {
 namespace {
 
 // An approximate division ends in a multiply.
 bool gives_product(const ptx::Instruction& instruction) {
-  if (instruction.opcode == "div") return instruction.has(".approx") || instruction.has(".full");
+  if (instruction.opcode == "div") return is_approximate(instruction);
   return instruction.opcode == "mul" && is_unrounded(instruction);
 }
 
@@ -25,14 +27,7 @@ bool is_unrounded(const ptx::Instruction& instruction) {
 Fusions find_fusions(const ptx::Body& body) {
   const std::vector<const ptx::Instruction*> instructions = body.instructions();
   const auto writers = body.writers();
-  std::vector<std::vector<const ptx::Instruction*>> readers(body.registers);
-  for (const ptx::Instruction* instruction : instructions) {
-    for (const ptx::Operand& source : instruction->sources()) {
-      ptx::for_each_name(source, [&](const ptx::Operand& name) {
-        if (name.is_register()) readers[name.symbol.number].push_back(instruction);
-      });
-    }
-  }
+  const auto readers = body.readers();
 
   // A register is followed at most twice: as a product itself, and as what may be one.
   struct Step {

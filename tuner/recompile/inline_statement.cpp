@@ -86,7 +86,14 @@ class InlineWriter {
   }
 
   std::string input(const ptx::Operand& name) {
-    const Operands::Value given = operands_.value(name);
+    Operands::Value given = operands_.value(name);
+    if (is_approximate(instruction_) && name.is_register() &&
+        operands_.function.may_fold.contains(name.symbol.number)) {
+      const Type bits = given.type.as_unsigned();
+      given.text =
+          converted(fmt::format("{}({} ^ opaque_zero)", bits.name(), converted(given.text, given.type, bits)),
+                    bits, given.type);
+    }
     // A shared variable's address has the width of the instruction, or else the usual 32 bits.
     const bool is_narrow =
         given.type == kBool || (name.symbol.is_in(ptx::Space::kShared) && instruction_.opcode != "cvta");

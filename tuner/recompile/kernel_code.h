@@ -2,6 +2,7 @@
 
 #include "formats/specialisation.h"
 #include "ptx/address_origin.h"
+#include "tuner/recompile/approximations.h"
 #include "tuner/recompile/fusion.h"
 #include "tuner/recompile/types.h"
 
@@ -15,6 +16,7 @@ struct FunctionCode {
   const ptx::Body body;
   const ptx::AddressOrigins origins;
   const Fusions fusions;
+  const std::set<uint32_t> may_fold;
 };
 
 // A kernel with all that it calls. The module must outlive it.

@@ -23,6 +23,7 @@ using Printed = va_list;
 extern "C" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
 #endif
 extern "C" __device__ int vprintf(const char*, Printed);
+__constant__ u32 opaque_zero;  // keeps the compiler from knowing a value
 
 #define HELPER static __device__ __forceinline__
 HELPER u32 bits_of(float value) { return __float_as_uint(value); }

@@ -53,6 +53,16 @@ std::vector<std::string> ProgramSearch::wanted() const {
   return kernels;
 }
 
+std::vector<formats::Rule> ProgramSearch::rules_of(const TargetSearch& search) const {
+  std::vector<formats::Rule> rules = search.rules();
+  const auto doubts_it = [&](const TargetSearch& other) {
+    return other.has_finding() && other.target().costliest.kernel == search.target().costliest.kernel;
+  };
+  if (std::ranges::any_of(targets_, doubts_it))
+    std::erase_if(rules, [](const formats::Rule& rule) { return rule.variant.code != nullptr; });
+  return rules;
+}
+
 const KernelFacts& ProgramSearch::facts_of(const std::string& kernel, const Description& description) {
   // The hash is a whole image's where that has no PTX, whether or not the PTX was seen elsewhere.
   const auto [entry, is_new] = facts_.try_emplace({kernel, description.code() + description.why_no_ptx()});

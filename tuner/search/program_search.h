@@ -27,6 +27,8 @@ class ProgramSearch {
   uint64_t consider(const OfferedLaunch& launch, Runner& runner);
 
   [[nodiscard]] const std::vector<TargetSearch>& targets() const { return targets_; }
+  // None that is recompiled, if there is a finding about any launch of its kernel.
+  [[nodiscard]] std::vector<formats::Rule> rules_of(const TargetSearch& search) const;
   [[nodiscard]] std::chrono::nanoseconds spent() const { return spent_; }
 
  private:

@@ -45,7 +45,8 @@ FEATURE(local_and_constant) {
   float own[16] = {};
   for (int round = 0; round < rounds; ++round)
     own[(place() * round) % 16] += coefficients[round % 16] * in[place()];
-  out[place()] += own[place() % 16];
+  out[place()] += own[place() % 16] * rsqrtf(static_cast<float>(rounds + 1)) *
+                  __fdividef(in[place()], static_cast<float>(rounds - 1));
 }
 
 FEATURE(shared_and_shuffles) {

@@ -16,6 +16,7 @@ def rows(values: Any, sums: Any) -> None:
 
 
 def main() -> None:
+    vars(numpy).setdefault("row_stack", numpy.vstack)  # which Numba expects, and NumPy 2.5 has dropped
     values = cuda.to_device(numpy.arange(SIZE * SIZE, dtype=numpy.float32).reshape(SIZE, SIZE))
     sums = cuda.to_device(numpy.zeros(SIZE, dtype=numpy.float32))
     kernel = cuda.jit(rows)
