@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <functional>
+
 #include "inject/core/guard.h"
 #include "inject/interposer/handlers.h"
 #include "inject/interposer/reshaper.h"
@@ -22,8 +24,7 @@ struct Link {
 };
 
 // Calls `work` with what is known of a linker's job, if this is a run with trials.
-template <typename Work>
-void with_link(Word handle, Work work) {
+void with_link(Word handle, const std::function<void(Link&)>& work) {
   static auto* const mutex = new std::mutex;
   static auto* const links = new std::map<Word, Link>;
   if (active_trials() == nullptr || active_trials()->takes_samples()) return;

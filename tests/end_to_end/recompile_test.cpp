@@ -74,6 +74,13 @@ TEST_F(Recompile, ReachesLaunchesThatRewriteTheirValuesAndGraphsThatAreUpdated) 
   EXPECT_THAT(plan().rules, testing::IsEmpty());
 }
 
+TEST_F(Recompile, TakesThePtxOfACubinThatIsMadeAtRunTime) {
+  for (const std::string words : {"nvrtc", "linked", "lto"}) {
+    EXPECT_THAT(tune(words), HasSubstr("(4.00x), recompiled")) << words;
+    EXPECT_THAT(simulated("warpwise apply p.toml -- scaling_app " + words).err, HasSubstr("4 new")) << words;
+  }
+}
+
 TEST_F(Recompile, SaysWhatWasTriedOrWhyNothingWas) {
   EXPECT_THAT(tune("", "--no-recompile"), HasSubstr("Nothing could be tried."));
   EXPECT_THAT(tune("", "", "WARPWISE_NVRTC=/none"), HasSubstr("pip install nvidia-cuda-nvrtc"));

@@ -7,7 +7,8 @@ add_fake_library(simulated_driver libcuda.so.1
 add_fake_program(simulated_app app.cpp)
 target_link_libraries(simulated_app PRIVATE simulated_driver)
 add_fake_program(scaling_app scaling_app.cpp)
-target_link_libraries(scaling_app PRIVATE simulated_driver)
+target_link_libraries(scaling_app PRIVATE simulated_driver ${CMAKE_DL_LIBS})
+target_compile_definitions(scaling_app PRIVATE TOOLKIT_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 
 add_custom_target(simulated_gpu DEPENDS scaling_app simulated_app)
 

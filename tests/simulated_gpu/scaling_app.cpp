@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "tests/simulated_gpu/compilers.h"
 #include "tests/simulated_gpu/memory.h"
 
 namespace {
@@ -20,12 +21,14 @@ constexpr const char* kPtx = R"(.version 8.0
 .target sm_90
 .address_size 64
 .visible .entry scale(.param .u64 p_in, .param .u64 p_out, .param .u32 p_factor, .param .u64 p_offset) {
-  .reg .b32 i, value, factor;
+  .reg .b32 i, block, value, factor;
   .reg .b64 in, out, offset;
   ld.param.u64 in, [p_in];
   ld.param.u64 out, [p_out];
   ld.param.u32 factor, [p_factor];
-  mad.lo.s32 i, %ctaid.x, 256, %tid.x;
+  mov.u32 block, %ctaid.x;
+  mov.u32 i, %tid.x;
+  mad.lo.s32 i, block, 256, i;
   mad.wide.s32 in, i, 4, in;
   mad.wide.s32 out, i, 4, out;
   ld.global.u32 value, [in];
@@ -36,6 +39,13 @@ constexpr const char* kPtx = R"(.version 8.0
 }
 )";
 
+constexpr const char* kSource =
+    R"(extern "C" __global__ void scale(const int* in, int* out, int factor, long offset) {
+  const int value = in[blockIdx.x * 256 + threadIdx.x] * factor;
+  __syncthreads();
+  out[blockIdx.x * 256 + threadIdx.x] = value;
+})";
+
 std::set<std::string> words;
 int new_launches = 0;
 
@@ -43,6 +53,12 @@ bool is(const char* word) { return words.contains(word); }
 
 void require(CUresult result) {
   if (result != CUDA_SUCCESS) std::_Exit(70);
+}
+
+std::string image() {
+  if (is("nvrtc")) return fake::compiled(kSource, "CUBIN");
+  if (is("lto")) return fake::linked(fake::compiled(kSource, "LTOIR"), true);
+  return is("linked") ? fake::linked(kPtx, false) : kPtx;
 }
 
 uint64_t scale(const CUDA_KERNEL_NODE_PARAMS& launch) {
@@ -123,7 +139,7 @@ int main(int count, char** given) {
   require(cuInit(0));
   require(cuDevicePrimaryCtxRetain(&context, 0));
   require(cuCtxSetCurrent(context));
-  require(cuModuleLoadData(&module, kPtx));
+  require(cuModuleLoadData(&module, image().c_str()));
   require(cuModuleGetFunction(&kernel, module, "scale"));
   kernel->body = scale;
 
