@@ -105,6 +105,13 @@ TEST_F(Tune, APlanOfFormat1OpensWhole) {
   EXPECT_FALSE(checked.rules.at(0).enabled);
 }
 
+TEST_F(Tune, APlanOfFormat2OpensWhole) {
+  const formats::Rule rule = formats::read_plan(kRecordings + "format-2/recompiled.plan.toml").rules.at(0);
+  EXPECT_EQ(rule.checksum(), "879f8a52014c55d9");
+  EXPECT_EQ(rule.variant_for({8}, {256}, 0).value().grid, Dim3{1024});
+  EXPECT_FALSE(rule.variant_for({9}, {256}, 0));
+}
+
 TEST_F(Tune, TunesAndReshapesTheNodesOfGraphs) {
   tune("graph");
   EXPECT_EQ(apply("graph"), "warpwise: 6 launches changed, 0 skipped\n");
