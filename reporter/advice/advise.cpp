@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "reporter/advice/bottleneck.h"
 #include "reporter/advice/rules.h"
 #include "reporter/advice/run/run_rules.h"
 
@@ -11,39 +12,25 @@ namespace {
 
 using advice::Rule;
 
-constexpr double kNearPeak = 0.8;
 constexpr double kNegligibleShare = 0.01;
 constexpr double kLeastGain = 0.05;
 
-struct BusiestUnit {
-  double load = 0;
-  const char* unit = "";
-};
-
-BusiestUnit busiest_unit(const Configuration& configuration) {
-  if (!configuration.counters) return {};
-  const Counters& counters = *configuration.counters;
-  // An instruction that a half-empty warp issues does half the work.
-  const double lanes = advice::lanes_used(configuration);
-  return std::max({BusiestUnit{counters.dram_throughput.value_or(0), "DRAM"},
-                   BusiestUnit{counters.issue_rate.value_or(0) * lanes, "issue"},
-                   BusiestUnit{counters.tensor_throughput.value_or(0), "tensor"}},
-                  [](BusiestUnit one, BusiestUnit other) { return one.load < other.load; });
+// The share of its peak at which the busiest unit does useful work.
+double busiest_load(const Configuration& configuration) {
+  const Counters counters = configuration.counters.value_or(Counters{});
+  return std::max({counters.dram_throughput.value_or(0), counters.tensor_throughput.value_or(0),
+                   arithmetic_load(counters) * advice::lanes_used(configuration)});
 }
 
 bool applies(const Rule& rule, const Configuration& configuration, double kernel_share) {
   const Origin& origin = configuration.origin;
   if (origin.communicates) return false;
   if (rule.aim == Rule::Goal::kWholeRun) return true;
-  return kernel_share >= kNegligibleShare && origin.library.empty() && !saturated_unit(configuration);
+  return kernel_share >= kNegligibleShare && origin.library.empty() &&
+         (rule.aim == Rule::Goal::kLessWork || shape_may_help(configuration));
 }
 
 }  // namespace
-
-std::optional<std::string> saturated_unit(const Configuration& configuration) {
-  const BusiestUnit busiest = busiest_unit(configuration);
-  return busiest.load >= kNearPeak ? std::optional(busiest.unit) : std::nullopt;
-}
 
 void advise(Summary& summary) {
   summary.findings = advice::advise_on_run(summary);
@@ -56,6 +43,7 @@ void advise(Summary& summary) {
   const advice::RunFacts facts = advice::gather_run_facts(summary);
 
   for (Configuration& configuration : summary.configurations) {
+    configuration.bottleneck = find_bottleneck(configuration);
     const advice::Subject subject(configuration, summary, facts);
     const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);
     for (const Rule& rule : advice::kRules) {
@@ -64,7 +52,7 @@ void advise(Summary& summary) {
       finding->code = rule.code;
       finding->is_about_run = rule.aim == Rule::Goal::kWholeRun;
       if (rule.aim == Rule::Goal::kUtilisation) {
-        finding->most_saved = std::min(finding->most_saved, 1 - busiest_unit(configuration).load);
+        finding->most_saved = std::min(finding->most_saved, 1 - busiest_load(configuration));
       }
       finding->most_saved_of_run = finding->most_saved * summary.share(configuration.times.weight_ns());
       if (finding->most_saved >= kLeastGain || finding->most_saved_host_ns)

@@ -24,10 +24,6 @@ const occupancy::Limits& limits_or_oldest(const Configuration& configuration) {
 Finding change_to(const Configuration& configuration, const occupancy::Shape& shape) {
   const Origin& origin = configuration.origin;
   const uint64_t threads = shape.block.volume();
-  if (origin.setting == "num_warps") {
-    const std::string setting = fmt::format("num_warps={}", std::bit_floor(threads / kWarpThreads));
-    return {.change = "Set Triton's " + setting, .snippet = setting};
-  }
   if (!origin.framework.empty())
     return {.change = fmt::format("Ask {} for {} threads a block through {}", origin.framework, threads,
                                   origin.setting)};
@@ -117,8 +113,11 @@ uint32_t Subject::better_threads() const {
 }
 
 std::optional<Finding> Subject::reshape(uint32_t new_threads, std::string cause, double most_saved) const {
-  if (new_threads == threads || new_threads == 0 || configuration.cooperative || configuration.cluster)
-    return std::nullopt;
+  // In Triton the grid follows from the tile, so num_warps changes each thread's work and not the number of
+  // blocks.
+  const bool is_fixed =
+      configuration.cooperative || configuration.cluster || configuration.origin.framework == "Triton";
+  if (new_threads == threads || new_threads == 0 || is_fixed) return std::nullopt;
   const Dim3 block = configuration.block.value();
   const occupancy::Limits& legal = limits_or_oldest(configuration);
   const occupancy::Extent problem =

@@ -71,10 +71,15 @@ std::optional<Counters> counters_of(const Group& group) {
   };
   const auto achieved = mean(&Message::achieved_occupancy, nullptr);
   if (!achieved) return std::nullopt;
-  return Counters{*achieved, mean(&Message::dram_throughput, &Message::has_dram_throughput),
+  return Counters{*achieved,
+                  mean(&Message::dram_throughput, &Message::has_dram_throughput),
                   mean(&Message::issue_rate, &Message::has_issue_rate),
                   mean(&Message::tensor_throughput, &Message::has_tensor_throughput),
-                  mean(&Message::barrier_stalls, &Message::has_barrier_stalls)};
+                  mean(&Message::barrier_stalls, &Message::has_barrier_stalls),
+                  mean(&Message::arithmetic_throughput, &Message::has_arithmetic_throughput),
+                  mean(&Message::cache_throughput, &Message::has_cache_throughput),
+                  mean(&Message::atomic_throughput, &Message::has_atomic_throughput),
+                  mean(&Message::wasted_accesses, &Message::has_wasted_accesses)};
 }
 
 std::optional<double> estimate_of(const Configuration& configuration) {

@@ -72,6 +72,23 @@ struct Counters {
   std::optional<double> issue_rate;
   std::optional<double> tensor_throughput;
   std::optional<double> barrier_stalls;
+  std::optional<double> arithmetic_throughput;
+  std::optional<double> cache_throughput;
+  std::optional<double> atomic_throughput;
+  std::optional<double> wasted_accesses;
+};
+
+// What limits a kernel.
+enum class Bottleneck : uint8_t {
+  kUnknown,
+  kDram,
+  kCompute,
+  kTensor,
+  kMemoryAccess,
+  kAtomics,
+  kLatency,
+  kTooFewBlocks,
+  kLaunch
 };
 
 struct Finding {
@@ -82,7 +99,7 @@ struct Finding {
   std::string snippet;                    // the change as code, where it is one line
   bool is_about_run = false;              // one change answers it for every kernel that has it
   std::optional<occupancy::Shape> shape;  // to try; its grid means nothing unless the launch's own is known
-  double most_saved = 1;                  // an upper bound, as a share of the configuration's time
+  double most_saved = 1;                  // the model's best case, as a share of the configuration's time
   double most_saved_of_run = 0;           // the same as a share of all GPU time
   std::optional<uint64_t> most_saved_host_ns;  // in place of both, where the gain is not the GPU's
 };
@@ -131,6 +148,7 @@ struct Configuration : Launch {
   std::optional<Counters> counters;
   std::optional<double> estimated_occupancy;
   std::string why_not_measured;
+  Bottleneck bottleneck = Bottleneck::kUnknown;
   std::vector<Finding> findings;
 
   [[nodiscard]] std::optional<double> achieved_occupancy() const {

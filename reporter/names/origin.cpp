@@ -33,8 +33,7 @@ std::deque<OriginPattern> make_signs() {
   signs.emplace_back("^(pytorch_)?flash::|^fmha_", kNever, Origin{.library = "FlashAttention"});
   signs.emplace_back(R"(^mem(set|cpy)\d+(_|$))", "/lib(cufft|curand|cusolver|cusparse|cutensor|npp|nvinfer)",
                      Origin{.library = "CUDA libraries"});
-  signs.emplace_back("^triton_", R"(/__triton_launcher|/\.triton/|/triton/)",
-                     Origin{.framework = "Triton", .setting = "num_warps"});
+  signs.emplace_back("^triton_", R"(/__triton_launcher|/\.triton/|/triton/)", Origin{.framework = "Triton"});
   signs.emplace_back("^(at|c10|at_cuda_detail)::", "/libtorch_cuda", Origin{.library = "PyTorch"});
   signs.emplace_back("^(thrust|cub)::", kNever, Origin{.library = "Thrust/CUB"});
   signs.emplace_back(R"(^((loop|input)_\w+_)?fusion(_\d+)?$|^gemm_fusion_|^wrapped_[a-z_]+(_\d+)?$)",

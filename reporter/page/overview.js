@@ -153,7 +153,7 @@ function adviceCard(report, open) {
       report.whyLittleAdvice.map((reason) => aside(`${reason}.`)),
       report.adviceCount > 0 &&
         aside(
-          "“At most” is an upper bound from a model; ",
+          "“At most” is a bound, and “may save” a model’s best case; ",
           html("code", {}, "warpwise tune"),
           " measures the gain.",
         ),

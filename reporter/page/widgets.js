@@ -141,7 +141,7 @@ export function adviceItem(finding, subject) {
     html(
       "div",
       { class: "gain" },
-      html("small", {}, "saves at most"),
+      html("small", {}, finding.wallNs === undefined ? "may save" : "saves at most"),
       html("b", {}, timeNs === undefined ? percent(finding.share) : duration(timeNs)),
       html("small", {}, timeNs === undefined ? "of GPU time" : whose),
     ),

@@ -85,6 +85,9 @@ Json configuration_json(const Configuration& entry) {
                {"issue_rate", json_of(counters.issue_rate)},
                {"tensor_throughput", json_of(counters.tensor_throughput)},
                {"barrier_stalls", json_of(counters.barrier_stalls)},
+               {"bottleneck", json_of(bottleneck_name(entry.bottleneck))},
+               {"bottleneck_reason",
+                entry.bottleneck == Bottleneck::kUnknown ? Json() : Json(bottleneck_text(entry).reason)},
                {"library", json_of(entry.origin.library)},
                {"findings", list_of(entry.findings,
                                     [&](const Finding& finding) { return finding_json(finding, entry); })}});

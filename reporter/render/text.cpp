@@ -166,7 +166,7 @@ std::string render_text(const Summary& summary, const TextOptions& options) {
   if (options.by_rank) return text + '\n' + rank_table(summary, options) + notes(summary, terminal);
   const auto table = options.by_range ? range_table : kernel_table;
   text += '\n' + (summary.lines ? line_table : table)(summary, options) + transfers(summary, terminal);
-  if (options.shows_details) text += kernel_details(summary, options);
+  text += (options.shows_details ? kernel_details : bottleneck_list)(summary, options);
   return text + advice_text(summary, options) + notes(summary, terminal);
 }
 

@@ -24,6 +24,7 @@ std::string range_table(const Summary& summary, const TextOptions& options);
 std::string line_table(const Summary& summary, const TextOptions& options);
 std::string time_table(const Summary& summary, const TextOptions& options);
 std::string rank_table(const Summary& summary, const TextOptions& options);
+std::string bottleneck_list(const Summary& summary, const TextOptions& options);
 std::string advice_text(const Summary& summary, const TextOptions& options);
 
 // What other formats for people say in the same words. Each is a sentence with no full stop.
@@ -59,12 +60,23 @@ std::string rank_remark(const Rank& rank);
 // "2 x NVIDIA H100".
 std::string devices_text(const Summary& summary);
 
+// As in JSON, such as "too-few-blocks"; empty if it is unknown.
+std::string bottleneck_name(Bottleneck bottleneck);
+// "DRAM bandwidth", with the figures behind it and the next step, in whole sentences.
+struct BottleneckText {
+  std::string title;
+  std::string reason;
+};
+BottleneckText bottleneck_text(const Configuration& configuration);
+
 // A finding in whole sentences.
 std::string finding_message(const Finding& finding);
 std::string finding_message(const RunFinding& finding);
 // An item of the ranked advice: what it is about and what it saves, and then all the rest.
 std::string advice_title(const Summary& summary, const RankedFinding& item);
 std::string advice_body(const RankedFinding& item);
+// The command that tunes the recorded program. Empty if that is unknown.
+std::string tune_line(const Summary& summary);
 // In place of any advice.
 std::string no_advice_text(const Summary& summary);
 

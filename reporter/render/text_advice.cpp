@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
-#include "reporter/advice/advise.h"
+#include "reporter/advice/bottleneck.h"
 #include "reporter/advice/ranking.h"
 #include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
 #include "reporter/render/text.h"
+#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -28,7 +30,7 @@ std::vector<std::string> why_little_advice(const Summary& summary) {
   for (const Configuration& entry : summary.configurations) {
     if (!entry.origin.library.empty()) {
       library_ns += entry.times.weight_ns();
-    } else if (saturated_unit(entry)) {
+    } else if (!shape_may_help(entry)) {
       saturated_ns += entry.times.weight_ns();
     }
   }
@@ -37,7 +39,7 @@ std::vector<std::string> why_little_advice(const Summary& summary) {
   std::vector<std::string> texts;
   for (const auto& [part_ns, kind] :
        {std::pair(library_ns, "libraries' kernels, whose shapes are not yours to change"),
-        {saturated_ns, "kernels near the peak of DRAM or the issue rate, which no shape speeds up"},
+        {saturated_ns, "kernels whose bottleneck no shape removes"},
         {graphs_ns, "graphs, whose kernels the light mode cannot time or judge"}}) {
     if (summary.share(part_ns) >= 0.25)
       texts.push_back(fmt::format("{} of GPU time is in {}", percent_text(summary.share(part_ns)), kind));
@@ -63,7 +65,7 @@ std::string advice_title(const Summary& summary, const RankedFinding& item) {
       finding.most_saved_host_ns
           ? duration_text(static_cast<double>(*finding.most_saved_host_ns)) + " of host time"
           : percent_text(item.share) + " of GPU time";
-  return fmt::format("{}: saves at most {} [{}]",
+  return fmt::format("{}: may save {} [{}]",
                      finding.is_about_run ? "The whole run" : launch_text(*item.configuration), gain,
                      finding.code);
 }
@@ -75,6 +77,12 @@ std::string advice_body(const RankedFinding& item) {
   if (item.about_run != nullptr) return finding_message(*item.about_run) + from(item.about_run->site);
   return finding_message(*item.finding) +
          (item.finding->is_about_run ? "" : from(item.configuration->call_site));
+}
+
+std::string tune_line(const Summary& summary) {
+  std::string words;
+  for (const std::string& word : summary.runs.front().command) words += ' ' + shell_word(word);
+  return words.empty() ? "" : "warpwise tune --" + words;
 }
 
 std::string no_advice_text(const Summary& summary) {
@@ -122,6 +130,11 @@ std::string advice_text(const Summary& summary, const TextOptions& options) {
   if (shown < items.size())
     text += terminal.paragraph("", fmt::format("and {} more; --top N shows them.", items.size() - shown),
                                Style::kDim);
+  const bool has_shape = std::ranges::any_of(std::span(items).first(shown), [](const RankedFinding& item) {
+    return item.finding != nullptr && item.finding->shape;
+  });
+  if (const std::string command = tune_line(summary); has_shape && !command.empty())
+    text += terminal.paragraph("", "To measure what another shape gains: " + command);
   for (const std::string& reason : why_little_advice(summary)) text += terminal.paragraph("", reason + ".");
   return text;
 }

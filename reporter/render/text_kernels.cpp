@@ -226,6 +226,8 @@ std::string kernel_details(const Summary& summary, const TextOptions& options) {
                                                              counted(entry.occupancy->blocks_per_sm, "block"),
                                                              limiters_text(*entry.occupancy)));
     }
+    const auto [title, reason] = bottleneck_text(entry);
+    text += terminal.paragraph("  bound by  ", title + ". " + reason);
     if (!entry.counters) continue;
     std::vector<std::string> loads;
     const Counters& counters = *entry.counters;

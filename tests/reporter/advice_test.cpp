@@ -88,11 +88,44 @@ TEST(Advice, IsSilentWhereItWouldMislead) {
   }
 }
 
+TEST(Advice, ABottleneckIsNamedOnlyWhereTheFiguresDecide) {
+  EXPECT_EQ(example("partial-warp").configurations[0].bottleneck, Bottleneck::kCompute);
+  EXPECT_EQ(example("small-grid").configurations[0].bottleneck, Bottleneck::kTooFewBlocks);
+  EXPECT_EQ(example("tiny-launches").configurations[0].bottleneck, Bottleneck::kLaunch);
+  const std::pair<Counters, Bottleneck> cases[] = {
+      {{.dram_throughput = 0.7, .issue_rate = 0.65}, Bottleneck::kDram},
+      {{.dram_throughput = 0.1, .issue_rate = 0.2, .tensor_throughput = 0.7, .arithmetic_throughput = 0.7},
+       Bottleneck::kTensor},
+      {{.issue_rate = 0.2, .tensor_throughput = 0, .arithmetic_throughput = 0.9}, Bottleneck::kCompute},
+      {{.issue_rate = 0.2, .arithmetic_throughput = 0.9}, Bottleneck::kUnknown},
+      {{.dram_throughput = 0.7, .wasted_accesses = 0.75}, Bottleneck::kMemoryAccess},
+      {{.cache_throughput = 0.9, .wasted_accesses = 0.9}, Bottleneck::kMemoryAccess},
+      {{.cache_throughput = 0.9, .atomic_throughput = 0.9}, Bottleneck::kAtomics},
+      {{.dram_throughput = 0.1, .arithmetic_throughput = 0.1, .cache_throughput = 0.1}, Bottleneck::kLatency},
+      {{.dram_throughput = 0.1, .issue_rate = 0.1, .tensor_throughput = 0}, Bottleneck::kUnknown}};
+  for (const auto& [counters, expected] : cases) {
+    Summary summary = example("small-block");
+    summary.configurations[0].counters = counters;
+    const bool has_advice = !codes_for(summary).empty();
+    EXPECT_EQ(bottleneck_name(summary.configurations[0].bottleneck), bottleneck_name(expected));
+    EXPECT_EQ(has_advice, expected == Bottleneck::kUnknown || expected == Bottleneck::kLatency)
+        << bottleneck_name(expected);
+  }
+}
+
+TEST(Advice, OnAShapeComesWithTheCommandThatMeasuresIt) {
+  EXPECT_THAT(advice_text(example("small-block"), {}), HasSubstr("gains: warpwise tune -- "));
+  EXPECT_THAT(advice_text(example("local-memory"), {}), Not(HasSubstr("warpwise tune")));
+}
+
 TEST(Advice, NamesAFrameworksOwnSetting) {
   Summary summary = example("small-block");
-  summary.configurations[0].origin = {.framework = "Triton", .setting = "num_warps"};
+  summary.configurations[0].origin = {.framework = "Triton"};
+  EXPECT_THAT(codes_for(summary), IsEmpty());
+  summary.configurations[0].origin = {.framework = "OpenACC", .setting = "vector_length"};
   codes_for(summary);
-  EXPECT_THAT(finding_message(summary.configurations[0].findings.at(0)), HasSubstr("num_warps=8"));
+  EXPECT_THAT(finding_message(summary.configurations[0].findings.at(0)),
+              HasSubstr("256 threads a block through vector_length"));
 }
 
 TEST(Advice, AProposedShapeIsLegalAndCoversTheSameThreads) {

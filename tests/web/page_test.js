@@ -32,7 +32,7 @@ test("the first screen says where the time went, what to change and how far to t
     permissions: ["clipboard-read", "clipboard-write"],
   });
   assert.match(await textOf(page, "#time"), /50.8 ms in 40 launches/);
-  assert.match(await textOf(page, "#advice"), /at most 99% of GPU time add partial-warp/);
+  assert.match(await textOf(page, "#advice"), /may save 99% of GPU time add partial-warp/);
   assert.match(await textOf(page, "#trust"), /Complete .* Times are measured .* Occupancy is measured/);
   assert.match(await textOf(page, "#rejected"), /add<<<1, 4194304>>>: 4194304 threads a block/);
   const { y, height } = await page.locator(".overview").boundingBox();

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "reporter/model/summary.h"
+
+namespace warpwise::reporter {
+
+// The issue rate, or the busiest arithmetic pipeline if that is known and higher.
+double arithmetic_load(const Counters& counters);
+
+// docs/advice.md has the tests and their order.
+Bottleneck find_bottleneck(const Configuration& configuration);
+
+// Whether more resident warps, or another block, could shorten a kernel with this bottleneck.
+bool shape_may_help(const Configuration& configuration);
+
+}  // namespace warpwise::reporter

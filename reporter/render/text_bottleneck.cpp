@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include "reporter/advice/bottleneck.h"
+#include "reporter/advice/subject.h"
+#include "reporter/model/units.h"
+#include "reporter/render/text.h"
+
+namespace warpwise::reporter {
+namespace {
+
+constexpr size_t kListedBottlenecks = 3;
+constexpr double kCostlyShare = 0.1;
+
+std::string of_peak(std::optional<double> load) { return percent_text(load.value_or(0)) + " of the peak"; }
+
+BottleneckText unknown_text(const Configuration& configuration) {
+  if (configuration.origin.communicates)
+    return {"unknown", "It communicates, so its time includes waiting for its peers."};
+  if (!configuration.counters)
+    return {"unknown", "It has no counters: " + configuration.why_not_measured + "."};
+  const Counters& counters = *configuration.counters;
+  std::vector<std::string> loads;
+  for (const auto& [load, unit] : {std::pair(counters.dram_throughput, "DRAM"),
+                                   {counters.issue_rate, "issue"},
+                                   {counters.arithmetic_throughput, "arithmetic or tensor cores"},
+                                   {counters.cache_throughput, "caches"}}) {
+    if (load) loads.push_back(fmt::format("{} {}", unit, percent_text(*load)));
+  }
+  return {
+      "unknown",
+      fmt::format(
+          "The counters do not decide{}. For more, report on the output of ncu --set full --csv --page raw.",
+          loads.empty() ? "" : " (" + joined(loads, ", ") + ")")};
+}
+
+}  // namespace
+
+std::string bottleneck_name(Bottleneck bottleneck) {
+  constexpr const char* kNames[] = {"",        "dram",    "compute",        "tensor", "memory-access",
+                                    "atomics", "latency", "too-few-blocks", "launch"};
+  return kNames[static_cast<size_t>(bottleneck)];
+}
+
+BottleneckText bottleneck_text(const Configuration& configuration) {
+  const Counters counters = configuration.counters.value_or(Counters{});
+  const auto text = [&](const char* title, const std::string& figures,
+                        const char* next_step) -> BottleneckText {
+    // What is left to the caller of a library is how it calls.
+    const bool is_callers =
+        configuration.origin.library.empty() || configuration.bottleneck == Bottleneck::kLaunch;
+    return {title, figures + "." + (is_callers ? std::string(" ") + next_step + "." : "")};
+  };
+  switch (configuration.bottleneck) {
+    case Bottleneck::kDram:
+      return text("DRAM bandwidth", "It is at " + of_peak(counters.dram_throughput),
+                  "Move fewer bytes: check that accesses are coalesced, fuse kernels, or use smaller types");
+    case Bottleneck::kCompute:
+      return text("arithmetic", "It is at " + of_peak(arithmetic_load(counters)),
+                  advice::lanes_used(configuration) < 1
+                      ? "Fill its warps first, then issue fewer instructions"
+                      : "Issue fewer instructions, or use a lower precision");
+    case Bottleneck::kTensor:
+      return text("tensor cores", "They are at " + of_peak(counters.tensor_throughput),
+                  "Only a lower precision or less work is faster");
+    case Bottleneck::kMemoryAccess:
+      return text("wasteful access",
+                  fmt::format("{} of its memory transactions are excess, with memory at {}",
+                              percent_text(counters.wasted_accesses.value_or(0)),
+                              of_peak(std::max(counters.dram_throughput, counters.cache_throughput))),
+                  "Let neighbouring threads use neighbouring addresses, and pad shared arrays");
+    case Bottleneck::kAtomics:
+      return text("atomics", "L2's atomic units are at " + of_peak(counters.atomic_throughput),
+                  "Add up within a warp or a block first");
+    case Bottleneck::kLatency:
+      return text("latency",
+                  fmt::format("No unit is busy, at {} occupancy", percent_text(counters.achieved_occupancy)),
+                  "Give each SM more warps, or each thread more independent loads");
+    case Bottleneck::kTooFewBlocks:
+      return text(
+          "too few blocks",
+          fmt::format("It has {} for {} SMs", counted(configuration.grid.value_or(Dim3{}).volume(), "block"),
+                      configuration.gpu->sms),
+          "Split the work further");
+    case Bottleneck::kLaunch:
+      return text(
+          "launch cost",
+          "It takes only " + duration_text(static_cast<double>(configuration.times.median_ns.value_or(0))),
+          "Give each launch more work, or replay them as a graph");
+    default: return unknown_text(configuration);
+  }
+}
+
+std::string bottleneck_list(const Summary& summary, const TextOptions& options) {
+  std::string text;
+  size_t count = 0;
+  for (const Configuration& entry : summary.configurations) {
+    // The table's legend has said why there are no counters.
+    if (summary.share(entry.times.weight_ns()) < kCostlyShare ||
+        (entry.bottleneck == Bottleneck::kUnknown && !entry.counters))
+      continue;
+    const auto [title, reason] = bottleneck_text(entry);
+    text += options.terminal.paragraph("  ", fmt::format("{}: {}. {}", launch_text(entry), title, reason));
+    if (++count == kListedBottlenecks) break;
+  }
+  return text.empty()
+             ? ""
+             : '\n' + options.terminal.paragraph("", "What limits the costliest kernels", Style::kBold) +
+                   text;
+}
+
+}  // namespace warpwise::reporter
