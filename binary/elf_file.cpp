@@ -11,6 +11,8 @@ namespace {
 
 constexpr const char* kElf = "the ELF file";
 constexpr uint8_t kKernelSymbol = 0x10;  // in st_other
+constexpr uint32_t kInfoSection = SHT_LOPROC;
+constexpr uint32_t kCompatibilitySection = SHT_LOPROC + 0x86;
 constexpr size_t kMaxNameBytes = size_t{1} << 16;
 
 std::string_view name_at(std::string_view strings, uint64_t offset) {
@@ -20,7 +22,8 @@ std::string_view name_at(std::string_view strings, uint64_t offset) {
 
 // A cubin's zeroed and shared memory have section types of NVIDIA's own, and sizes, but no bytes.
 bool has_contents(const Elf64_Shdr& section) {
-  return section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC;
+  return section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
+         (section.sh_type <= kInfoSection || section.sh_type == kCompatibilitySection);
 }
 
 }  // namespace
@@ -50,8 +53,8 @@ std::vector<Section> sections_of(std::string_view elf) {
   std::vector<Section> sections;
   for (uint64_t index = 0; index < count; ++index) {
     const Elf64_Shdr section = entry(index);
-    sections.push_back(
-        {name_at(names, section.sh_name), contents(section), section.sh_type, section.sh_link});
+    sections.push_back({name_at(names, section.sh_name), contents(section), section.sh_type, section.sh_link,
+                        section.sh_size});
   }
   return sections;
 }
@@ -71,6 +74,7 @@ CubinSymbols symbols_of(std::string_view cubin) {
       symbols.prints = symbols.prints || name == "vprintf";
     } else if (type == STT_FUNC && (symbol.st_other & kKernelSymbol) != 0) {
       symbols.kernels.push_back(name);
+      symbols.kernel_numbers.push_back(static_cast<uint32_t>(offset / sizeof symbol));
     } else if (type != STT_SECTION && (home.starts_with(".nv.global") || home == ".nv.constant3")) {
       symbols.variables.push_back(name);
     }

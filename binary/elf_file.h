@@ -14,10 +14,12 @@ struct Section {
   std::string_view contents;
   uint32_t type = 0;
   uint32_t link = 0;
+  uint64_t size = 0;  // also of one that has no contents
 };
 
 struct CubinSymbols {
   std::vector<std::string_view> kernels;
+  std::vector<uint32_t> kernel_numbers;     // their places in the table of symbols
   std::vector<std::string_view> variables;  // in global or constant memory
   bool uses_heap = false;
   bool prints = false;

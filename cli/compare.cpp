@@ -5,6 +5,7 @@
 #include "cli/input_files.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
+#include "reporter/compare/compiled_code.h"
 #include "reporter/compare/side.h"
 #include "reporter/model/units.h"
 #include "reporter/render/comparison.h"
@@ -17,10 +18,12 @@ namespace compare = reporter::compare;
 Syntax compare_syntax() {
   return {"compare",
           "BASE NEW",
-          "Exits 1 if NEW has regressed from BASE. Each is a trace, a CUDA_PROFILE log, or the JSON of "
-          "`warpwise\n"
-          "report --format json`.",
+          "Exits 1 if NEW has regressed from BASE. Both are recordings: traces, logs, other profilers' files "
+          "or the JSON of\n"
+          "`warpwise report`. Or both are compiled code, which needs no GPU: binaries or the JSON of "
+          "`warpwise inspect`.",
           "  warpwise compare baseline.json app.wwtrace\n"
+          "  warpwise compare old/libsolver.so new/libsolver.so\n"
           "  warpwise compare --base old1.wwtrace old2.wwtrace --new new1.wwtrace new2.wwtrace --format "
           "markdown\n",
           {{"base", "FILE...", "several runs of the baseline"},
@@ -31,6 +34,8 @@ Syntax compare_syntax() {
             "also fail on more registers, more shared memory or another block: registers,shared,shape"},
            {"strict", nullptr, "exit 3 if a check is unsure"},
            {"allow-incomplete", nullptr, "take an incomplete side, and call counts and totals unsure"},
+           {"block", "N", "of compiled code: the threads of a block, where nothing else tells (default 256)"},
+           {"blocks-from", "TRACE", "of compiled code: take each kernel's block from this recording"},
            kFromOption,
            kToOption,
            kConfigOption,
@@ -69,6 +74,30 @@ reporter::Summary checked_side(const Arguments& arguments, const Words& paths) {
   return side;
 }
 
+// A pipe can be looked at only by using it up, so it is taken for a recording unless another file says
+// otherwise.
+bool is_of_compiled_code(const Words& names) {
+  return std::ranges::any_of(names, [](const std::string& name) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(name, ignored) && compare::holds_compiled_code(name);
+  });
+}
+
+compare::BlockSources block_sources(const Arguments& arguments) {
+  compare::BlockSources sources;
+  if (const auto threads = arguments.number("block", 1, 1024))
+    sources.default_threads = static_cast<uint32_t>(*threads);
+  if (const auto trace = arguments.text("blocks-from"))
+    sources.trace = compare::read_side(as_streams({*trace}), {});
+  return sources;
+}
+
+void refuse_options(const Arguments& arguments, const Words& options, const std::string& sides) {
+  for (const std::string& option : options) {
+    if (arguments.has(option)) arguments.misuse("--" + option + " does not apply to " + sides);
+  }
+}
+
 }  // namespace
 
 int compare_command(const Words& words) {
@@ -85,22 +114,29 @@ int compare_command(const Words& words) {
   }
   const std::string format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
   const compare::Policy policy = policy_with_options(*arguments);
-  const Destination destination(*arguments, arguments->inputs({"base", "new", "config"}));
+  const Destination destination(*arguments, arguments->inputs({"base", "new", "config", "blocks-from"}));
 
+  const auto conclude = [&](const compare::Comparison& comparison) {
+    if (format == "text") destination.write(reporter::comparison_text(comparison, destination.terminal()));
+    if (format == "json") destination.write(reporter::comparison_json(comparison));
+    if (format == "markdown") destination.write(reporter::comparison_markdown(comparison));
+    if (format == "junit")
+      destination.write(reporter::comparison_junit(comparison, arguments->has("strict")));
+    if (format == "html")
+      destination.write(reporter::comparison_html(comparison, reporter::joined(base, ", "),
+                                                  reporter::joined(changed, ", ")));
+    if (arguments->has("output")) tell(reporter::comparison_heading(comparison));
+    if (comparison.outcome == compare::Outcome::kFail) return int{kRegression};
+    return comparison.outcome == compare::Outcome::kUnsure && arguments->has("strict") ? int{kUnsure} : 0;
+  };
+  if (is_of_compiled_code(base) || is_of_compiled_code(changed)) {
+    refuse_options(*arguments, {"from", "to"}, "compiled code");
+    return conclude(
+        compare::CompiledCode(as_files(base), as_files(changed), block_sources(*arguments)).compare(policy));
+  }
+  refuse_options(*arguments, {"block", "blocks-from"}, "recordings");
   const reporter::Summary before = checked_side(*arguments, base);
-  const reporter::Summary after = checked_side(*arguments, changed);
-  const compare::Comparison comparison = compare::compare_sides(before, after, policy);
-  if (format == "text") destination.write(reporter::comparison_text(comparison, destination.terminal()));
-  if (format == "json") destination.write(reporter::comparison_json(comparison));
-  if (format == "markdown") destination.write(reporter::comparison_markdown(comparison));
-  if (format == "junit") destination.write(reporter::comparison_junit(comparison, arguments->has("strict")));
-  if (format == "html")
-    destination.write(
-        reporter::comparison_html(comparison, reporter::joined(base, ", "), reporter::joined(changed, ", ")));
-  if (arguments->has("output")) tell(reporter::comparison_heading(comparison));
-
-  if (comparison.outcome == compare::Outcome::kFail) return kRegression;
-  return comparison.outcome == compare::Outcome::kUnsure && arguments->has("strict") ? kUnsure : 0;
+  return conclude(compare::compare_sides(before, checked_side(*arguments, changed), policy));
 }
 
 }  // namespace warpwise::cli

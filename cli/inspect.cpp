@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
-#include <boost/interprocess/file_mapping.hpp>
-#include <boost/interprocess/mapped_region.hpp>
-#include <filesystem>
+#include <set>
 
+#include "binary/device_code.h"
+#include "binary/kernel_builds.h"
 #include "cli/destination.h"
 #include "cli/input_files.h"
+#include "os/mapped_file.h"
 #include "reporter/model/pattern.h"
 #include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
@@ -35,21 +36,6 @@ Syntax inspect_syntax() {
            kOutputOption}};
 }
 
-Inspection inspect_file(const std::string& path,
-                        const std::function<bool(const std::string&)>& wants_translation) {
-  namespace mapping = boost::interprocess;
-  try {
-    if (std::filesystem::file_size(path) == 0) return tuner::inspect("");
-    const mapping::mapped_region file(mapping::file_mapping(path.c_str(), mapping::read_only),
-                                      mapping::read_only);
-    return tuner::inspect({static_cast<const char*>(file.get_address()), file.get_size()}, wants_translation);
-  } catch (const std::filesystem::filesystem_error& error) {
-    throw InputError("cannot read " + path + ": " + error.code().message());
-  } catch (const std::exception& error) {
-    throw InputError("cannot inspect " + path + ": " + error.what());
-  }
-}
-
 std::string text_of(const Inspection& inspection, const reporter::Terminal& terminal) {
   std::string text;
   size_t reshapable = 0;
@@ -77,7 +63,21 @@ std::string text_of(const Inspection& inspection, const reporter::Terminal& term
   return text;
 }
 
-Json json_of(const Inspection::Kernel& kernel) {
+Json builds_json(const binary::KernelBuilds& builds, const std::string& mangled_name) {
+  Json list = Json::array();
+  const auto kernel = builds.by_name.find(mangled_name);
+  if (kernel == builds.by_name.end()) return list;
+  for (const auto& [architecture, build] : kernel->second) {
+    list.push_back({{"arch", to_string(architecture)},
+                    {"registers", build.registers},
+                    {"static_shared_bytes", build.static_shared_bytes},
+                    {"local_bytes", build.local_bytes},
+                    {"max_threads_per_block", reporter::json_of(build.max_threads)}});
+  }
+  return list;
+}
+
+Json json_of(const Inspection::Kernel& kernel, const binary::KernelBuilds& builds) {
   const occupancy::FreeAxes& free_axes = kernel.verdict.free_axes;
   Json pairs = Json::object();
   for (size_t axis = 0; axis < free_axes.grid_axis.size(); ++axis) {
@@ -94,12 +94,13 @@ Json json_of(const Inspection::Kernel& kernel) {
           {"code", reporter::json_of(kernel.code)},
           {"pairs", pairs},
           {"max_threads", limit(free_axes.max_threads)},
-          {"max_blocks", limit(free_axes.max_blocks)}};
+          {"max_blocks", limit(free_axes.max_blocks)},
+          {"builds", builds_json(builds, kernel.mangled_name)}};
 }
 
-std::string json_of(const Inspection& inspection) {
+std::string json_of(const Inspection& inspection, const binary::KernelBuilds& builds) {
   Json kernels = Json::array();
-  for (const Inspection::Kernel& kernel : inspection.kernels) kernels.push_back(json_of(kernel));
+  for (const Inspection::Kernel& kernel : inspection.kernels) kernels.push_back(json_of(kernel, builds));
   return reporter::json_text({{"schema_version", reporter::kSchemaVersion},
                               {"assumption", tuner::kRaceAssumption},
                               {"notes", inspection.notes},
@@ -134,13 +135,28 @@ int inspect_command(const Words& words) {
     return filter.matches(*reporter::name_kernel(mangled_name));
   };
   const Destination destination(*arguments, arguments->operands());
-  Inspection inspection = inspect_file(as_file(arguments->operands().front()), [&](const std::string& name) {
-    return format == "cuda" && matches(name);
-  });
+  const std::string path = as_file(arguments->operands().front());
+  Inspection inspection;
+  binary::KernelBuilds builds;
+  const os::MappedFile file(path);
+  try {
+    inspection = tuner::inspect(file.bytes(),
+                                [&](const std::string& name) { return format == "cuda" && matches(name); });
+    if (format == "json" && binary::is_compiled(file.bytes()))
+      builds = binary::kernel_builds_in(file.bytes(), os::MappedFile::release);
+  } catch (const std::exception& error) {
+    throw InputError("cannot inspect " + path + ": " + error.what());
+  }
+  // Machine code may hold kernels that the PTX beside it does not.
+  std::set<std::string> listed;
+  for (const Inspection::Kernel& kernel : inspection.kernels) listed.insert(kernel.mangled_name);
+  for (const auto& [name, by_architecture] : builds.by_name) {
+    if (!listed.contains(name)) inspection.kernels.push_back({name, {.reason = "it has no PTX"}});
+  }
   std::erase_if(inspection.kernels,
                 [&](const Inspection::Kernel& kernel) { return !matches(kernel.mangled_name); });
   destination.write(format == "cuda"   ? cuda_of(inspection)
-                    : format == "json" ? json_of(inspection)
+                    : format == "json" ? json_of(inspection, builds)
                                        : text_of(inspection, destination.terminal()));
   return 0;
 }

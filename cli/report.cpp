@@ -158,7 +158,8 @@ void write_timeline(const Arguments& arguments, const Destination& destination,
 
 // Speaks on stderr, so that the report itself stays in its format.
 int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
-  for (const auto& breach : result.breaches) tell("over budget: " + breach.name->brief + ": " + breach.text);
+  for (const auto& breach : result.breaches)
+    tell("over budget: " + (breach.name ? breach.name->brief : "the step") + ": " + breach.text);
   for (const std::string& text : result.unchecked) tell("cannot check: " + text);
   if (!result.breaches.empty()) return kRegression;
   if (!is_whole) tell("cannot check: the recording is incomplete");
@@ -201,7 +202,8 @@ int report_command(const Words& words) {
   std::optional<reporter::compare::BudgetResult> budgets;
   if (arguments->has("check")) budgets = reporter::compare::check_budgets(summary, policy_of(*arguments));
   if (budgets && budgets->budgets == 0)
-    throw InputError("--check has nothing to check: give warpwise.toml a [[kernel]] with a budget");
+    throw InputError(
+        "--check has nothing to check: give warpwise.toml a [[kernel]] with a budget, or a [step]");
   if (pattern) reporter::keep_matching(summary, *pattern);
   reporter::sort_configurations(summary, sort_key);
   if (name == "text") {

@@ -1,2 +1,2 @@
 add_part(os)
-target_link_libraries(os PUBLIC text)
+target_link_libraries(os PUBLIC text Boost::headers)

@@ -20,7 +20,7 @@ target_compile_definitions(warpwise_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   TOOLKIT_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
 target_link_libraries(warpwise_tests PRIVATE
-  reporter collector tuner device_code ptx inject_parts fuzz_targets cuda_headers GTest::gtest_main GTest::gmock rapidcheck)
+  reporter collector tuner device_code ptx inject_parts fuzz_targets cuda_headers static::re2 GTest::gtest_main GTest::gmock rapidcheck)
 add_dependencies(warpwise_tests warpwise manual fake_cuda)
 add_dependencies(warpwise_tests simulated_gpu)
 set(seconds 120)
@@ -41,3 +41,9 @@ add_warpwise_gate(gate_recipe_regressed BASELINE ${CMAKE_CURRENT_SOURCE_DIR}/rec
 set_tests_properties(gate_recipe.record gate_recipe_regressed.record PROPERTIES
   ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/fake_cuda)
 set_tests_properties(gate_recipe_regressed PROPERTIES PASS_REGULAR_EXPRESSION "FAIL.*launches 100 to 120")
+
+# The recipe for a runner with no GPU. Other versions of nvcc allot other registers.
+if(WARPWISE_EXAMPLES AND CUDAToolkit_VERSION MATCHES "^13\\.0" AND "90-real" IN_LIST CMAKE_CUDA_ARCHITECTURES)
+  add_test(NAME gate_on_compiled_examples
+    COMMAND warpwise compare --strict ${PROJECT_SOURCE_DIR}/examples/advice.kernels.json $<TARGET_FILE:advice>)
+endif()

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "binary/archive.h"
+#include "binary/device_code.h"
 #include "binary/elf_file.h"
 #include "binary/fatbin.h"
 #include "ptx/code_hash.h"
@@ -38,7 +38,6 @@ class Inspector {
   // Relocatable units may call into each other, so they are proved together.
   void read_fatbins(const std::vector<binary::Fatbin>& fatbins, bool are_linked) {
     for (const binary::Fatbin& fatbin : fatbins) {
-      has_device_code_ = true;
       has_lto_ir_ = has_lto_ir_ || fatbin.has_lto_ir;
       const FatbinEntry* cubin = nullptr;
       bool has_ptx = false;
@@ -54,27 +53,11 @@ class Inspector {
     }
   }
 
-  // Of one executable or shared library, or of the object files of a static library.
-  void read_host_code(const std::vector<std::string_view>& files) {
-    std::vector<binary::Section> sections;
-    for (const std::string_view file : files) {
-      if (binary::is_elf(file)) std::ranges::copy(binary::sections_of(file), std::back_inserter(sections));
-    }
-    for (const binary::Section& section : sections) {
-      if (section.name == "__nv_relfatbin") read_fatbins(binary::fatbins_in(section.contents), true);
-    }
+  void read_device_code(const binary::DeviceCode& code) {
+    read_fatbins(code.relocatable, true);
     for (const auto& entry : linked_) prove_kernels(entry.second);
     linked_.clear();
-    for (const binary::Section& section : sections) {
-      if (section.name == ".nv_fatbin") read_fatbins(binary::fatbins_in(section.contents), false);
-      // As cuFFT has them, and programs that embed the output of bin2c.
-      if (section.name.find("data") != std::string_view::npos)
-        read_fatbins(binary::fatbins_among(section.contents), false);
-    }
-    if (!has_device_code_) {
-      throw InputError(
-          "it holds no CUDA kernels and no PTX. If they are in a shared library that it loads, inspect that");
-    }
+    read_fatbins(code.linked, false);
   }
 
   Inspection finish() {
@@ -152,7 +135,6 @@ class Inspector {
 
   Inspection inspection_;
   std::map<binary::Architecture, ptx::Module> linked_;
-  bool has_device_code_ = false;
   bool has_lto_ir_ = false;
   std::map<std::string, size_t> indices_;
   std::set<std::string> without_ptx_;
@@ -165,14 +147,10 @@ class Inspector {
 Inspection inspect(std::string_view file, const std::function<bool(const std::string&)>& wants_translation) {
   Inspector inspector;
   inspector.wants_translation = wants_translation;
-  if (binary::is_fatbin(file)) {
-    inspector.read_fatbins(binary::fatbins_in(file), false);
-  } else if (binary::is_cubin(file)) {
+  if (binary::is_cubin(file)) {
     inspector.read_cubin(file);
-  } else if (binary::is_elf(file)) {
-    inspector.read_host_code({file});
-  } else if (binary::is_archive(file)) {
-    inspector.read_host_code(binary::members_of(file));
+  } else if (binary::is_compiled(file)) {
+    inspector.read_device_code(binary::device_code_in(file));
   } else if (const auto units = ptx::units_in(file); !units.empty()) {
     for (const std::string& unit : units) inspector.read_ptx(unit);
   } else if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {

@@ -17,6 +17,7 @@ void Accountant::add_host_event(const Event& event) {
     usages_.count(event.usage);
     history_.add_call(event.thread, {event.start_ns, event.end_ns, event.usage});
     const Action::Kind kind = usages_[event.usage].action.kind;
+    if (kind == Action::kWait) ++step_.waits;
     if (kind == Action::kWait || kind == Action::kAllocation)
       blocking_.add(event.usage, event.start_ns, event.end_ns);
   } else if (event.kind != Event::Kind::kSpan) {

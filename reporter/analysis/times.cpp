@@ -78,6 +78,43 @@ std::vector<LineCost> costs_of(const Recording::Process& process,
   return costs;
 }
 
+LineTotal::Kind total_kind(Action action) {
+  switch (action.kind) {
+    case Action::kToDevice: return LineTotal::kToDevice;
+    case Action::kToHost: return LineTotal::kToHost;
+    case Action::kOtherCopy: return LineTotal::kOtherCopy;
+    case Action::kWait: return LineTotal::kWait;
+    case Action::kAllocation: return LineTotal::kAllocation;
+    case Action::kLoad: return LineTotal::kLoad;
+    default: return LineTotal::kHostCode;
+  }
+}
+
+std::vector<LineTotal> totals_of(const std::vector<LineCost>& costs, const GpuTime& time) {
+  std::map<std::pair<LineTotal::Kind, decltype(CallSite().place())>, LineTotal> lines;
+  for (const LineCost& cost : costs) {
+    const auto line_of = [&](LineTotal::Kind kind) -> LineTotal& {
+      return lines.try_emplace({kind, cost.site.value_or(CallSite{}).place()}, LineTotal{kind, cost.site})
+          .first->second;
+    };
+    const Cost& timed = time.steps ? cost.steady : cost.all;
+    line_of(LineTotal::kHostCode).idle_ns += timed.overhead_ns + timed.stall_ns;
+    if (total_kind(cost.action) == LineTotal::kHostCode) continue;
+    LineTotal& line = line_of(total_kind(cost.action));
+    line.count += cost.all.count;
+    line.bytes += cost.all.bytes;
+    line.copy_ns += cost.all.exposed_ns;
+    line.idle_ns += timed.in_call_ns + timed.after_ns;
+  }
+  // Nearly every line has a little host code before it.
+  const uint64_t least_host_ns = time.parts.value_or(Parts{}).own_ns() / 200;
+  std::vector<LineTotal> totals;
+  for (auto& [key, line] : lines) {
+    if (line.count > 0 || line.idle_ns > least_host_ns) totals.push_back(std::move(line));
+  }
+  return totals;
+}
+
 // The run's clock is the collector's, so a process on another host may fall outside it.
 void add_margins(GpuTime& time, const account::Window& window, const Recording::RunState& run) {
   if (!run.has_start || !run.run.wall_ns || window.start_ns < run.start_ns) return;
@@ -123,7 +160,10 @@ std::vector<GpuTime> times_of(const Recording& recording, const Recording::Proce
   // A log may not say which copies are pinned, and lost launches would pass for idle time.
   const bool is_sound =
       process.facts.mode() != wire::MODE_LOG && process.launches.lost() <= process.launches.read / 100;
-  if (is_sound && process.run + 1 == recording.runs.size()) busiest.costs = costs_of(process, accounts);
+  if (!is_sound) return times;
+  std::vector<LineCost> costs = costs_of(process, accounts);
+  busiest.totals = totals_of(costs, busiest);
+  if (process.run + 1 == recording.runs.size()) busiest.costs = std::move(costs);
   return times;
 }
 

@@ -1,71 +1,11 @@
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "reporter/compare/json_input.h"
 #include "reporter/compare/side.h"
 #include "reporter/names/short_name.h"
 
 namespace warpwise::reporter::compare {
 namespace {
-
-using Document = nlohmann::json;
-
-constexpr size_t kMaxDepth = 64;
-constexpr size_t kMaxBytes = size_t{1} << 30;
-
-// The parser and a document's destructor are safe at any depth, but its memory is not.
-Document parse(std::istream& stream) {
-  std::string text;
-  std::vector<char> piece(size_t{1} << 16);
-  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-    if (text.append(piece.data(), stream.gcount()).size() > kMaxBytes)
-      throw InputError("it is over the limit of 1 GiB");
-  }
-  size_t depth = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\\') {
-      ++at;
-    } else if (text[at] == '"') {
-      quoted = !quoted;
-    } else if (!quoted && (text[at] == '[' || text[at] == '{') && ++depth > kMaxDepth) {
-      throw InputError("it is nested deeper than the limit of 64");
-    } else if (!quoted && (text[at] == ']' || text[at] == '}') && depth > 0) {
-      --depth;
-    }
-  }
-  return Document::parse(text);
-}
-
-template <typename Number>
-std::optional<Number> number_at(const Document& object, const char* key, double most = 1e18) {
-  if (!object.contains(key) || object[key].is_null()) return std::nullopt;
-  const double value = object[key].is_number() ? object[key].get<double>() : -1;
-  if (value < 0 || value > most)
-    throw InputError(std::string("'") + key + "' is " + object[key].dump().substr(0, 40) +
-                     ", which it cannot be");
-  return static_cast<Number>(value);
-}
-
-std::optional<uint32_t> count_at(const Document& object, const char* key) {
-  return number_at<uint32_t>(object, key, UINT32_MAX);
-}
-
-std::string text_at(const Document& object, const char* key) {
-  return object.contains(key) && !object[key].is_null() ? object[key].get<std::string>() : "";
-}
-
-const Document& list_at(const Document& object, const char* key) {
-  static const Document empty = Document::array();
-  if (object.contains(key) && !object[key].is_array())
-    throw InputError(std::string("'") + key + "' is not a list");
-  return object.contains(key) ? object[key] : empty;
-}
-
-std::optional<Dim3> extent_at(const Document& object, const char* key) {
-  if (!object.contains(key) || object[key].is_null()) return std::nullopt;
-  const auto [x, y, z] = object[key].get<std::array<uint32_t, 3>>();
-  return Dim3{x, y, z};
-}
 
 Times times_of(const Document& entry) {
   const auto launches = number_at<uint64_t>(entry, "launches");
@@ -78,15 +18,60 @@ Times times_of(const Document& entry) {
   return times;
 }
 
+std::optional<CallSite> site_at(const Document& entry) {
+  if (!entry.contains("call_site") || entry["call_site"].is_null()) return std::nullopt;
+  const Document& site = entry["call_site"];
+  return CallSite{text_at(site, "function"), text_at(site, "file"), count_at(site, "line").value_or(0),
+                  text_at(site, "module")};
+}
+
+uint64_t total_at(const Document& object, const char* key) {
+  return number_at<uint64_t>(object, key).value_or(0);
+}
+
+Parts parts_of(const Document& entry) {
+  Parts parts;
+  parts[Part::kKernel] = total_at(entry, "kernel_ns");
+  parts[Part::kCopy] = total_at(entry, "copy_ns");
+  for (const Part part : kParts) {
+    if (is_idle(part))
+      parts[part] = total_at(entry.at("idle_by_cause"), std::string(part_name(part)).c_str());
+  }
+  return parts;
+}
+
+Steps steps_of(const Document& entry) {
+  const Document& typical = entry.at("typical");
+  return {.range = text_at(entry, "range"),
+          .count = total_at(entry, "count"),
+          .warm_up_ns = total_at(entry, "warm_up_ns"),
+          .median_ns = total_at(entry, "median_ns"),
+          .typical = {0, parts_of(typical), total_at(typical, "launches"), total_at(typical, "copies"),
+                      total_at(typical, "waits")}};
+}
+
+GpuTime gpu_time_of(const Document& entry) {
+  GpuTime time{.run = total_at(entry, "run"), .has_host_side = entry.value("has_host_calls", false)};
+  if (total_at(entry, "window_ns") > 0) time.parts = parts_of(entry);
+  if (entry.value("steps", Document()).is_object()) time.steps = steps_of(entry["steps"]);
+  if (!entry.value("costs", Document()).is_array()) return time;
+  std::vector<LineTotal>& totals = time.totals.emplace();
+  for (const Document& line : entry["costs"]) {
+    // A later release may have more kinds.
+    const auto* kind = std::ranges::find(LineTotal::kNames, text_at(line, "kind"));
+    if (kind == LineTotal::kNames.end()) continue;
+    totals.push_back({static_cast<LineTotal::Kind>(kind - LineTotal::kNames.begin()), site_at(line),
+                      total_at(line, "count"), total_at(line, "bytes"), total_at(line, "copy_ns"),
+                      total_at(line, "idle_ns")});
+  }
+  return time;
+}
+
 class BaselineReader {
  public:
   Summary read(const Document& document) {
-    const auto version = count_at(document, "schema_version");
-    if (!version || !document.contains("kernels"))
-      throw InputError("it is not the JSON of `warpwise report`");
-    if (*version > kSchemaVersion)
-      throw InputError("its schema_version is " + std::to_string(*version) +
-                       ". Read it with a newer warpwise");
+    if (is_inspection(document))
+      throw InputError("it is the JSON of `inspect`, which can be compared only with compiled code");
     summary_.mode = text_at(document, "mode");
     summary_.complete = document.at("complete").get<bool>();
     summary_.is_partial = document.value("partial", false);
@@ -100,6 +85,15 @@ class BaselineReader {
     for (const Document& entry : list_at(document, "kernels")) add_configuration(entry);
     for (const Document& entry : list_at(document, "graphs")) {
       for (Run& run : summary_.runs) add_known(run.gpu_ns, share_of_run(times_of(entry)).total_ns);
+    }
+    for (const Document& entry : list_at(document, "time")) {
+      if (summary_.times.emplace_back(gpu_time_of(entry)).run >= summary_.runs.size())
+        throw InputError("'time' does not match 'runs'");
+    }
+    for (const Document& entry : list_at(document, "transfers")) {
+      summary_.transfers.push_back({text_at(entry, "kind"), total_at(entry, "count"),
+                                    number_at<uint64_t>(entry, "bytes"),
+                                    number_at<uint64_t>(entry, "total_ns")});
     }
     for (const Document& entry : list_at(document, "rejected")) {
       Rejection& added = summary_.rejections.emplace_back(
@@ -141,6 +135,8 @@ class BaselineReader {
   void add_configuration(const Document& entry) {
     Configuration& added = summary_.configurations.emplace_back(Configuration{launch_of(entry)});
     added.theoretical_occupancy = number_at<double>(entry, "theoretical_occupancy", 1);
+    added.call_site = site_at(entry);
+    added.order = count_at(entry, "order");
     added.times = times_of(entry);
     for (const Document& run : list_at(entry, "by_run")) added.times_by_run.push_back(times_of(run));
     if (summary_.runs.size() == 1) added.times_by_run = {added.times};
@@ -160,12 +156,7 @@ class BaselineReader {
 }  // namespace
 
 Summary read_baseline(std::istream& stream) {
-  try {
-    return BaselineReader().read(parse(stream));
-  } catch (const Document::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(std::string(message.substr(message.find(' ') + 1, 300)));
-  }
+  return with_json_errors([&] { return BaselineReader().read(parse_json(stream)); });
 }
 
 }  // namespace warpwise::reporter::compare

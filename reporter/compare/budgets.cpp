@@ -6,6 +6,7 @@
 #include <map>
 
 #include "reporter/compare/matching.h"
+#include "reporter/compare/run_figures.h"
 #include "reporter/model/units.h"
 
 namespace warpwise::reporter::compare {
@@ -71,13 +72,69 @@ void check(const Budget& budget, double limit, const Kernel& kernel, size_t runs
   }
 }
 
+struct StepBudget {
+  const char* key;
+  Value StepPolicy::*limit;
+  Value (*figure)(const GpuTime&);
+  std::string (*text)(double);
+};
+
+Value step_figure(const GpuTime& time, uint64_t Step::*figure) {
+  return time.steps ? Value(static_cast<double>(time.steps->typical.*figure)) : std::nullopt;
+}
+
+// With no loop it is that of the window, unless that may be warpwise's own.
+Value idle_share_of(const GpuTime& time) {
+  if (!time.steps && !time.has_host_side) return std::nullopt;
+  const Parts parts = time.steps ? time.steps->typical.parts : time.parts.value_or(Parts{});
+  return static_cast<double>(parts.idle_ns() - parts[Part::kProfiler]) /
+         std::max(static_cast<double>(parts.own_ns()), 1.0);
+}
+
+constexpr StepBudget kStepBudgets[] = {
+    {"max_time", &StepPolicy::max_time_ns,
+     [](const GpuTime& time) {
+       return time.steps ? Value(static_cast<double>(time.steps->median_ns)) : std::nullopt;
+     },
+     duration_text},
+    {"max_idle_share", &StepPolicy::max_idle_share, idle_share_of, percent_text},
+    {"max_copies", &StepPolicy::max_copies,
+     [](const GpuTime& time) { return step_figure(time, &Step::copies); }, whole_text},
+    {"max_waits", &StepPolicy::max_waits,
+     [](const GpuTime& time) { return time.has_host_side ? step_figure(time, &Step::waits) : std::nullopt; },
+     whole_text},
+};
+
+BudgetResult check_step(const Summary& summary, const StepPolicy& policy) {
+  BudgetResult result;
+  const std::vector<RunFigures> runs = figures_by_run(summary);
+  for (const StepBudget& budget : kStepBudgets) {
+    const Value limit = policy.*budget.limit;
+    if (!limit) continue;
+    ++result.budgets;
+    std::vector<Value> figures;
+    figures.reserve(runs.size());
+    for (const RunFigures& run : runs)
+      figures.push_back(run.main == nullptr ? std::nullopt : budget.figure(*run.main));
+    std::ranges::sort(figures);
+    const double median = figures[figures.size() / 2].value_or(0);
+    if (!figures.front()) {
+      result.unchecked.push_back(fmt::format("the recording lacks the figure for the step's {}", budget.key));
+    } else if (median > *limit) {
+      result.breaches.push_back(
+          {nullptr, fmt::format("{} breaks {} = {}", budget.text(median), budget.key, budget.text(*limit))});
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 BudgetResult check_budgets(const Summary& summary, const Policy& policy) {
-  if (policy.kernels.empty()) return {};
+  BudgetResult result = check_step(summary, policy.step);
+  if (policy.kernels.empty()) return result;
   std::map<std::string_view, Kernel> kernels;
   for (const Configuration& entry : summary.configurations) kernels[entry.name->mangled].push_back(&entry);
-  BudgetResult result;
   for (const KernelPolicy& table : policy.kernels) {
     if (std::ranges::none_of(kBudgets, [&](const Budget& budget) { return budget.limit(table).has_value(); }))
       continue;

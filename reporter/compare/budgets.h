@@ -5,7 +5,7 @@
 namespace warpwise::reporter::compare {
 
 struct Breach {
-  std::shared_ptr<const KernelName> name;
+  std::shared_ptr<const KernelName> name;  // null for the step
   std::string text;
 };
 

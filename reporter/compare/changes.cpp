@@ -113,8 +113,9 @@ std::vector<FigurePair> contrasts(const Match& match) {
     rows.push_back({label, match.base.empty() ? "" : describe(match.base),
                     match.changed.empty() ? "" : describe(match.changed)});
   };
-  add("launches a run", [](const Kernel& kernel) {
+  add("launches a run", [](const Kernel& kernel) -> std::string {
     const auto [fewest, most] = fewest_and_most_launches(kernel);
+    if (most == 0) return "";
     return fewest == most ? count_text(most) : count_text(fewest) + " to " + count_text(most);
   });
   add("block", [](const Kernel& kernel) { return shapes_text(by_shape(kernel)); });

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "reporter/compare/budgets.h"
+#include "reporter/compare/call_counts.h"
+#include "reporter/compare/renames.h"
+#include "reporter/compare/whole_run.h"
 #include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
 #include "text/input_error.h"
@@ -55,10 +57,6 @@ struct KernelTimes {
   }
 };
 
-double mean_of(const RunTimes& times) {
-  return std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size());
-}
-
 template <typename Describe>
 std::string difference(const Summary& base, const Summary& changed, const char* what, Describe describe) {
   std::set<std::string> names[2];
@@ -91,13 +89,14 @@ class Comparer {
   }
 
   Comparison judge() {
-    std::vector<Match> matches = match_kernels(base_, changed_);
+    std::vector<Match> matches = KernelMatcher().match(base_, changed_);
+    pair_renamed(matches);
     if (std::ranges::none_of(
             matches, [](const Match& match) { return !match.base.empty() && !match.changed.empty(); })) {
       throw InputError("the two sides have no kernel in common. Are they recordings of the same program?");
     }
     comparison_.ignored =
-        std::erase_if(matches, [&](const Match& match) { return policy_.ignores(*name_of(match)); });
+        std::erase_if(matches, [&](const Match& match) { return policy_.ignores(*match.name()); });
     if (matches.empty())
       throw InputError("the configuration ignores every kernel, so there is nothing to compare");
     Match all;
@@ -113,6 +112,8 @@ class Comparer {
 
     for (const Match& match : matches) comparison_.kernels.push_back(judge_kernel(match));
     judge_total();
+    compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0},
+                       comparison_);
     add_rejections();
     add_budgets();
     conclude();
@@ -120,10 +121,6 @@ class Comparer {
   }
 
  private:
-  static const std::shared_ptr<const KernelName>& name_of(const Match& match) {
-    return (match.changed.empty() ? match.base : match.changed).front()->name;
-  }
-
   // The light mode times graphs whole, so their time is in a run's total and in no kernel's.
   static KernelTimes with_graphs(const Kernel& kept, const Summary& side) {
     Kernel every;
@@ -161,7 +158,7 @@ class Comparer {
   }
 
   [[nodiscard]] Result judge_kernel(const Match& match) const {
-    Result result{.name = name_of(match), .match = match, .share = share_of(match)};
+    Result result{.name = match.name(), .match = match, .share = share_of(match)};
     KernelTimes before(match.base, base_.runs.size());
     KernelTimes after(match.changed, changed_.runs.size());
     if (match.base.empty() || match.changed.empty()) {
@@ -196,12 +193,20 @@ class Comparer {
       if (!why_no_exact_.empty() || (change.gate == "launches" && !is_whole_)) change.level = Level::kUnsure;
       if (result.timing.verdict == Verdict::kFaster) change.level = Level::kWarning;
     }
+    if (match.paired_by.empty()) return result;
+    // It may be another kernel altogether, so only its time can fail it.
+    for (Change& change : result.changes) change.level = Level::kShown;
+    result.changes.insert(result.changes.begin(),
+                          {"match", fmt::format("taken to be {} renamed, as it has the same {}",
+                                                match.base.front()->name->brief, match.paired_by)});
     return result;
   }
 
   void judge_total() {
-    Result& total = comparison_.total = {
-        .share = 1, .timing = judge_times(base_total_, changed_total_, comparison_.precision)};
+    Result& total = comparison_.total.emplace(
+        Result{.figure = "total GPU time",
+               .share = 1,
+               .timing = judge_times(base_total_, changed_total_, comparison_.precision)});
     if (!is_whole_) {
       total.timing.verdict = Verdict::kUnsure;
       total.timing.reason = "a side is incomplete, so kernels are compared by their time a launch";
@@ -243,29 +248,31 @@ class Comparer {
 
   void add_budgets() {
     const BudgetResult budgets = check_budgets(changed_, policy_);
-    for (const Breach& breach : budgets.breaches)
-      add_change(breach.name, {"budget", breach.text, Level::kFailure});
+    for (const Breach& breach : budgets.breaches) {
+      const Change change{"budget", breach.text, Level::kFailure};
+      if (breach.name) {
+        add_change(breach.name, change);
+      } else {
+        comparison_.run.push_back(
+            {.figure = "the step's budget", .changes = {change}, .outcome = Outcome::kFail});
+      }
+    }
     for (const std::string& text : budgets.unchecked)
-      comparison_.total.changes.push_back({"budget", text, Level::kUnsure});
+      comparison_.total.value().changes.push_back({"budget", text, Level::kUnsure});
   }
 
-  void conclude(Result& result) {
+  void conclude(Result& result) const {
     if (result.presence == Presence::kBoth && result.share >= policy_.min_share) {
       if (result.timing.verdict == Verdict::kUnsure) result.outcome = Outcome::kUnsure;
       if (result.timing.verdict == Verdict::kSlower) result.outcome = Outcome::kFail;
     }
-    for (const Change& change : result.changes) {
-      if (change.level == Level::kUnsure) result.outcome = std::max(result.outcome, Outcome::kUnsure);
-      if (change.level == Level::kFailure) result.outcome = Outcome::kFail;
-    }
-    comparison_.outcome = std::max(comparison_.outcome, result.outcome);
+    result.weigh_changes();
   }
 
   void conclude() {
-    conclude(comparison_.total);
+    conclude(comparison_.total.value());
     for (Result& result : comparison_.kernels) conclude(result);
-    std::ranges::stable_sort(comparison_.kernels, std::greater(),
-                             [](const Result& result) { return std::pair(result.outcome, result.share); });
+    comparison_.conclude();
     auto& notes = comparison_.notes;
     for (const auto* lines : {&base_.gaps, &changed_.gaps, &base_.notes, &changed_.notes})
       notes.insert(notes.end(), lines->begin(), lines->end());
@@ -286,32 +293,6 @@ class Comparer {
 };
 
 }  // namespace
-
-std::string_view outcome_name(Outcome outcome) {
-  constexpr std::string_view kNames[] = {"pass", "unsure", "fail"};
-  return kNames[static_cast<size_t>(outcome)];
-}
-
-std::string_view Result::verdict() const {
-  if (presence == Presence::kBoth) return verdict_name(timing.verdict);
-  return presence == Presence::kNew ? "new" : "gone";
-}
-
-std::string Result::cause() const {
-  std::vector<std::string> parts;
-  parts.reserve(changes.size());
-  for (const Change& change : changes)
-    parts.push_back(change.text + (change.level == Level::kWarning ? " (a warning, as it is faster)" : ""));
-  if (!parts.empty() || presence != Presence::kBoth) return joined(parts, ", ");
-  return timing.verdict == Verdict::kSlower
-             ? "same block and resources, so its code, its grid or its input changed"
-             : timing.reason;
-}
-
-bool Result::is_notable() const {
-  return outcome != Outcome::kPass || presence != Presence::kBoth || !changes.empty() ||
-         timing.verdict == Verdict::kSlower || timing.verdict == Verdict::kFaster;
-}
 
 Comparison compare_sides(const Summary& base, const Summary& changed, const Policy& policy) {
   return Comparer(base, changed, policy).judge();

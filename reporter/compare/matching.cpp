@@ -54,21 +54,30 @@ std::string stable_name(const KernelName& name) {
       {R"(^(nvkernel_.*)_F\d+L\d+_\d+_?$)", "\\1"},
       {R"((_omp_fn[$.])\d+)", "\\1"},
       {R"(^(triton_.*|.*fusion(_\w+?)?)_\d+$)", "\\1"},  // Inductor's and XLA's counters
-      {R"(_(\d+[dce]*[dce]\d*)+$)", ""},                 // Triton's specialisation
+      {R"(\[abi:\w+\]|\[v\d+,[^\]]*\])", ""},            // Numba's count of functions, and its options
+      {R"(^(_ZN.*?)B\dv\d+B)", "\\1B"},                  // the same in a name that does not demangle
+      {R"(_[0-9a-f]{8}(_cuda_kernel_(forward|backward))$)", "\\1"},  // Warp's hash
+      {R"(_c\d+_\d+((_\w+?)?_kernel_\d+_\w+)$)", "\\1"},             // Taichi's counters
+      {R"((_\$ck)_L\d+_\d+)", "\\1"},                                // Cray's line and counter
+      {R"(_(\d+[dce]*[dce]\d*)+$)", ""},                             // Triton's specialisation
   };
   std::string stable = name.full;
   for (const auto& [pattern, replacement] : kChanging) RE2::GlobalReplace(&stable, pattern, replacement);
   return stable;
 }
 
-std::vector<Match> match_kernels(const Summary& base, const Summary& changed) {
-  std::map<std::string, Family> families;
+std::vector<Match> KernelMatcher::match(const Summary& base, const Summary& changed) {
+  std::map<std::string_view, Family> families;
   for (const auto& [summary, side] : {std::pair(&base, &Family::base), {&changed, &Family::changed}}) {
     std::unordered_map<const KernelName*, Kernel*> kernel_of;
     for (const Configuration& configuration : summary->configurations) {
       const KernelName& name = *configuration.name;
       Kernel*& kernel = kernel_of[&name];
-      if (kernel == nullptr) kernel = &(families[stable_name(name)].*side)[name.mangled];
+      if (kernel == nullptr) {
+        const auto [stable, is_new] = stable_names_.try_emplace(name.mangled);
+        if (is_new) stable->second = stable_name(name);
+        kernel = &(families[stable->second].*side)[name.mangled];
+      }
       kernel->push_back(&configuration);
     }
   }

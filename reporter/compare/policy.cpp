@@ -64,6 +64,16 @@ KernelPolicy kernel_of(Node node) {
   return kernel;
 }
 
+StepPolicy step_of(Node node) {
+  StepPolicy step;
+  read_table(node,
+             {{"max_time", [&](Node value) { step.max_time_ns = static_cast<double>(time_of(value)); }},
+              {"max_idle_share", [&](Node value) { step.max_idle_share = fraction_of(value); }},
+              {"max_copies", [&](Node value) { step.max_copies = static_cast<double>(count_of(value)); }},
+              {"max_waits", [&](Node value) { step.max_waits = static_cast<double>(count_of(value)); }}});
+  return step;
+}
+
 }  // namespace
 
 bool Policy::ignores(const KernelName& name) const {
@@ -102,6 +112,7 @@ Policy read_policy(const std::string& path) {
               {"min_share", [&](Node value) { policy.min_share = fraction_of(value); }},
               {"gate", add_gates},
               {"ignore", add_ignored},
+              {"step", [&](Node value) { policy.step = step_of(value); }},
               {"kernel", add_kernels}});
 
   return policy;

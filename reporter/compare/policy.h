@@ -22,11 +22,20 @@ struct KernelPolicy {
   std::optional<uint64_t> max_total_time_ns;  // all launches of a run
 };
 
+// The [step] table.
+struct StepPolicy {
+  std::optional<double> max_time_ns;
+  std::optional<double> max_idle_share;
+  std::optional<double> max_copies;
+  std::optional<double> max_waits;
+};
+
 struct Policy {
   Precision precision;
   double min_share = 0.01;
   std::set<std::string> gates;
   std::vector<KernelPolicy> kernels;
+  StepPolicy step;
 
   [[nodiscard]] bool ignores(const KernelName& name) const;
   // The last table that matches and has one wins.

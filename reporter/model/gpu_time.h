@@ -55,6 +55,7 @@ struct Step {
   Parts parts;
   uint64_t launches = 0;
   uint64_t copies = 0;
+  uint64_t waits = 0;
 };
 
 struct SlowStep : Step {
@@ -139,6 +140,22 @@ struct LineCost {
   std::optional<CallSite> stall_after;
 };
 
+// What one line costs a run beside its kernels, in the form in which runs are compared.
+struct LineTotal {
+  enum Kind : uint8_t { kToDevice, kToHost, kOtherCopy, kWait, kAllocation, kLoad, kHostCode };
+  static constexpr std::array<std::string_view, 7> kNames = {
+      "copy_to_device", "copy_to_host", "other_copy", "wait", "allocation", "module_load", "host_code"};
+
+  Kind kind = kHostCode;
+  std::optional<CallSite> site;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t copy_ns = 0;  // while no kernel ran
+  uint64_t idle_ns = 0;  // that it caused; where there is a loop, only in the steps after its warm-up
+
+  [[nodiscard]] bool is_copy() const { return kind <= kOtherCopy; }
+};
+
 struct GpuTime {
   // The time before the window or after it.
   struct Margin {
@@ -162,6 +179,7 @@ struct GpuTime {
   std::optional<Steps> steps;   // of the loop that takes longest
   uint64_t loops_ns = 0;        // all loops, without their warm-up and warpwise's own time
   std::vector<LineCost> costs;  // only in the last run
+  std::optional<std::vector<LineTotal>> totals;
 
   // The line with most of a part of the window, or of the loops, and how much. Null if no line has any.
   [[nodiscard]] std::pair<const LineCost*, uint64_t> line_with_most(Part part, Cost LineCost::*scope) const;

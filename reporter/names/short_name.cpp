@@ -77,10 +77,11 @@ std::string functor_in(std::string_view arguments) {
 }  // namespace
 
 std::string short_name(std::string_view demangled) {
-  static const RE2 anonymous(R"(\(anonymous namespace\)::)");
+  // Numba keeps its options in ABI tags, which Nsight Compute writes as [v1,OPTIONS].
+  static const RE2 clutter(R"(\(anonymous namespace\)::|\[abi:\w+\]|\[v\d+,[^\]]*\])");
   static const RE2 scopes(R"(\b[A-Za-z_]\w*::([^{]))");
   std::string name(without_signature(demangled));
-  RE2::GlobalReplace(&name, anonymous, "");
+  RE2::GlobalReplace(&name, clutter, "");
   const size_t open = std::min(name.find('<'), name.size());
   const size_t scope_end = name.rfind("::", open);
   if (scope_end != std::string::npos && scope_end + 2 < name.size()) name.erase(0, scope_end + 2);
@@ -96,7 +97,8 @@ std::string short_name(std::string_view demangled) {
 
 std::shared_ptr<const KernelName> name_kernel(const std::string& mangled) {
   std::string full = demangle(mangled);
-  std::string brief = full == mangled ? full : short_name(full);
+  // Other profilers give names that are demangled already.
+  std::string brief = full.find_first_of("(<:") == std::string::npos ? full : short_name(full);
   return std::make_shared<KernelName>(KernelName{mangled, std::move(full), std::move(brief)});
 }
 

@@ -6,6 +6,7 @@ import { dataTable, filterBar } from "./table.js";
 import { aside, card, checkList, gauge, legendKey, meter, sign, tag } from "./widgets.js";
 
 /** @import { Comparison, Outcome, Result } from "./model.d.ts" */
+/** @import { Column } from "./table.js" */
 /** @import { View } from "./main.js" */
 /** @import { Tone } from "./widgets.js" */
 
@@ -99,41 +100,60 @@ function contrastDetails({ name, fullName, contrasts }) {
   return details;
 }
 
-/** @param {Comparison} comparison */
-function resultsCard({ kernels, threshold }) {
+/**
+ * @param {Comparison} comparison
+ * @param {Result[]} kernels
+ * @param {string} title Of the first column.
+ */
+function resultsTable({ threshold, total }, kernels, title) {
   const longestNs = kernels.reduce((most, { baseNs = 0, newNs = 0 }) => Math.max(most, baseNs, newNs), 1);
   const widest = kernels.reduce(
     (most, { ratio = [1, 1, 1] }) => Math.max(most, ratio[2], 1 / ratio[0]),
     1 + 3 * threshold,
   );
   const reach = Math.max(Math.min(widest, 2), 1.01);
-  const table = dataTable({
-    label: "Kernels",
-    rows: kernels,
-    columns: [
-      {
-        title: "Kernel",
-        kind: "name",
-        key: (row) => row.name,
-        rises: true,
-        cell: (row) => [contrastDetails(row), row.isNotable && row.cause && aside(sentence(row.cause))],
-      },
-      { title: "Verdict", key: (row) => `${row.outcome} ${row.verdict}`, rises: true, cell: verdictTag },
-      {
-        title: "Base and new",
-        kind: "times wide",
-        key: ({ baseNs = 0, newNs = 0 }) => newNs - baseNs,
-        cell: (row) => beforeAndAfter(row, longestNs),
-      },
-      {
-        title: "Ratio",
-        kind: "ratio",
-        key: (row) => row.ratio?.[1],
-        cell: (row) => intervalPlot(row, threshold, reach),
-      },
-      { title: "Share", kind: "number wider", key: (row) => row.share, cell: (row) => percent(row.share) },
-    ],
-  });
+  /** @type {Column<Result>[]} */
+  const columns = [
+    {
+      title,
+      kind: "name",
+      key: (row) => row.name,
+      rises: true,
+      cell: (row) => [
+        row.fullName ? contrastDetails(row) : row.name,
+        row.isNotable && row.cause && aside(sentence(row.cause)),
+      ],
+    },
+    { title: "Verdict", key: (row) => `${row.outcome} ${row.verdict}`, rises: true, cell: verdictTag },
+    {
+      title: "Base and new",
+      kind: "times wide",
+      key: ({ baseNs = 0, newNs = 0 }) => newNs - baseNs,
+      cell: (row) => beforeAndAfter(row, longestNs),
+    },
+    {
+      title: "Ratio",
+      kind: "ratio",
+      key: (row) => row.ratio?.[1],
+      cell: (row) => intervalPlot(row, threshold, reach),
+    },
+    { title: "Share", kind: "number wider", key: (row) => row.share, cell: (row) => percent(row.share) },
+  ];
+  return dataTable({ label: `${title}s`, rows: kernels, columns: total ? columns : columns.slice(0, 2) });
+}
+
+/** @param {Comparison} comparison */
+function runCard(comparison) {
+  return (
+    comparison.run.length > 0 &&
+    card("run", "The whole run", resultsTable(comparison, comparison.run, "Check").element)
+  );
+}
+
+/** @param {Comparison} comparison */
+function resultsCard(comparison) {
+  const { kernels } = comparison;
+  const table = resultsTable(comparison, kernels, "Kernel");
   return card(
     "kernels",
     `Kernels (${count(kernels.length)})`,
@@ -142,19 +162,20 @@ function resultsCard({ kernels, threshold }) {
       holds: (row) => row.isNotable,
     }),
     table.element,
-    html(
-      "div",
-      { class: "legend" },
-      legendKey("rest", "base, above"),
-      legendKey("kernels", "new, below"),
-      "A ratio has its interval, over the band of the threshold. Right is slower.",
-    ),
+    comparison.total &&
+      html(
+        "div",
+        { class: "legend" },
+        legendKey("rest", "base, above"),
+        legendKey("kernels", "new, below"),
+        "A ratio has its interval, over the band of the threshold. Right is slower.",
+      ),
   );
 }
 
 /** @param {Comparison} comparison */
-function verdictCard({ outcome, heading, total, kernels }) {
-  const grave = [total, ...kernels].filter(
+function verdictCard({ outcome, heading, total, run, kernels }) {
+  const grave = [...run, ...(total ? [total] : []), ...kernels].filter(
     (result) => result.outcome !== "pass" && result.outcome === outcome,
   );
   const [word, ...rest] = heading.split(": ");
@@ -188,6 +209,7 @@ function verdictCard({ outcome, heading, total, kernels }) {
 
 /** @param {Comparison} comparison */
 function totalCard({ total }) {
+  if (!total) return undefined;
   const { ratio, baseNs = 0, newNs = 0 } = total;
   return card(
     "total",
@@ -212,7 +234,7 @@ function totalCard({ total }) {
 }
 
 /** @param {Comparison} comparison */
-function methodCard({ baseRuns, newRuns, threshold, noiseFloor, ignored, notes }) {
+function methodCard({ total, baseRuns, newRuns, threshold, noiseFloor, ignored, notes }) {
   /** @param {number} fraction */
   const exactly = (fraction) => `${Number((fraction * 100).toPrecision(6))}%`;
   /** @type {[Tone, string, string][]} */
@@ -228,6 +250,12 @@ function methodCard({ baseRuns, newRuns, threshold, noiseFloor, ignored, notes }
       "A slowdown fails if it is past this, and beyond the noise.",
     ],
   ];
+  if (!total)
+    checks.splice(0, 2, [
+      "plain",
+      "Compiled code",
+      "The figures are the compiler’s. Nothing was run or timed.",
+    ]);
   if (ignored > 0)
     checks.push([
       "warn",
@@ -249,11 +277,12 @@ export function comparisonView(comparison) {
     content: [
       html(
         "div",
-        { class: "overview" },
+        { class: comparison.total ? "overview" : "overview pair" },
         verdictCard(comparison),
         totalCard(comparison),
         methodCard(comparison),
       ),
+      runCard(comparison),
       resultsCard(comparison),
     ],
   };

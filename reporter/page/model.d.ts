@@ -208,6 +208,8 @@ export interface Comparison {
   newRuns: number;
   ignored: number;
   notes: string[];
-  total: Result;
+  /** Absent for compiled code, which has no times. */
+  total?: Result;
+  run: Result[];
   kernels: Result[];
 }

@@ -40,7 +40,8 @@ std::string comparison_html(const compare::Comparison& comparison, const std::st
                {"newRuns", comparison.new_runs},
                {"ignored", comparison.ignored},
                {"notes", comparison.notes},
-               {"total", result_for_page(comparison.total)}};
+               {"run", list_of(comparison.run, result_for_page)}};
+  if (comparison.total) page["total"] = result_for_page(*comparison.total);
   page["kernels"] = list_of(comparison.kernels, result_for_page);
   return html_page("warpwise: " + heading, compact(page), comparison_text(comparison, {}));
 }

@@ -8,6 +8,9 @@ Json result_json(const compare::Result& result) {
   const compare::TimingResult& timing = result.timing;
   Json json = Json::object();
   if (result.name) json = {{"name", result.name->full}, {"mangled_name", result.name->mangled}};
+  if (!result.name) json["figure"] = result.figure;
+  if (!result.architecture.empty()) json["arch"] = result.architecture;
+  if (!result.match.paired_by.empty()) json["renamed_from"] = result.match.base.front()->name->full;
   json.update({{"outcome", outcome_name(result.outcome)},
                {"verdict", result.verdict()},
                {"base_ns", json_of(timing.base_ns)},
@@ -36,7 +39,8 @@ std::string comparison_json(const compare::Comparison& comparison) {
                {"new_runs", comparison.new_runs},
                {"ignored_kernels", comparison.ignored},
                {"notes", comparison.notes},
-               {"total", result_json(comparison.total)},
+               {"total", comparison.total ? result_json(*comparison.total) : Json()},
+               {"run", list_of(comparison.run, result_json)},
                {"kernels", Json::array()}};
   for (const compare::Result& result : comparison.kernels) json["kernels"].push_back(result_json(result));
   return json_text(json);

@@ -12,8 +12,11 @@ std::string comparison_junit(const compare::Comparison& comparison, bool is_stri
   const auto add = [&](const compare::Result& result) {
     const std::string message =
         xml_text(fmt::format("{} {} {}", result.verdict(), ratio_text(result.timing), result.cause()));
-    cases += fmt::format(R"(    <testcase classname="warpwise" name="{}">)",
-                         xml_text(result.name ? result.name->full : result.label()));
+    cases += fmt::format(
+        R"(    <testcase classname="warpwise" name="{}">)",
+        xml_text(result.name
+                     ? result.name->full + (result.architecture.empty() ? "" : " for " + result.architecture)
+                     : result.label()));
     if (result.outcome == compare::Outcome::kPass) {
       cases += fmt::format("<system-out>{}</system-out>", message);
     } else {
@@ -23,15 +26,15 @@ std::string comparison_junit(const compare::Comparison& comparison, bool is_stri
     }
     cases += "</testcase>\n";
   };
-  add(comparison.total);
-  for (const compare::Result& result : comparison.kernels) add(result);
+  const std::vector<const compare::Result*> results = comparison.results();
+  for (const compare::Result* result : results) add(*result);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
   <testsuite name="warpwise" tests="{}" failures="{}" errors="0" skipped="{}">
 {}  </testsuite>
 </testsuites>
 )",
-                     comparison.kernels.size() + 1, failures, skipped, cases);
+                     results.size(), failures, skipped, cases);
 }
 
 }  // namespace warpwise::reporter

@@ -20,9 +20,13 @@ constexpr size_t kMaxRows = 50;
 constexpr size_t kMaxNotes = 10;
 
 std::vector<const Result*> listed(const Comparison& comparison) {
-  std::vector<const Result*> results = {&comparison.total};
-  for (const Result& result : comparison.kernels) {
-    if (result.is_notable() && results.size() <= kMaxRows) results.push_back(&result);
+  std::vector<const Result*> results;
+  size_t kernels = 0;
+  for (const Result* result : comparison.results()) {
+    // The total, the step and the window are all of the time.
+    if (result->name ? result->is_notable() && ++kernels <= kMaxRows
+                     : result->share >= 1 || result->outcome != Outcome::kPass || !result->changes.empty())
+      results.push_back(result);
   }
   return results;
 }
@@ -31,6 +35,14 @@ std::vector<std::string> cells_of(const Result& result) {
   const auto time = [](std::optional<double> nanoseconds) {
     return nanoseconds ? duration_text(*nanoseconds) : "-";
   };
+  if (!result.architecture.empty())
+    return {result.outcome == Outcome::kFail ? "FAIL" : "",
+            fitted(result.label(), 100),
+            std::string(result.verdict()),
+            "",
+            "",
+            "",
+            ""};
   return {result.outcome == Outcome::kFail ? "FAIL" : "",
           fitted(result.label(), 100),
           std::string(result.verdict()),
@@ -54,12 +66,17 @@ std::vector<std::string> remarks(const Comparison& comparison) {
   if (notable > kMaxRows)
     lines.push_back(fmt::format("{} more are not listed; --format json has all", notable - kMaxRows));
   if (notable < comparison.kernels.size())
-    lines.push_back(counted(comparison.kernels.size() - notable, "other kernel is", "other kernels are") +
-                    " unchanged or too small to judge");
+    lines.push_back(
+        comparison.total
+            ? counted(comparison.kernels.size() - notable, "other kernel is", "other kernels are") +
+                  " unchanged or too small to judge"
+            : counted(comparison.kernels.size() - notable, "build of a kernel is", "builds of kernels are") +
+                  " no worse");
   if (comparison.ignored > 0)
     lines.push_back(counted(comparison.ignored, "kernel is", "kernels are") + " ignored");
   for (size_t index = 0; index < std::min(comparison.notes.size(), kMaxNotes); ++index)
     lines.push_back("Note: " + fitted(comparison.notes[index], 400));
+  if (!comparison.total) return lines;
   lines.push_back(fmt::format("{} against {}; threshold {:g}%; each run is taken to vary by at least {:g}%",
                               counted(comparison.base_runs, "base run"),
                               counted(comparison.new_runs, "new run"), comparison.precision.threshold * 100,
@@ -71,8 +88,7 @@ std::vector<std::string> remarks(const Comparison& comparison) {
 
 std::string comparison_heading(const Comparison& comparison) {
   const auto count = [&](Outcome outcome) {
-    return std::ranges::count(comparison.kernels, outcome, &Result::outcome) +
-           (comparison.total.outcome == outcome ? 1 : 0);
+    return std::ranges::count(comparison.results(), outcome, &Result::outcome);
   };
   if (comparison.outcome == Outcome::kFail) return "FAIL: " + counted(count(Outcome::kFail), "regression");
   if (comparison.outcome == Outcome::kPass) return "PASS: no regression";
@@ -96,12 +112,13 @@ std::string comparison_text(const Comparison& comparison, const Terminal& termin
     const std::string cause = result->cause();
     const bool is_in_notes =
         std::ranges::any_of(comparison.notes, [&](const std::string& note) { return note.ends_with(cause); });
-    if (!cause.empty() && !is_in_notes)
+    const bool is_only_noise = !result->name && result->outcome == Outcome::kPass && result->changes.empty();
+    if (!cause.empty() && !is_in_notes && !is_only_noise)
       causes += terminal.paragraph("- ", fitted(result->label(), 100) + ": " + cause + ".");
   }
   std::string text = terminal.paragraph("", comparison_heading(comparison),
                                         kStyles[static_cast<size_t>(comparison.outcome)]) +
-                     '\n' + table.text(terminal);
+                     (listed(comparison).empty() ? "" : '\n' + table.text(terminal));
   text += (causes.empty() ? "" : "\n" + causes) + '\n';
   for (const std::string& line : remarks(comparison)) text += terminal.paragraph("", line + ".", Style::kDim);
   return text;

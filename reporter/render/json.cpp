@@ -73,7 +73,8 @@ Json configuration_json(const Configuration& entry) {
   const Counters counters = entry.counters.value_or(Counters{});
   Json json = launch_json(entry);
   json.update(times_json(entry.times));
-  json.update({{"graph_launches", entry.graph_launches},
+  json.update({{"order", json_of(entry.order)},
+               {"graph_launches", entry.graph_launches},
                {"serialised_launches", entry.serialised_launches},
                {"theoretical_occupancy", json_of(entry.theoretical_occupancy)},
                {"blocks_per_sm", entry.occupancy ? Json(entry.occupancy->blocks_per_sm) : Json()},

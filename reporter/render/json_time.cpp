@@ -18,17 +18,18 @@ Json parts_json(const std::optional<Parts>& parts) {
           {"idle_by_cause", causes}};
 }
 
-Json step_json(const Step& step) {
+Json step_json(const Step& step, bool has_host_side) {
   Json json = {{"step", step.number},
                {"duration_ns", step.parts.total_ns()},
                {"launches", step.launches},
-               {"copies", step.copies}};
+               {"copies", step.copies},
+               {"waits", has_host_side ? Json(step.waits) : Json()}};
   json.update(parts_json(step.parts));
   return json;
 }
 
-Json slow_step_json(const SlowStep& step) {
-  Json json = step_json(step);
+Json slow_step_json(const SlowStep& step, bool has_host_side) {
+  Json json = step_json(step, has_host_side);
   json.update({{"excess_in", is_idle(step.excess) ? "idle" : part_name(step.excess)},
                {"excess_cause", is_idle(step.excess) ? Json(part_name(step.excess)) : Json()},
                {"excess_ns", step.excess_ns},
@@ -36,7 +37,8 @@ Json slow_step_json(const SlowStep& step) {
   return json;
 }
 
-Json steps_json(const std::optional<Steps>& steps) {
+Json steps_json(const GpuTime& time) {
+  const std::optional<Steps>& steps = time.steps;
   if (!steps) return nullptr;
   return {{"count", steps->count},
           {"warm_up", steps->warm_up},
@@ -44,8 +46,19 @@ Json steps_json(const std::optional<Steps>& steps) {
           {"source", steps->range.empty() ? "pattern" : "nvtx"},
           {"range", json_of(steps->range)},
           {"warm_up_ns", steps->warm_up_ns},
-          {"typical", step_json(steps->typical)},
-          {"slowest", list_of(steps->slowest, slow_step_json)}};
+          {"typical", step_json(steps->typical, time.has_host_side)},
+          {"slowest", list_of(steps->slowest, [&](const SlowStep& step) {
+             return slow_step_json(step, time.has_host_side);
+           })}};
+}
+
+Json line_total_json(const LineTotal& line) {
+  return {{"kind", LineTotal::kNames[line.kind]},
+          {"call_site", site_json(line.site)},
+          {"count", line.count},
+          {"bytes", line.bytes},
+          {"copy_ns", line.copy_ns},
+          {"idle_ns", line.idle_ns}};
 }
 
 Json gpu_time_json(const GpuTime& time) {
@@ -62,7 +75,9 @@ Json gpu_time_json(const GpuTime& time) {
     json[name + "_ns"] = margin ? Json(margin->total_ns) : Json();
     json[name + "_profiler_ns"] = margin && time.has_host_side ? Json(margin->profiler_ns) : Json();
   }
-  json["steps"] = steps_json(time.steps);
+  json["steps"] = steps_json(time);
+  json["has_host_calls"] = time.has_host_side;
+  json["costs"] = time.totals ? list_of(*time.totals, line_total_json) : Json();
   return json;
 }
 
@@ -95,7 +110,7 @@ Json site_json(const std::optional<CallSite>& site) {
 void add_time_json(Json& report, const Summary& summary) {
   const GpuTime* main = summary.main_time();
   report["time"] = list_of(summary.times, gpu_time_json);
-  report["steps"] = main == nullptr ? Json() : steps_json(main->steps);
+  report["steps"] = main == nullptr ? Json() : steps_json(*main);
   report["findings"] = list_of(summary.findings, [&](const RunFinding& finding) {
     return Json{{"code", finding.code},
                 {"evidence", "estimated"},

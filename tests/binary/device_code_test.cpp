@@ -109,8 +109,11 @@ TEST_F(DeviceCode, InspectFindsPtxInEachOfItsContainers) {
   output_of(R"(echo text >odd-sized-member-with-a-long-name; ar rc k.a odd* k.out; tr '\n' '\r' <k.ptx >cr
                ld -r -b binary k.fatbin -o data.o)");
   for (const std::string file :
-       {"listing", "padded", "cr", "k.a", "data.o", "k.cubin", "- <k.a", "<(cat k.a)"})
-    EXPECT_EQ(json_of("warpwise inspect " + file)["kernels"], clean) << file;
+       {"listing", "padded", "cr", "k.a", "data.o", "k.cubin", "- <k.a", "<(cat k.a)"}) {
+    Json kernels = json_of("warpwise inspect " + file)["kernels"];
+    kernels[0]["builds"].clear();
+    EXPECT_EQ(kernels, clean) << file;
+  }
   const std::string cubin = read("k.cubin");
   const ptx::CodeHash hash = inject::LoadedCode({cubin}, {90, 90}).code_hash("rows");
   EXPECT_EQ(hash.value, clean[0]["code"].get<std::string>());

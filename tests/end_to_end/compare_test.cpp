@@ -99,6 +99,20 @@ TEST_F(Compare, MatchesRenamedKernelsAndAdmitsAmbiguity) {
   expect(0, "gone");
 }
 
+TEST_F(Compare, PairsAnyOtherRenameByPlaceShapeAndCallerAndSaysSo) {
+  kernel("edge")["mangled_name"] = "border";
+  expect(0, "border: taken to be edge renamed", "--strict");
+  scale("edge", 50);
+  expect(1, "| FAIL | border | slower", "--format markdown");
+  const Json renamed = changed;
+  for (const Json& difference :
+       {Json{{"order", 0}}, Json{{"block", {7, 1, 1}}}, Json{{"call_site", {{"function", "other"}}}}}) {
+    changed = renamed;
+    kernel("edge").update(difference);
+    expect(1, "gone");
+  }
+}
+
 TEST_F(Compare, IsUnsureAcrossGpusAndModes) {
   scale("expand", 2);
   changed["mode"] = "light";

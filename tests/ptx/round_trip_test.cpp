@@ -45,7 +45,7 @@ class RoundTrip : public Sandbox {
     output_of("PATH=$PATH:/usr/local/cuda/bin ptxas -w -c -arch=" + target + " unit.ptx -o unit.cubin");
     const std::string cubin = read("unit.cubin");
     std::map<std::string, size_t> hashes;
-    for (const auto& [name, bytes, type, link] : binary::sections_of(cubin)) {
+    for (const auto& [name, bytes, type, link, size] : binary::sections_of(cubin)) {
       if (name.starts_with(".text") || name.starts_with(".nv.constant") || name.starts_with(".nv.global") ||
           name.starts_with(".nv.info"))
         hashes[std::string(name)] = std::hash<std::string_view>()(bytes);

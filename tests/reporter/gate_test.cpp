@@ -41,10 +41,11 @@ struct Rate {
 
   // No recording is ever on both sides.
   template <typename Hit>
-  void add(const std::string& base, const std::string& changed, int changed_repeats, const Hit& hit) {
+  void add(const std::string& base, const std::string& changed, int changed_repeats, const Hit& hit,
+           size_t fewest_runs = 1) {
     for (const Choice& before : choices(6)) {
       for (const Choice& after : choices(changed_repeats)) {
-        if (before.size() != after.size() ||
+        if (before.size() != after.size() || before.size() < fewest_runs ||
             (base == changed && std::ranges::find_first_of(before, after) != before.end()))
           continue;
         ++comparisons;
@@ -104,6 +105,20 @@ TEST(Gate, CatchesTenPercentAddedToTheTimesOfResNetsMainKernel) {
     return fails("bn_bw", "slower")(base, changed);
   });
   EXPECT_GE(caught.fraction("caught"), 0.95);
+}
+
+TEST(Gate, CatchesTenPercentAddedToRealStepsInThreeRunsASide) {
+  Rate caught;
+  for (const char* program : {"gate_none", "stencil", "graph", "resnet50", "transformer"}) {
+    caught.add(
+        program, program, 6,
+        [](const Summary& base, Summary changed) {
+          for (GpuTime& time : changed.times) time.steps->median_ns += time.steps->median_ns / 10;
+          return compare_sides(base, changed, {}).run.front().outcome == Outcome::kFail;
+        },
+        3);
+  }
+  EXPECT_GE(caught.fraction("caught"), 0.9);
 }
 
 TEST(Gate, AlwaysCatchesLostOccupancyAndASpill) {

@@ -45,6 +45,7 @@ TEST(Demangle, TakesNamesThatTheRuntimeRefuses) {
   EXPECT_EQ(demangle("_Z5saxpyiPf"), "saxpy(int, float*)");
   EXPECT_EQ(demangle("_Z2000" + std::string(2000, 'k') + "v"), std::string(2000, 'k') + "()");
   EXPECT_EQ(demangle("i"), "i");
+  EXPECT_EQ(name_kernel("_ZN8__main__4rowsB2v1B7cw51_3dE5ArrayIfLi1E1C7mutable7alignedEx")->brief, "rows");
 }
 
 TEST(Origin, ComesFromTheNameOrTheCaller) {
@@ -79,8 +80,15 @@ TEST(StableName, IgnoresWhatChangesBetweenBuildsAndNothingElse) {
       {"jacobi_42_gpu__red", "jacobi_57_gpu__red"},
       {"__omp_offloading_fd02_1a2b_main_l12", "__omp_offloading_811_77_main_l14"},
       {"triton_poi_fused_add_3", "triton_poi_fused_add_12"},
+      {"m::k[abi:v1][abi:cw51cX_3d](Array<float>)", "m::k[abi:v2][abi:cw51cX_3d](Array<float>)"},
+      {"_ZN1m1kB2v1B4cw51E?", "_ZN1m1kB3v12B4cw51E?"},
+      {"step_3f2a9c1e_cuda_kernel_forward", "step_00c0ffee_cuda_kernel_forward"},
+      {"substep_c76_0_kernel_2_range_for", "substep_c80_1_kernel_2_range_for"},
+      {"solve_$ck_L120_3", "solve_$ck_L131_4"},
       {"add_kernel_0d1d2d3de", "add_kernel_0d1d2d3"}};
   for (const auto& [one, other] : same) EXPECT_EQ(stable(one), stable(other));
+  EXPECT_NE(stable("step_3f2a9c1e_cuda_kernel_forward"), stable("step_3f2a9c1e_cuda_kernel_backward"));
+  EXPECT_NE(stable("substep_c76_0_kernel_2_range_for"), stable("substep_c76_0_kernel_3_range_for"));
   EXPECT_NE(stable("stage_1"), stable("stage_2"));
   EXPECT_NE(stable("void k<1>()"), stable("void k<2>()"));
 }

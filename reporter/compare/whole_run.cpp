@@ -1,0 +1,253 @@
+#include "reporter/compare/whole_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "reporter/compare/call_counts.h"
+#include "reporter/model/units.h"
+#include "reporter/names/call_site.h"
+
+namespace warpwise::reporter::compare {
+namespace {
+
+using Runs = std::vector<RunFigures>;
+
+// How much time outside kernels varies from run to run, as standard deviations. docs/measurements.md has the
+// figures. A median step leaves out the stalls that a sum keeps.
+constexpr double kStepHostNoise = 0.04;
+constexpr double kSummedHostNoise = 0.15;
+
+// The three timings here share half as many false alarms as the kernels do.
+constexpr size_t kTestsOfRun = 6;
+
+// A stretch of time in each run, and how much of it kernels took.
+struct Stretches {
+  RunTimes all_ns, kernels_ns;
+
+  void add(uint64_t time_ns, uint64_t kernel_ns) {
+    all_ns.push_back(static_cast<double>(std::max<uint64_t>(time_ns, 1)));
+    kernels_ns.push_back(static_cast<double>(std::min(kernel_ns, time_ns)));
+  }
+  [[nodiscard]] double host_share() const { return 1 - mean_of(kernels_ns) / mean_of(all_ns); }
+};
+
+Stretches steps_of(const Runs& runs) {
+  Stretches steps;
+  for (const RunFigures& run : runs)
+    steps.add(run.main->steps.value().median_ns, run.main->steps.value().typical.parts[Part::kKernel]);
+  return steps;
+}
+
+Stretches windows_of(const Runs& runs, bool without_warm_up) {
+  Stretches windows;
+  for (const RunFigures& run : runs) {
+    const Parts& parts = run.main->parts.value();
+    const uint64_t left_out_ns =
+        parts[Part::kUnknown] + (without_warm_up ? run.main->steps.value().warm_up_ns : 0);
+    windows.add(parts.own_ns() - std::min(left_out_ns, parts.own_ns()), parts[Part::kKernel]);
+  }
+  return windows;
+}
+
+class RunComparer {
+ public:
+  RunComparer(const Summary& base, const Summary& changed, const RunConditions& conditions,
+              Comparison& comparison)
+      : base_(base),
+        changed_(changed),
+        before_(figures_by_run(base)),
+        after_(figures_by_run(changed)),
+        conditions_(conditions),
+        comparison_(comparison) {}
+
+  void compare() {
+    if (base_.is_sampled() || changed_.is_sampled())
+      return lacks("the step, copies, waits and allocations", "a side is of the light mode");
+    if (!base_.complete || !changed_.complete)
+      return lacks("the step, copies, waits and allocations", "a side is incomplete");
+    const bool has_times = every_run([](const RunFigures& run) { return run.main != nullptr; });
+    const bool has_loop = has_times && every_run([&](const RunFigures& run) {
+                            return is_same_loop(*run.main, *before_.front().main);
+                          });
+    has_lines_ = every_run([](const RunFigures& run) { return run.has_lines; });
+    has_host_side_ = every_run([](const RunFigures& run) { return run.has_host_side; });
+    whole_ns_ = whole_time_ns();
+
+    if (has_loop) add_stretch("a typical step", steps_of(before_), steps_of(after_), kStepHostNoise);
+    if (has_host_side_)
+      add_stretch("first to last GPU work", windows_of(before_, has_loop), windows_of(after_, has_loop),
+                  kSummedHostNoise);
+    is_faster_ = !comparison_.run.empty() && comparison_.run.back().timing.verdict == Verdict::kFaster;
+    add_copies();
+    if (!has_host_side_) {
+      return lacks(has_loop ? "the time from first to last GPU work, waits and allocations"
+                            : "the step, the time from first to last GPU work, waits and allocations",
+                   "a side lacks the host's calls. Record it again with this warpwise");
+    }
+    if (!has_loop &&
+        std::ranges::any_of(before_, [](const RunFigures& run) { return run.main->steps.has_value(); }))
+      lacks("steps", "the runs do not all have the same loop");
+    for (const LineTotal::Kind kind : {LineTotal::kWait, LineTotal::kAllocation}) {
+      Result result{.figure = std::string(calls_name(kind))};
+      add_calls(result, kind);
+      add(std::move(result));
+    }
+  }
+
+ private:
+  template <typename Holds>
+  [[nodiscard]] bool every_run(const Holds& holds) const {
+    return std::ranges::all_of(before_, holds) && std::ranges::all_of(after_, holds);
+  }
+
+  // A loop that is found from its launches may be cut into other steps in another run.
+  static bool is_same_loop(const GpuTime& one, const GpuTime& other) {
+    return one.steps && other.steps && one.steps->range == other.steps->range &&
+           (!one.steps->range.empty() || one.steps->count == other.steps->count);
+  }
+
+  void lacks(std::string_view what, std::string_view why) {
+    comparison_.notes.push_back(fmt::format("{} are not compared, as {}", what, why));
+  }
+
+  // Without the host's side a window may be mostly warpwise's own time, so only what the GPU did is counted.
+  [[nodiscard]] double whole_time_ns() const {
+    double sum_ns = 0;
+    for (size_t run = 0; run < before_.size(); ++run)
+      sum_ns +=
+          has_host_side_ ? before_[run].windows_ns : static_cast<double>(base_.runs[run].gpu_ns.value_or(0));
+    if (!has_host_side_) {
+      for (const Transfers& total : base_.transfers)
+        sum_ns += static_cast<double>(total.total_ns.value_or(0));
+    }
+    return std::max(sum_ns / static_cast<double>(before_.size()), 1.0);
+  }
+
+  [[nodiscard]] TimingResult judge(const RunTimes& before, const RunTimes& after, double host_noise) const {
+    Precision precision = comparison_.precision;
+    precision.tests = kTestsOfRun;
+    precision.noise_floor = std::hypot(precision.noise_floor, host_noise);
+    TimingResult timing = compare_times(before, after, precision);
+    if (conditions_.why_no_timing.empty()) return timing;
+    timing.verdict = Verdict::kUnsure;
+    timing.reason = conditions_.why_no_timing;
+    return timing;
+  }
+
+  // With one run a side, the host's noise can hardly ever rule a slowdown out. So only a ratio past the
+  // threshold makes the comparison unsure.
+  [[nodiscard]] Outcome outcome_of(const TimingResult& timing) const {
+    if (timing.verdict == Verdict::kSlower) return Outcome::kFail;
+    return timing.verdict == Verdict::kUnsure && timing.ratio > 1 + comparison_.precision.threshold
+               ? Outcome::kUnsure
+               : Outcome::kPass;
+  }
+
+  void add(Result result) {
+    result.weigh_changes();
+    comparison_.run.push_back(std::move(result));
+  }
+
+  void add_stretch(const char* figure, const Stretches& before, Stretches after, double host_noise) {
+    const double noise = host_noise * std::max(before.host_share(), after.host_share());
+    const double in_kernels_ns = mean_of(after.kernels_ns) - mean_of(before.kernels_ns);
+    // The kernels that are not ignored have gates of their own.
+    if (conditions_.ignores_kernels && in_kernels_ns > 0) {
+      for (double& time_ns : after.all_ns) time_ns = std::max(time_ns - in_kernels_ns, 1.0);
+    }
+    Result result{.figure = figure, .share = 1, .timing = judge(before.all_ns, after.all_ns, noise)};
+    result.outcome = outcome_of(result.timing);
+    // The step has given the cause.
+    const bool is_explained = !comparison_.run.empty() && comparison_.run.back().outcome == Outcome::kFail;
+    if (result.outcome == Outcome::kFail && !is_explained) {
+      const bool is_in_kernels =
+          !conditions_.ignores_kernels && 2 * in_kernels_ns > mean_of(after.all_ns) - mean_of(before.all_ns);
+      result.changes = {{"time", is_in_kernels ? "most of all in kernels" : cause_outside_kernels()}};
+    }
+    add(std::move(result));
+  }
+
+  [[nodiscard]] std::string cause_outside_kernels() const {
+    LineGrowth most;
+    for (size_t kind = 0; kind < LineTotal::kNames.size(); ++kind) {
+      const LineGrowth growth = most_grown_line(before_, after_, static_cast<LineTotal::Kind>(kind));
+      // The idle time that follows a call is host code too, and the call is what can be removed.
+      const bool is_host_code = kind == LineTotal::kHostCode;
+      if (growth.added_ns > most.added_ns * (is_host_code ? 1.25 : 1)) most = growth;
+    }
+    if (most.line == nullptr || (!has_host_side_ && !most.line->is_copy()))
+      return "most of all outside kernels";
+    return fmt::format("most of all in {}{}, with {} more a run", calls_name(most.line->kind),
+                       !most.line->site ? ""
+                                        : (most.line->kind == LineTotal::kHostCode ? " before " : " at ") +
+                                              line_text(*most.line->site),
+                       duration_text(most.added_ns));
+  }
+
+  [[nodiscard]] std::pair<CallCounts, CallCounts> counts_of(LineTotal::Kind kind, bool with_idle_time) const {
+    if (has_lines_) return {{before_, kind, with_idle_time}, {after_, kind, with_idle_time}};
+    return {{base_, kind}, {changed_, kind}};
+  }
+
+  void add_calls(Result& result, LineTotal::Kind kind) const {
+    const auto [before, after] = counts_of(kind, has_host_side_);
+    result.share += std::min(std::max(mean_of(before.times_ns), mean_of(after.times_ns)) /
+                                 std::max(whole_ns_, after_.front().windows_ns),
+                             1.0);
+    std::optional<Change> change = call_growth(before, after, kind, conditions_.min_share * whole_ns_,
+                                               comparison_.precision.noise_floor);
+    if (!change) return;
+    if (const LineTotal* line = most_grown_line(before_, after_, kind).line; line != nullptr && line->site)
+      change->text += ", from " + line_text(*line->site);
+    if (change->level != Change::Level::kShown && base_.mode != changed_.mode)
+      change->level = Change::Level::kUnsure;
+    if (change->level != Change::Level::kShown && is_faster_) change->level = Change::Level::kWarning;
+    result.changes.push_back(std::move(*change));
+  }
+
+  void add_copies() {
+    Result result{.figure = "copies"};
+    RunTimes times_ns[2];
+    for (const LineTotal::Kind kind : {LineTotal::kToDevice, LineTotal::kToHost, LineTotal::kOtherCopy}) {
+      add_calls(result, kind);
+      const auto [before, after] = counts_of(kind, false);
+      for (const auto& [sum, part] :
+           {std::pair(&times_ns[0], &before.times_ns), {&times_ns[1], &after.times_ns}}) {
+        sum->resize(part->size());
+        std::ranges::transform(*sum, *part, sum->begin(), std::plus());
+      }
+    }
+    if (std::ranges::min(times_ns[0]) > 0 && std::ranges::min(times_ns[1]) > 0) {
+      result.timing = judge(times_ns[0], times_ns[1], kSummedHostNoise);
+      const bool is_material =
+          mean_of(times_ns[1]) - mean_of(times_ns[0]) > comparison_.precision.threshold * whole_ns_;
+      if (is_material && !is_faster_ && result.timing.verdict == Verdict::kSlower)
+        result.outcome = Outcome::kFail;
+      if (result.outcome == Outcome::kFail && result.changes.empty())
+        result.changes = {{"time", "as many as before take longer, as from pageable memory"}};
+    }
+    add(std::move(result));
+  }
+
+  const Summary& base_;
+  const Summary& changed_;
+  const Runs before_;
+  const Runs after_;
+  const RunConditions& conditions_;
+  Comparison& comparison_;
+  bool has_lines_ = false;
+  bool has_host_side_ = false;
+  bool is_faster_ = false;
+  double whole_ns_ = 1;
+};
+
+}  // namespace
+
+void compare_whole_runs(const Summary& base, const Summary& changed, const RunConditions& conditions,
+                        Comparison& comparison) {
+  RunComparer(base, changed, conditions, comparison).compare();
+}
+
+}  // namespace warpwise::reporter::compare
