@@ -51,8 +51,10 @@ Syntax report_syntax() {
       "report",
       "FILE...",
       "Shows where a run's time went, how well each kernel fills the GPU, and what to try. A FILE is a "
-      "trace\n"
-      "or a CUDA_PROFILE log, and several are the processes of one run.",
+      "trace,\n"
+      "a CUDA_PROFILE log, or an export of torch.profiler, Nsight Systems, Nsight Compute or nvprof. Several "
+      "are the\n"
+      "processes of one run.",
       "  warpwise report app.wwtrace\n"
       "  warpwise report app.wwtrace --by line\n"
       "  warpwise report app.wwtrace --kernel 'gemm|stencil' --from 2\n"
@@ -147,8 +149,7 @@ void write_timeline(const Arguments& arguments, const Destination& destination,
   const Words paths = as_files(arguments.operands());
   reporter::Recording recording = reporter::read_recording(paths, options);
   if (!recording.has_start_times)
-    throw InputError(
-        "--format perfetto needs start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
+    throw InputError(std::string("--format perfetto needs ") + reporter::kNeedForStartTimes);
   const Summary summary = reporter::with_advice(reporter::summarise(recording, options));
   destination.write([&](std::ostream& out) {
     reporter::render_perfetto(paths, recording, summary, {options.window, pattern}, out);
@@ -173,7 +174,8 @@ int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
 int report_command(const Words& words) {
   const auto arguments = Arguments::parse(report_syntax(), words);
   if (!arguments) return 0;
-  if (arguments->operands().empty()) arguments->misuse("name a trace or a CUDA_PROFILE log");
+  if (arguments->operands().empty())
+    arguments->misuse("name a trace, a CUDA_PROFILE log or another profiler's export");
   const Format& format = chosen(*arguments, "format", kFormats);
   const reporter::SortKey& sort_key = chosen(*arguments, "sort", reporter::sort_keys());
   const auto top = arguments->number("top", 1, UINT32_MAX);

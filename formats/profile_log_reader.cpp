@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "formats/csv_text.h"
 #include "formats/profile_log_row.h"
 #include "text/input_error.h"
 #include "text/plain_text.h"
@@ -16,25 +17,20 @@
 namespace warpwise::formats {
 namespace {
 
-constexpr size_t kMaxLineBytes = size_t{1} << 20;
 constexpr size_t kMaxLinesAboveHeader = 1000;
 constexpr size_t kMaxDamageNotes = 10;
 constexpr size_t kLinesPerBatch = 4096;
 constexpr const char* kNotALog =
-    "it is neither a warpwise trace nor a CUDA_PROFILE log, which has a line 'method,gputime,...'";
+    "it is neither a warpwise trace nor a CUDA_PROFILE log, which has a line 'method,gputime,...', nor an "
+    "export of torch.profiler, Nsight Systems, Nsight Compute or nvprof";
 
 // Old drivers ran memsets as kernels, and their rows have an occupancy.
 std::optional<wire::TransferKind> transfer_kind(const LogRow& row) {
   const std::string method = lower_case(row.method);
   if (row.occupancy) return std::nullopt;
-  if (method.starts_with("memset")) return wire::TRANSFER_MEMSET;
-  if (!method.starts_with("memcpy") && !method.starts_with("memcopy")) return std::nullopt;
-  const auto is = [&](std::string_view route) { return method.find(route) != std::string::npos; };
-  if (is("ptop")) return wire::TRANSFER_PEER_TO_PEER;
-  if (is("htod") || is("htoa")) return wire::TRANSFER_HOST_TO_DEVICE;
-  if (is("dtoh") || is("atoh")) return wire::TRANSFER_DEVICE_TO_HOST;
-  if (is("dtod") || is("dtoa") || is("atod") || is("atoa")) return wire::TRANSFER_DEVICE_TO_DEVICE;
-  return wire::TRANSFER_OTHER_COPY;
+  const bool is_transfer =
+      method.starts_with("memset") || method.starts_with("memcpy") || method.starts_with("memcopy");
+  return is_transfer ? std::optional(transfer_kind_in(method)) : std::nullopt;
 }
 
 void set_extent(wire::Dim3& target, const LogRow::Extent& extent) {
@@ -53,7 +49,6 @@ class LogReader {
   // `has_end` is false for a last line with no line break.
   void read_line(std::string_view line, bool has_end) {
     ++line_number_;
-    line = without_byte_order_mark(line);
     const std::string_view text = trimmed(line);
     if (text.find_first_not_of(",;\t|\" ") == std::string_view::npos) return;
     if (!is_log_ && line_number_ > kMaxLinesAboveHeader) throw InputError(kNotALog);
@@ -277,32 +272,22 @@ class LogReader {
   bool is_log_ = false;
 };
 
-// `line` is all that came before a NUL in its line.
-const char* why_not_text(std::string_view line) {
-  const bool is_utf_16 =
-      line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") || line == "#" || lower_case(line) == "m";
-  return is_utf_16 ? "it is UTF-16 text. If it is a log, save it as UTF-8"
-                   : "it is a binary file, and neither a warpwise trace nor a CUDA_PROFILE log";
-}
-
 }  // namespace
+
+wire::TransferKind transfer_kind_in(std::string_view name) {
+  const auto is = [&](std::string_view route) { return name.find(route) != std::string_view::npos; };
+  if (is("memset")) return wire::TRANSFER_MEMSET;
+  if (is("ptop")) return wire::TRANSFER_PEER_TO_PEER;
+  if (is("htod") || is("htoa")) return wire::TRANSFER_HOST_TO_DEVICE;
+  if (is("dtoh") || is("atoh")) return wire::TRANSFER_DEVICE_TO_HOST;
+  if (is("dtod") || is("dtoa") || is("atod") || is("atoa")) return wire::TRANSFER_DEVICE_TO_DEVICE;
+  return wire::TRANSFER_OTHER_COPY;
+}
 
 LogFacts read_profile_log(std::istream& stream, uint64_t process_id, const std::string& name,
                           const proto::BatchHandler& handle) {
   LogReader reader(process_id, name, handle);
-  std::string line;
-  char previous = 0;
-  for (std::istreambuf_iterator<char> at(stream), end; at != end; previous = *at, ++at) {
-    if (*at == '\0') throw InputError(why_not_text(line));
-    if (*at == '\n' && previous == '\r') continue;
-    if (*at == '\n' || *at == '\r') {
-      reader.read_line(line, true);
-      line.clear();
-    } else if ((line += *at).size() > kMaxLineBytes) {
-      throw InputError("it has a line over the limit of 1 MiB");
-    }
-  }
-  reader.read_line(line, false);
+  for_each_line(stream, [&](std::string_view line, bool has_end) { reader.read_line(line, has_end); });
   return reader.finish();
 }
 

@@ -6,6 +6,9 @@
 
 namespace warpwise::formats {
 
+// Of a name in lower case, such as "memcpyhtodasync".
+wire::TransferKind transfer_kind_in(std::string_view name);
+
 struct LogFacts {
   bool has_start_times = true;
 };

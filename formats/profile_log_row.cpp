@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/csv_text.h"
 #include "text/input_error.h"
 #include "text/parse.h"
 #include "text/plain_text.h"
@@ -13,56 +14,6 @@ namespace warpwise::formats {
 namespace {
 
 constexpr size_t kMaxNumberBytes = 100;
-
-std::vector<std::string> split_fields(std::string_view line, char separator) {
-  std::vector<std::string> fields(1);
-  bool quoted = false;
-  for (size_t at = 0; at < line.size(); ++at) {
-    if (quoted && line.substr(at).starts_with("\"\"")) {
-      fields.back() += line[at++];
-    } else if (line[at] == '"') {
-      quoted = !quoted;
-    } else if (line[at] == separator && !quoted) {
-      fields.emplace_back();
-    } else {
-      fields.back() += line[at];
-    }
-  }
-  for (std::string& field : fields) field = std::string(trimmed(field));
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return fields;
-}
-
-// The decimal mark that a number shows by itself. "1,234" shows none, unless it must be a whole number.
-std::optional<char> mark_in(std::string_view number, bool is_whole = false) {
-  const size_t last = number.find_last_of(".,");
-  if (last == std::string_view::npos) return std::nullopt;
-  const size_t first = number.find_first_of(".,");
-  const char mark = number[last];
-  const bool could_group = number[first] == mark && number.size() == last + 4 && first >= 1 && first <= 3 &&
-                           number[0] != '0' &&
-                           number.find_first_not_of("0123456789.,") == std::string_view::npos;
-  if (!could_group) return mark;
-  if (first == last && (!is_whole || number.ends_with("000"))) return std::nullopt;
-  return mark == '.' ? ',' : '.';
-}
-
-// Undoes a spreadsheet's formatting.
-std::string plain_number(std::string_view text, std::optional<char> usual_mark) {
-  std::string digits(text);
-  // With nothing to go by, a single mark is the decimal one, as in the profiler's own logs.
-  const char own_mark = text.find(',') == std::string_view::npos ? '.' : ',';
-  const bool decimal_comma = mark_in(text).value_or(usual_mark.value_or(own_mark)) == ',';
-  const std::string_view other_mark = decimal_comma ? "." : ",";
-  for (const std::string_view gap : {other_mark, {" "}, {"\u00a0"}, {"\u202f"}}) {
-    for (size_t at = 0; (at = digits.find(gap)) != std::string::npos; digits.erase(at, gap.size())) {
-      const size_t group = at + gap.size();
-      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3) return "";
-    }
-  }
-  if (decimal_comma) std::ranges::replace(digits, ',', '.');
-  return digits;
-}
 
 // One value of a row, with its key for the error message.
 struct Value {
@@ -144,7 +95,7 @@ LogRow checked(LogRow row) {
 std::optional<LogHeading> parse_log_heading(std::string_view line) {
   const std::string lower = lower_case(line);
   if (lower.find("gputime") == std::string::npos) return std::nullopt;
-  for (const char separator : {',', ';', '\t', '|'}) {
+  for (const char separator : kSeparators) {
     LogHeading heading{separator, split_fields(lower, separator)};
     if (separator == ',') heading.decimal_mark = '.';
     if (std::ranges::count(heading.keys, "method") > 0 && std::ranges::count(heading.keys, "gputime") > 0)

@@ -14,4 +14,4 @@ add_part(reporter)
 target_sources(reporter PRIVATE ${page})
 target_link_libraries(reporter
   PUBLIC formats kernel_builds os fmt::fmt-header-only nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers static::re2 ${iberty_ARCHIVE})
+  PRIVATE Boost::headers static::re2 static::sqlite3 static::zlib ${iberty_ARCHIVE})

@@ -19,15 +19,12 @@ std::optional<Bottleneck> busy_unit(const Counters& counters) {
   if (counters.atomic_throughput >= kBusy) return Bottleneck::kAtomics;
   if (counters.wasted_accesses >= kMuchWaste && (dram >= kBusy || counters.cache_throughput >= kBusy))
     return Bottleneck::kMemoryAccess;
-  // The tensor cores are one of the arithmetic pipelines.
   const double tensor = counters.tensor_throughput.value_or(0);
-  if (tensor >= kBusy && tensor >= dram) return Bottleneck::kTensor;
   const double arithmetic = arithmetic_load(counters);
-  if (std::max(dram, arithmetic) < kBusy) return std::nullopt;
-  if (dram >= arithmetic) return Bottleneck::kDram;
-  // Without the tensor cores' own figure, a busy pipeline may be theirs.
-  return counters.tensor_throughput || counters.issue_rate >= kBusy ? Bottleneck::kCompute
-                                                                    : Bottleneck::kUnknown;
+  const double most = std::max({dram, tensor, arithmetic});
+  if (most < kBusy) return std::nullopt;
+  if (tensor >= kBusy && tensor >= dram) return Bottleneck::kTensor;
+  return dram >= arithmetic ? Bottleneck::kDram : Bottleneck::kCompute;
 }
 
 }  // namespace
@@ -47,8 +44,8 @@ Bottleneck find_bottleneck(const Configuration& configuration) {
   const uint64_t blocks = configuration.grid ? configuration.grid->volume() : 0;
   if (blocks > 0 && blocks <= configuration.gpu->sms * 3 / 4 && times.median_ns)
     return Bottleneck::kTooFewBlocks;
-  const bool are_all_idle = counters.dram_throughput && counters.arithmetic_throughput &&
-                            counters.cache_throughput && *counters.cache_throughput < kBusy;
+  const bool are_all_idle = counters.dram_throughput && counters.sm_throughput && counters.cache_throughput &&
+                            std::max(counters.sm_throughput, counters.cache_throughput) < kBusy;
   return are_all_idle ? Bottleneck::kLatency : Bottleneck::kUnknown;
 }
 

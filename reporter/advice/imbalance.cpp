@@ -9,13 +9,13 @@ namespace warpwise::reporter::advice {
 
 std::optional<Finding> imbalance(const Subject& subject) {
   const Configuration& configuration = subject.configuration;
-  if (!configuration.counters || !configuration.estimated_occupancy || !subject.waves ||
+  if (!configuration.measured_occupancy() || !configuration.estimated_occupancy || !subject.waves ||
       subject.waves->count < 0.5)
     return std::nullopt;
   // Blocks that live only a few microseconds are low in occupancy for the time it takes to start them.
   if (!subject.lasts_at_least(static_cast<uint64_t>(10'000 * std::clamp(subject.waves->count, 2.0, 1e9))))
     return std::nullopt;
-  const double achieved = configuration.counters->achieved_occupancy;
+  const double achieved = configuration.measured_occupancy().value_or(0);
   const double expected = *configuration.estimated_occupancy;
   if (achieved > 0.6 * expected) return std::nullopt;
   const std::string cause = fmt::format(

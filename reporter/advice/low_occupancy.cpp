@@ -8,7 +8,9 @@ namespace warpwise::reporter::advice {
 std::optional<Finding> low_occupancy(const Subject& subject) {
   const Configuration& configuration = subject.configuration;
   // For a log that gives the figure and not its cause.
-  if (configuration.occupancy || configuration.theoretical_occupancy.value_or(1) >= 0.5) return std::nullopt;
+  if (!subject.summary.tools.empty() || configuration.occupancy ||
+      configuration.theoretical_occupancy.value_or(1) >= 0.5)
+    return std::nullopt;
   const double fraction = configuration.theoretical_occupancy.value_or(1);
   return Finding{.cause = fmt::format("Occupancy is {}, and the log does not show what limits it",
                                       percent_text(fraction)),

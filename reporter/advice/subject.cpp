@@ -31,7 +31,8 @@ Finding change_to(const Configuration& configuration, const occupancy::Shape& sh
   const std::string grid_and_block = to_source(shape.grid) + ", " + to_source(shape.block);
   Finding finding{.change = "Launch it as <<<" + grid_and_block + ">>>"};
   // The size of dynamic shared memory may follow the block's in a way that only the source shows.
-  if (configuration.dynamic_shared_bytes.value_or(0) == 0) finding.snippet = "<<<" + grid_and_block + ">>>";
+  if (configuration.dynamic_shared_bytes.value_or(configuration.unsplit_shared_bytes.value_or(0)) == 0)
+    finding.snippet = "<<<" + grid_and_block + ">>>";
   return finding;
 }
 
@@ -71,11 +72,10 @@ occupancy::Kernel Subject::open_kernel() const {
   // Dynamic shared memory that divides among the threads most likely grows with them.
   const uint32_t dynamic_bytes = configuration.dynamic_shared_bytes.value_or(0);
   const bool grows = dynamic_bytes % threads == 0;
-  return {
-      .registers = configuration.registers.value_or(0),
-      .shared_bytes = uint64_t{configuration.static_shared_bytes.value_or(0)} + (grows ? 0 : dynamic_bytes),
-      .shared_bytes_per_thread = grows ? dynamic_bytes / threads : 0,
-      .max_threads = configuration.max_threads_per_block.value_or(UINT32_MAX)};
+  return {.registers = configuration.registers.value_or(0),
+          .shared_bytes = configuration.demand().shared_bytes - (grows ? dynamic_bytes : 0),
+          .shared_bytes_per_thread = grows ? dynamic_bytes / threads : 0,
+          .max_threads = configuration.max_threads_per_block.value_or(UINT32_MAX)};
 }
 
 occupancy::Occupancy Subject::occupancy_with(uint32_t other_threads) const {

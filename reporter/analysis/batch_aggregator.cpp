@@ -176,6 +176,7 @@ void BatchAggregator::add_to_range(const std::string* path, IdResolver::Configur
 void BatchAggregator::add_transfer(Ids& ids, const proto::Transfer& transfer) {
   Transfers& total = recording_.transfers[transfer.kind];
   ++total.count;
+  if ((transfer.flags & wire::TRANSFER_MAYBE_PINNED) != 0) ids.process->knows_pinned_memory = false;
   if ((transfer.flags & wire::TRANSFER_UNSIZED) == 0) add_known(total.bytes, transfer.bytes);
   if ((transfer.flags & wire::TRANSFER_UNTIMED) != 0) return;
   add_known(total.total_ns, transfer.duration_ns);

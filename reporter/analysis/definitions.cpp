@@ -63,7 +63,9 @@ Launch launch_of(const wire::Kernel& kernel, const wire::Configuration& configur
       .local_bytes = count_of(kernel.has_local_bytes(), kernel.local_bytes()),
       .max_threads_per_block = count_of(kernel.has_max_threads_per_block(), kernel.max_threads_per_block()),
       .cooperative = configuration.cooperative(),
-      .plan_rule = count_of(kernel.plan_rule() != 0, kernel.plan_rule())};
+      .plan_rule = count_of(kernel.plan_rule() != 0, kernel.plan_rule()),
+      .unsplit_shared_bytes =
+          count_of(configuration.has_unsplit_shared_bytes(), configuration.unsplit_shared_bytes())};
 }
 
 Residency residency_of(const Launch& launch, const wire::Kernel& kernel,
@@ -73,7 +75,8 @@ Residency residency_of(const Launch& launch, const wire::Kernel& kernel,
     residency.occupancy =
         occupancy::calculate_observed(*launch.gpu->limits, launch.demand(),
                                       configuration.driver_blocks_per_sm(), kernel.prefers_carve_out());
-    if (launch.registers && launch.static_shared_bytes) residency.fraction = residency.occupancy->fraction();
+    if (launch.registers && (launch.static_shared_bytes || launch.unsplit_shared_bytes))
+      residency.fraction = residency.occupancy->fraction();
   }
   if (configuration.has_logged_occupancy()) residency.fraction = configuration.logged_occupancy();
   // A log may lack the resource that set its figure, and then the arithmetic would name the wrong limit.

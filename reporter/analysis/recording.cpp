@@ -50,14 +50,14 @@ void Recording::RunState::add_end(std::optional<uint64_t> wall_ns, std::optional
 
 size_t Recording::KeyHash::operator()(const Key& key) const {
   const auto& [name, gpu, grid, block, cluster, registers, static_bytes, dynamic_bytes, local_bytes, rule,
-               logged] = key;
+               unsplit_bytes, logged] = key;
   size_t hash = std::hash<std::optional<double>>()(logged);
   boost::hash_combine(hash, name);
   boost::hash_combine(hash, gpu);
   for (const Extent& extent : {grid, block, cluster}) {
     if (extent) boost::hash_combine(hash, std::array{extent->x, extent->y, extent->z});
   }
-  for (const Size& size : {registers, static_bytes, dynamic_bytes, local_bytes, rule})
+  for (const Size& size : {registers, static_bytes, dynamic_bytes, local_bytes, rule, unsplit_bytes})
     boost::hash_combine(hash, size.value_or(0));
   return hash;
 }
@@ -67,7 +67,7 @@ std::pair<Recording::Entry*, bool> Recording::entry_for(const Launch& launch,
   const auto [known, added] = entries_by_key_.try_emplace(
       {launch.name.get(), launch.gpu.get(), launch.grid, launch.block, launch.cluster, launch.registers,
        launch.static_shared_bytes, launch.dynamic_shared_bytes, launch.local_bytes, launch.plan_rule,
-       logged_occupancy});
+       launch.unsplit_shared_bytes, logged_occupancy});
   if (added) known->second = &entries.emplace_back(Entry{launch, logged_occupancy});
   return {known->second, added};
 }
@@ -144,6 +144,7 @@ void Recording::merge_processes(Recording& file, size_t first_run, const MergedE
     for (const auto& [id, site] : given.sites) process.sites[id].merge(site);
     std::ranges::move(given.accounts, std::back_inserter(process.accounts));
     process.has_host_side = process.has_host_side || given.has_host_side;
+    process.knows_pinned_memory = process.knows_pinned_memory && given.knows_pinned_memory;
     process.has_all_times = process.has_all_times && given.has_all_times;
     if (process.why_no_counters.empty()) process.why_no_counters = given.why_no_counters;
     for (const auto& [entry, subtotal] : given.subtotals) process.subtotals[moves.at(entry)].merge(subtotal);

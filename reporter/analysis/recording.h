@@ -89,6 +89,7 @@ class Recording {
     std::unordered_map<uint32_t, Site> sites;
     std::vector<account::Account> accounts;  // one for each file
     bool has_host_side = false;
+    bool knows_pinned_memory = true;
     bool has_all_times = true;  // none of it is of the light mode, or of a log with no start times
 
     [[nodiscard]] std::optional<CallSite> call_site(uint32_t site) const;
@@ -150,7 +151,7 @@ class Recording {
   using Size = std::optional<uint32_t>;
   using Extent = std::optional<Dim3>;
   using Key = std::tuple<const KernelName*, const Gpu*, Extent, Extent, Extent, Size, Size, Size, Size, Size,
-                         std::optional<double>>;
+                         Size, std::optional<double>>;
   struct KeyHash {
     size_t operator()(const Key& key) const;
   };

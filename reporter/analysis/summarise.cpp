@@ -34,7 +34,8 @@ std::vector<Group> fold_grids(const std::deque<Entry>& entries, size_t max_grids
     if (entry.totals_by_run.empty()) continue;
     const Launch& launch = entry.launch;
     const auto [at, added] = family_at.try_emplace(
-        {Recording::stack_key(launch), launch.gpu.get(), launch.cluster, launch.dynamic_shared_bytes},
+        {Recording::stack_key(launch), launch.gpu.get(), launch.cluster,
+         launch.dynamic_shared_bytes ? launch.dynamic_shared_bytes : launch.unsplit_shared_bytes},
         families.size());
     (added ? families.emplace_back() : families[at->second]).push_back(&entry);
   }
@@ -62,24 +63,26 @@ std::optional<Counters> counters_of(const Group& group) {
     for (const Entry* entry : group) {
       for (const Message& measurement : entry->measurements) {
         const double fraction = (measurement.*value)();
-        if ((has != nullptr && !(measurement.*has)()) || !(fraction >= 0 && fraction <= 1)) continue;
+        if (!(measurement.*has)() || !(fraction >= 0 && fraction <= 1)) continue;
         sum += fraction;
         ++count;
       }
     }
     return count > 0 ? std::optional(sum / count) : std::nullopt;
   };
-  const auto achieved = mean(&Message::achieved_occupancy, nullptr);
-  if (!achieved) return std::nullopt;
-  return Counters{*achieved,
-                  mean(&Message::dram_throughput, &Message::has_dram_throughput),
+  const auto achieved = mean(&Message::achieved_occupancy, &Message::has_achieved_occupancy);
+  const auto dram = mean(&Message::dram_throughput, &Message::has_dram_throughput);
+  if (!achieved && !dram) return std::nullopt;
+  return Counters{achieved,
+                  dram,
                   mean(&Message::issue_rate, &Message::has_issue_rate),
                   mean(&Message::tensor_throughput, &Message::has_tensor_throughput),
                   mean(&Message::barrier_stalls, &Message::has_barrier_stalls),
                   mean(&Message::arithmetic_throughput, &Message::has_arithmetic_throughput),
                   mean(&Message::cache_throughput, &Message::has_cache_throughput),
                   mean(&Message::atomic_throughput, &Message::has_atomic_throughput),
-                  mean(&Message::wasted_accesses, &Message::has_wasted_accesses)};
+                  mean(&Message::wasted_accesses, &Message::has_wasted_accesses),
+                  mean(&Message::sm_throughput, &Message::has_sm_throughput)};
 }
 
 std::optional<double> estimate_of(const Configuration& configuration) {
@@ -163,6 +166,8 @@ class Summariser {
       summary_.mode = "mixed";
     } else if (has(wire::MODE_LOG)) {
       summary_.mode = "log";
+    } else if (has(wire::MODE_IMPORTED)) {
+      summary_.mode = "imported";
     } else if (has(wire::MODE_LIGHT)) {
       summary_.mode = "light";
     } else {
@@ -171,7 +176,9 @@ class Summariser {
     summary_.lost_launches = recording_.unwritten_launches;
     add_missing_parts();
     std::vector<const wire::Process*> unended;
+    std::set<std::string> tools;
     for (const auto& [key, process] : recording_.processes) {
+      if (!process.facts.tool().empty()) tools.insert(process.facts.tool());
       summary_.lost_launches += process.launches.lost();
       summary_.lost_transfers += process.transfers.lost();
       summary_.lost_spans += process.spans.lost();
@@ -186,6 +193,7 @@ class Summariser {
       if (why.empty()) continue;
       for (const auto& [entry, subtotal] : process.subtotals) why_not_measured_.try_emplace(entry, why);
     }
+    summary_.tools = joined({tools.begin(), tools.end()}, " and ");
     if (summary_.is_partial)
       summary_.notes.emplace_back("this is part of a longer recording, whose other files were not named");
     if (unended.empty()) return;
@@ -246,7 +254,7 @@ class Summariser {
     if (with_histograms_ && added.times.median_ns) added.histogram = all.usual().histogram(kHistogramBins);
 
     add_occupancy(added, *costliest, group);
-    if (added.counters) return;
+    if (added.measured_occupancy()) return;
     const auto why = why_not_measured_.find(costliest);
     added.why_not_measured =
         why == why_not_measured_.end() ? "no launch could be measured alone" : why->second;

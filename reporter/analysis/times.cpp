@@ -158,8 +158,8 @@ std::vector<GpuTime> times_of(const Recording& recording, const Recording::Proce
   });
   add_steps(busiest, process, accounts);
   // A log may not say which copies are pinned, and lost launches would pass for idle time.
-  const bool is_sound =
-      process.facts.mode() != wire::MODE_LOG && process.launches.lost() <= process.launches.read / 100;
+  const bool is_sound = process.facts.mode() != wire::MODE_LOG && process.knows_pinned_memory &&
+                        process.launches.lost() <= process.launches.read / 100;
   if (!is_sound) return times;
   std::vector<LineCost> costs = costs_of(process, accounts);
   busiest.totals = totals_of(costs, busiest);

@@ -73,6 +73,7 @@ class BaselineReader {
     if (is_inspection(document))
       throw InputError("it is the JSON of `inspect`, which can be compared only with compiled code");
     summary_.mode = text_at(document, "mode");
+    summary_.tools = text_at(document, "tool");
     summary_.complete = document.at("complete").get<bool>();
     summary_.is_partial = document.value("partial", false);
     summary_.lost_launches = number_at<uint64_t>(document, "lost_launches").value_or(0);
@@ -136,6 +137,7 @@ class BaselineReader {
     Configuration& added = summary_.configurations.emplace_back(Configuration{launch_of(entry)});
     added.theoretical_occupancy = number_at<double>(entry, "theoretical_occupancy", 1);
     added.call_site = site_at(entry);
+    if (!added.shared_bytes()) added.unsplit_shared_bytes = count_at(entry, "shared_bytes");
     added.order = count_at(entry, "order");
     added.times = times_of(entry);
     for (const Document& run : list_at(entry, "by_run")) added.times_by_run.push_back(times_of(run));

@@ -48,10 +48,7 @@ constexpr Figure kFigures[] = {
     {"registers", "registers", Level::kShown,
      [](Entry entry) -> std::optional<double> { return entry.registers; }},
     {"shared", "shared bytes", Level::kShown,
-     [](Entry entry) -> std::optional<double> {
-       if (!entry.static_shared_bytes || !entry.dynamic_shared_bytes) return std::nullopt;
-       return double{1} * *entry.static_shared_bytes + *entry.dynamic_shared_bytes;
-     }},
+     [](Entry entry) -> std::optional<double> { return entry.shared_bytes(); }},
     {"local-memory", "local bytes", Level::kFailure,
      [](Entry entry) -> std::optional<double> { return entry.local_bytes; }},
     {"occupancy", "occupancy", Level::kFailure,

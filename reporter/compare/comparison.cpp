@@ -81,15 +81,16 @@ class Comparer {
     if (why_no_timing_.empty())
       why_no_timing_ =
           difference(base, changed, "number of SMs", [](const Gpu& gpu) { return std::to_string(gpu.sms); });
-    if (why_no_timing_.empty() && (base.mode != changed.mode || base.mode == "mixed")) {
-      why_no_timing_ = fmt::format("the recording modes are {} and {}", base.mode, changed.mode);
-    }
+    is_across_tools_ = base.tools != changed.tools;
+    if (why_no_timing_.empty() && (base.source() != changed.source() || base.mode == "mixed"))
+      why_no_timing_ = fmt::format("the recording modes are {} and {}", base.source(), changed.source());
     if (base.mode == "light") comparison_.precision.noise_floor *= kSampledNoiseFactor;
     is_whole_ = base.complete && changed.complete;
   }
 
   Comparison judge() {
     std::vector<Match> matches = KernelMatcher().match(base_, changed_);
+    if (is_across_tools_) pair_by_function_name(matches);
     pair_renamed(matches);
     if (std::ranges::none_of(
             matches, [](const Match& match) { return !match.base.empty() && !match.changed.empty(); })) {
@@ -190,7 +191,8 @@ class Comparer {
     for (Change& change : result.changes) {
       if (policy_.gates.contains(change.gate)) change.level = Level::kFailure;
       if (change.level == Level::kShown) continue;
-      if (!why_no_exact_.empty() || (change.gate == "launches" && !is_whole_)) change.level = Level::kUnsure;
+      if (!why_no_exact_.empty() || (change.gate == "launches" && (!is_whole_ || is_across_tools_)))
+        change.level = Level::kUnsure;
       if (result.timing.verdict == Verdict::kFaster) change.level = Level::kWarning;
     }
     if (match.paired_by.empty()) return result;
@@ -287,6 +289,7 @@ class Comparer {
   std::string why_no_timing_;
   std::string why_no_exact_;
   bool is_whole_ = true;
+  bool is_across_tools_ = false;  // each may have recorded another part of the run
   KernelTimes base_total_{{}, 0};
   KernelTimes changed_total_{{}, 0};
   std::map<std::string_view, size_t> result_at_;

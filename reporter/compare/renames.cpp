@@ -25,6 +25,10 @@ struct Traits {
 
 bool is_on_both_sides(const Match& match) { return !match.base.empty() && !match.changed.empty(); }
 
+void erase_emptied(std::vector<Match>& matches) {
+  std::erase_if(matches, [](const Match& match) { return match.base.empty() && match.changed.empty(); });
+}
+
 const Configuration& first_launched(const Kernel& kernel) {
   return **std::ranges::min_element(kernel, {}, &Configuration::order);
 }
@@ -77,7 +81,26 @@ void pair_renamed(std::vector<Match>& matches) {
     added.front()->paired_by = std::string("shape") + (with_place ? ", place in the step" : "") +
                                (traits.caller.empty() ? "" : ", caller") + " and launch count";
   }
-  std::erase_if(matches, [](const Match& match) { return match.base.empty() && match.changed.empty(); });
+  erase_emptied(matches);
+}
+
+void pair_by_function_name(std::vector<Match>& matches) {
+  std::map<std::string, std::vector<Match*>> by_function;
+  for (Match& match : matches) {
+    const std::string& brief = match.name()->brief;
+    if (!is_on_both_sides(match)) by_function[brief.substr(0, brief.find('<'))].push_back(&match);
+  }
+  for (const auto& [function, alike] : by_function) {
+    Match all{.is_ambiguous = alike.size() > 2};
+    for (const Match* match : alike) {
+      std::ranges::copy(match->base, std::back_inserter(all.base));
+      std::ranges::copy(match->changed, std::back_inserter(all.changed));
+    }
+    if (!is_on_both_sides(all)) continue;
+    for (Match* match : alike) *match = {};
+    *alike.front() = std::move(all);
+  }
+  erase_emptied(matches);
 }
 
 }  // namespace warpwise::reporter::compare

@@ -10,7 +10,7 @@ namespace {
 Summary read_file(const std::string& path, Window window, DuplicateCheck& duplicates) {
   duplicates.add_file(path);
   Input input(path);
-  if (input.kind() != Input::Kind::kJson) return read_summary(input, {.window = window}, duplicates);
+  if (input.kind() != FileKind::kJson) return read_summary(input, {.window = window}, duplicates);
   try {
     Summary summary = read_baseline(input.stream());
     if (!window.is_whole())
@@ -52,7 +52,8 @@ Summary read_side(const std::vector<std::string>& paths, Window window) {
       configuration.times_by_run.insert(configuration.times_by_run.begin(), side.runs.size(), Times{});
     }
     for (GpuTime& time : file.times) time.run += side.runs.size();
-    side.mode = side.runs.empty() || side.mode == file.mode ? file.mode : "mixed";
+    side.mode = side.runs.empty() || side.source() == file.source() ? file.mode : "mixed";
+    side.tools = file.tools;
     append(side.configurations, file.configurations);
     append(side.rejections, file.rejections);
     append(side.times, file.times);

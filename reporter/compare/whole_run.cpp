@@ -84,7 +84,7 @@ class RunComparer {
     if (!has_host_side_) {
       return lacks(has_loop ? "the time from first to last GPU work, waits and allocations"
                             : "the step, the time from first to last GPU work, waits and allocations",
-                   "a side lacks the host's calls. Record it again with this warpwise");
+                   "a side lacks the host's calls. `warpwise run` records them");
     }
     if (!has_loop &&
         std::ranges::any_of(before_, [](const RunFigures& run) { return run.main->steps.has_value(); }))
@@ -201,7 +201,7 @@ class RunComparer {
     if (!change) return;
     if (const LineTotal* line = most_grown_line(before_, after_, kind).line; line != nullptr && line->site)
       change->text += ", from " + line_text(*line->site);
-    if (change->level != Change::Level::kShown && base_.mode != changed_.mode)
+    if (change->level != Change::Level::kShown && base_.source() != changed_.source())
       change->level = Change::Level::kUnsure;
     if (change->level != Change::Level::kShown && is_faster_) change->level = Change::Level::kWarning;
     result.changes.push_back(std::move(*change));

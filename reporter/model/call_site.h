@@ -17,6 +17,8 @@ struct CallSite {
   std::string framework;  // "PyTorch" or "CuPy", where that function is one of theirs
   bool is_python = false;
 
+  // Of a torch.profiler trace with no Python frames.
+  [[nodiscard]] bool is_operator() const { return module.empty() && file.empty() && !function.empty(); }
   // Equal for the calls of one line.
   [[nodiscard]] auto place() const {
     return file.empty() ? std::tuple(module, function, line) : std::tuple(std::string(), file, line);

@@ -67,7 +67,7 @@ struct Times {
 
 // Means over a configuration's measured launches.
 struct Counters {
-  double achieved_occupancy = 0;
+  std::optional<double> achieved_occupancy;
   std::optional<double> dram_throughput;
   std::optional<double> issue_rate;
   std::optional<double> tensor_throughput;
@@ -76,6 +76,7 @@ struct Counters {
   std::optional<double> cache_throughput;
   std::optional<double> atomic_throughput;
   std::optional<double> wasted_accesses;
+  std::optional<double> sm_throughput;
 };
 
 // What limits a kernel.
@@ -127,7 +128,10 @@ struct Launch {
   bool cooperative = false;
   std::optional<uint32_t> plan_rule;  // from 1, if the code of a recompiled rule ran
   std::optional<CallSite> call_site;
+  std::optional<uint32_t> unsplit_shared_bytes;  // in place of the static and the dynamic ones
 
+  // Static and dynamic.
+  [[nodiscard]] std::optional<uint64_t> shared_bytes() const;
   // Needs a block. Unknown resources count as none.
   [[nodiscard]] occupancy::Demand demand() const;
 };
@@ -152,8 +156,11 @@ struct Configuration : Launch {
   Bottleneck bottleneck = Bottleneck::kUnknown;
   std::vector<Finding> findings;
 
+  [[nodiscard]] std::optional<double> measured_occupancy() const {
+    return counters ? counters->achieved_occupancy : std::nullopt;
+  }
   [[nodiscard]] std::optional<double> achieved_occupancy() const {
-    return counters ? counters->achieved_occupancy : estimated_occupancy;
+    return measured_occupancy() ? measured_occupancy() : estimated_occupancy;
   }
 };
 
@@ -244,7 +251,8 @@ struct Activity {
 };
 
 struct Summary {
-  std::string mode;  // "full", "light", "mixed", "log", or "none" if no process used CUDA
+  std::string mode;   // "full", "light", "mixed", "log", "imported", or "none" if no process used CUDA
+  std::string tools;  // of an imported one
   bool complete = true;
   bool is_partial = false;     // a process has earlier or later launches in files that were not read
   uint64_t lost_launches = 0;  // at least, unless it is complete
@@ -277,6 +285,8 @@ struct Summary {
   // The one that a report describes: the last run's longest window, or that of its straggler. Null if none is
   // known.
   [[nodiscard]] const GpuTime* main_time() const;
+  // Times can be compared where this is the same.
+  [[nodiscard]] const std::string& source() const { return tools.empty() || mode == "mixed" ? mode : tools; }
   [[nodiscard]] bool is_sampled() const { return mode == "light" || mode == "mixed"; }
   [[nodiscard]] double share(double part_ns) const { return weight_ns > 0 ? part_ns / weight_ns : 0; }
 };

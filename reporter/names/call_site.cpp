@@ -31,6 +31,7 @@ std::string python_name_of(const wire::Frame& frame) {
 }
 
 std::string framework_of(const wire::Frame& frame) {
+  if (frame.is_operator()) return "PyTorch";
   const std::string& path = frame.is_python() ? frame.file() : frame.module();
   // The last such folder, since one framework may be installed in an environment that is named after another.
   static const RE2 package("^.*/(?:lib)?(torch|cupy)");
@@ -41,6 +42,7 @@ std::string framework_of(const wire::Frame& frame) {
 
 std::vector<CallSite> python_frames(const wire::CallStack& stack) {
   const wire::Frame& line = *stack.frames().rbegin();
+  if (line.is_operator()) return {{.function = line.function(), .framework = "PyTorch", .is_python = true}};
   if (!os::is_users_python(line.file(), line.function())) return {};
   CallSite site{line.function(), line.file(), line.line(), "python"};
   site.is_python = true;
@@ -95,6 +97,7 @@ std::optional<CallSite> find_call_site(const std::vector<CallSite>& frames, cons
 std::string call_site_text(const CallSite& site) {
   const std::string_view module = os::file_name(site.module);
   if (site.function.empty()) return fmt::format("{}, which has no symbols", module);
+  if (site.is_operator()) return "the operator " + site.function;
   if (site.file.empty()) return fmt::format("{} in {}; compile with -g for the line", site.function, module);
   return fmt::format("{} ({}){}", site.function, line_text(site),
                      site.is_python && !site.called.empty() ? ", which calls " + site.called : "");
@@ -108,6 +111,7 @@ std::string stall_text(const LineCost& line) {
 
 std::string line_text(const CallSite& site) {
   if (!site.file.empty()) return fmt::format("{}:{}", os::file_name(site.file), site.line);
+  if (site.is_operator()) return site.function;
   return site.function.empty() ? std::string(os::file_name(site.module)) : site.function + "()";
 }
 

@@ -24,8 +24,9 @@ std::deque<OriginPattern> make_signs() {
   std::deque<OriginPattern> signs;
   signs.emplace_back("^nccl(Dev|Sym|Kernel)", "/libnccl", Origin{.library = "NCCL", .communicates = true});
   signs.emplace_back("^nvshmem", "/libnvshmem", Origin{.library = "NVSHMEM", .communicates = true});
-  signs.emplace_back(R"(^cudnn|_cudnn|_xmma_(fprop|dgrad|wgrad)|^(volta|turing|ampere|maxwell)_\w*cudnn)",
-                     "/libcudnn", Origin{.library = "cuDNN"});
+  signs.emplace_back(
+      R"(^((im|ex)plicit_convolve|precomputed_convolve|[dw]grad\w*_engine|bn_(fw|bw)_\w*1C11|nchwToNhwc|nhwcToNchw)|^cudnn|_cudnn|_xmma_(fprop|dgrad|wgrad)|^(volta|turing|ampere|maxwell)_\w*cudnn)",
+      "/libcudnn", Origin{.library = "cuDNN"});
   signs.emplace_back(
       R"(^(cublas|nvjet_|gemv2[NT]_kernel|gemmSN_|splitKreduce_kernel)|_cublas$|_xmma_gemm|^(volta|turing|ampere|hopper|maxwell)_\w*gemm)",
       "/libcublas", Origin{.library = "cuBLAS"});

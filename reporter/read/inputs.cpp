@@ -3,16 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <future>
 #include <thread>
 
-#include "formats/profile_log_reader.h"
-#include "proto/frame.h"
 #include "reporter/analysis/batch_aggregator.h"
 #include "reporter/analysis/summarise.h"
-#include "text/plain_text.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -22,17 +18,13 @@ namespace fs = std::filesystem;
 // Each job holds a file's configurations in memory, and a login node's cores are shared.
 constexpr size_t kUsualJobs = 8;
 
-[[noreturn]] void refuse(const std::string& path, std::string_view why) {
-  throw InputError(fmt::format("cannot read {}: {}", path, why));
-}
-
 void check_paths(const std::vector<std::string>& paths, const ReadOptions& options) {
   DuplicateCheck duplicates;
   for (const std::string& path : paths) {
     duplicates.add_file(path);
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored) && fs::exists(path, ignored) && !options.window.is_whole())
-      refuse(path, "--from and --to need a file that can be read twice");
+      refuse_input(path, "--from and --to need a file that can be read twice");
   }
 }
 
@@ -59,7 +51,7 @@ struct Pass {
     aggregator.finish(facts.has_start_times);
     if (facts.why_cut) file.add_gap(fmt::format("{} is cut short: {}", path, *facts.why_cut));
     if (!options.window.is_whole() && !facts.has_start_times)
-      refuse(path, "--from and --to need start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file");
+      refuse_input(path, std::string("--from and --to need ") + kNeedForStartTimes);
     for (auto& [key, process] : file.processes) process.file = path;
     file.has_start_times = facts.has_start_times;
     return file;
@@ -99,32 +91,6 @@ Recording read_files(const std::vector<std::string>& paths, const ReadOptions& o
 }
 
 }  // namespace
-
-Input::Input(std::string path) : path_(std::move(path)), stream_(path_, std::ios::binary) {
-  if (!stream_) refuse(path_, std::strerror(errno));
-  if (fs::is_directory(path_)) refuse(path_, "it is a folder");
-  if (stream_.peek() == EOF) refuse(path_, "it is empty");
-  // Only what is already in the buffer is looked at, so that a pipe can be put back as it was.
-  std::string start(static_cast<size_t>(std::min<std::streamsize>(stream_.rdbuf()->in_avail(), 512)), '\0');
-  stream_.read(start.data(), std::ssize(start));
-  for (size_t count = 0; count < start.size(); ++count) stream_.unget();
-  if (start.front() == proto::kMagic.front()) kind_ = Kind::kTrace;
-  if (trimmed(without_byte_order_mark(start)).starts_with('{')) kind_ = Kind::kJson;
-}
-
-Input::Facts Input::read_batches(size_t number, const proto::BatchHandler& handle) {
-  try {
-    if (kind_ == Kind::kJson)
-      throw InputError(
-          "it is JSON, and not a trace or a CUDA_PROFILE log. Only `compare` takes a JSON report");
-    if (kind_ == Kind::kTrace) return {.why_cut = proto::read_trace(stream_, handle)};
-    // The library's own process ids are odd.
-    return {.has_start_times =
-                formats::read_profile_log(stream_, 2 * (number + 1), path_, handle).has_start_times};
-  } catch (const InputError& error) {
-    refuse(path_, error.what());
-  }
-}
 
 Recording read_recording(const std::vector<std::string>& paths, const ReadOptions& options) {
   DuplicateCheck duplicates;

@@ -144,7 +144,9 @@ Json configuration_for_page(const Configuration& entry, Curves& curves) {
        {"cluster", extent_text(entry.cluster)},
        {"threads", entry.block ? Json(entry.block->volume()) : Json()},
        {"registers", json_of(entry.registers)},
-       {"sharedBytes", entry.static_shared_bytes && entry.block ? Json(entry.demand().shared_bytes) : Json()},
+       {"sharedBytes", (entry.static_shared_bytes || entry.unsplit_shared_bytes) && entry.block
+                           ? Json(entry.demand().shared_bytes)
+                           : Json()},
        {"localBytes", json_of(entry.local_bytes)},
        {"device", json_of(entry.gpu->name)},
        {"site", entry.call_site ? Json(call_site_text(*entry.call_site)) : Json()},

@@ -35,6 +35,7 @@ Json launch_json(const Launch& launch) {
           {"registers", json_of(launch.registers)},
           {"static_shared_bytes", json_of(launch.static_shared_bytes)},
           {"dynamic_shared_bytes", json_of(launch.dynamic_shared_bytes)},
+          {"shared_bytes", json_of(launch.shared_bytes())},
           {"local_bytes", json_of(launch.local_bytes)},
           {"plan_rule", json_of(launch.plan_rule)},
           {"call_site", site_json(launch.call_site)}};
@@ -163,7 +164,7 @@ std::string timing_name(Timing timing) {
 }
 
 std::string achieved_source(const Configuration& configuration) {
-  if (configuration.counters) return "measured";
+  if (configuration.measured_occupancy()) return "measured";
   return configuration.estimated_occupancy ? "estimated" : "";
 }
 
@@ -176,6 +177,7 @@ std::string render_json(const Summary& summary) {
                {"lost_spans", summary.lost_spans},
                {"lost_calls", summary.lost_calls},
                {"mode", summary.mode},
+               {"tool", json_of(summary.tools)},
                {"launches", summary.launches},
                {"gpu_ns", json_of(summary.gpu_ns)},
                {"omitted_kernels", summary.omitted_configurations},

@@ -133,7 +133,8 @@ std::vector<std::string> note_texts(const Summary& summary) {
 }
 
 std::vector<std::string> likely_causes(const Summary& summary) {
-  if (summary.launches > 0 || !summary.rejections.empty() || !summary.complete || summary.mode == "log")
+  if (summary.launches > 0 || !summary.rejections.empty() || !summary.complete || summary.mode == "log" ||
+      summary.mode == "imported")
     return {};
   if (summary.mode == "none") {
     return {

@@ -82,7 +82,7 @@ std::string advice_body(const RankedFinding& item) {
 std::string tune_line(const Summary& summary) {
   std::string words;
   for (const std::string& word : summary.runs.front().command) words += ' ' + shell_word(word);
-  return words.empty() ? "" : "warpwise tune --" + words;
+  return words.empty() || summary.mode == "imported" ? "" : "warpwise tune --" + words;
 }
 
 std::string no_advice_text(const Summary& summary) {
@@ -108,7 +108,8 @@ std::string no_advice_text(const Summary& summary) {
             line_text(*line->site) + (most == Part::kHostCode ? stall_text(*line) : "");
   if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns())
     text += ". Most of it is in the loop's warm-up, where frameworks compile their kernels";
-  if (!time->has_host_side) return text + ". Record it with this warpwise to see the causes and their lines.";
+  if (!time->has_host_side)
+    return text + ". Record it with `warpwise run` to see the causes and their lines.";
   return text + ". No rule fits that; --by line shows more.";
 }
 

@@ -22,15 +22,16 @@ BottleneckText unknown_text(const Configuration& configuration) {
   std::vector<std::string> loads;
   for (const auto& [load, unit] : {std::pair(counters.dram_throughput, "DRAM"),
                                    {counters.issue_rate, "issue"},
-                                   {counters.arithmetic_throughput, "arithmetic or tensor cores"},
+                                   {counters.sm_throughput, "SM"},
                                    {counters.cache_throughput, "caches"}}) {
     if (load) loads.push_back(fmt::format("{} {}", unit, percent_text(*load)));
   }
   return {
       "unknown",
-      fmt::format(
-          "The counters do not decide{}. For more, report on the output of ncu --set full --csv --page raw.",
-          loads.empty() ? "" : " (" + joined(loads, ", ") + ")")};
+      fmt::format("The counters do not decide{}.{}", loads.empty() ? "" : " (" + joined(loads, ", ") + ")",
+                  counters.atomic_throughput
+                      ? ""
+                      : " For more, report on the output of ncu --set full --csv --page raw.")};
 }
 
 }  // namespace
@@ -72,9 +73,11 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
       return text("atomics", "L2's atomic units are at " + of_peak(counters.atomic_throughput),
                   "Add up within a warp or a block first");
     case Bottleneck::kLatency:
-      return text("latency",
-                  fmt::format("No unit is busy, at {} occupancy", percent_text(counters.achieved_occupancy)),
-                  "Give each SM more warps, or each thread more independent loads");
+      return text(
+          "latency",
+          "The busiest unit is at only " + of_peak(std::max({counters.dram_throughput, counters.sm_throughput,
+                                                             counters.cache_throughput})),
+          "Give each SM more warps, or each thread more independent loads");
     case Bottleneck::kTooFewBlocks:
       return text(
           "too few blocks",
@@ -85,7 +88,8 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
       return text(
           "launch cost",
           "It takes only " + duration_text(static_cast<double>(configuration.times.median_ns.value_or(0))),
-          "Give each launch more work, or replay them as a graph");
+          configuration.graph_launches > 0 ? "Give each launch more work"
+                                           : "Give each launch more work, or replay them as a graph");
     default: return unknown_text(configuration);
   }
 }

@@ -94,8 +94,8 @@ std::string limit_cell(const Configuration& entry) {
 
 std::vector<std::string> cells_of(const Summary& summary, std::string name, const Times& times,
                                   std::span<const Configuration* const> entries) {
-  const bool is_measured =
-      std::ranges::all_of(entries, [](const Configuration* entry) { return entry->counters.has_value(); });
+  const bool is_measured = std::ranges::all_of(
+      entries, [](const Configuration* entry) { return entry->measured_occupancy().has_value(); });
   const std::string achieved = mean_percent(entries, &Configuration::achieved_occupancy);
   std::vector<std::string> cells = time_cells(summary, std::move(name), times);
   cells.insert(
@@ -138,10 +138,9 @@ std::string legend(const Summary& summary, const Terminal& terminal) {
   bool has_unsampled = false;
   bool has_libraries = false;
   for (const Configuration& entry : summary.configurations) {
-    if (!entry.counters && entry.estimated_occupancy) reasons.insert(entry.why_not_measured);
+    if (!entry.measured_occupancy() && entry.estimated_occupancy) reasons.insert(entry.why_not_measured);
     timings.insert(entry.times.timing);
-    if (summary.mode == "full" || summary.mode == "log")
-      untimed += entry.times.launches - entry.times.timed_launches;
+    if (!summary.is_sampled()) untimed += entry.times.launches - entry.times.timed_launches;
     has_unsampled = has_unsampled || (summary.mode == "light" && entry.times.timing == Timing::kNone &&
                                       entry.graph_launches < entry.times.launches);
     has_libraries = has_libraries || !entry.origin.library.empty();
@@ -163,7 +162,9 @@ std::string legend(const Summary& summary, const Terminal& terminal) {
   }
   if (untimed > 0)
     explain("- ", counted(untimed, "launch has", "launches have") +
-                      " no duration, as when the program exits without waiting for the GPU.");
+                      (summary.tools.empty()
+                           ? " no duration, as when the program exits without waiting for the GPU."
+                           : " no duration in the file."));
   if (has_unsampled)
     explain("- ",
             "no usable sample, as when the only launch was slow to start. Without --light every launch is "
@@ -217,6 +218,7 @@ std::string kernel_details(const Summary& summary, const TextOptions& options) {
     std::vector<std::string> memory;
     for (const auto& [bytes, kind] : {std::pair(entry.static_shared_bytes, "static shared"),
                                       {entry.dynamic_shared_bytes, "dynamic shared"},
+                                      {entry.unsplit_shared_bytes, "shared"},
                                       {entry.local_bytes, "local"}}) {
       if (bytes) memory.push_back(fmt::format("{} B {}", count_text(*bytes), kind));
     }

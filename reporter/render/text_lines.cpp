@@ -48,7 +48,9 @@ std::vector<std::string> line_remarks(const Summary& summary) {
         "Without the host's calls, each kernel counts for the line of its first launch, and copies and idle "
         "time have no line");
   if (summary.is_sampled()) remarks.emplace_back("The light mode's times are from a sample of launches");
-  if (std::ranges::any_of(lines, [](const Line& line) { return line.site && line.site->file.empty(); }))
+  if (std::ranges::any_of(lines, [](const Line& line) {
+        return line.site && line.site->file.empty() && !line.site->is_operator();
+      }))
     remarks.emplace_back("Compile with -g for lines in place of functions");
   return remarks;
 }

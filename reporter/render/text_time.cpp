@@ -79,8 +79,9 @@ std::vector<TimeRow> time_rows(const GpuTime& time) {
       minor_ns += parts[cause];
     } else {
       add(fmt::format("Idle {}", part_words(cause)), parts[cause],
-          cause == Part::kUnknown && !time.has_host_side ? "not recorded; it may include warpwise's own time"
-                                                         : where_text(time, cause));
+          cause == Part::kUnknown && !time.has_host_side
+              ? "not recorded; it may include the profiler's own time"
+              : where_text(time, cause));
     }
   }
   add("Idle otherwise", minor_ns);

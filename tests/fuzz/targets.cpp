@@ -5,7 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "binary/device_code.h"
 #include "binary/elf_file.h"
+#include "binary/kernel_builds.h"
 #include "collector/metrics.h"
 #include "collector/rotating_trace.h"
 #include "formats/plan.h"
@@ -39,7 +41,7 @@ std::string file_of(std::string_view bytes) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
-// A trace or a CUDA_PROFILE log.
+// A trace, a CUDA_PROFILE log or another profiler's file.
 void read_recording(std::string_view bytes) {
   const reporter::Summary summary = reporter::with_advice(reporter::read_summary({file_of(bytes)}, {}));
   require(nlohmann::json::accept(reporter::render_json(summary)), "a report is valid JSON");
@@ -133,6 +135,7 @@ void read_log_config(std::string_view bytes) {
 
 // A fatbin, a cubin or PTX.
 void read_device_code(std::string_view bytes) {
+  if (binary::is_compiled(bytes)) binary::kernel_builds_in(bytes, [](std::string_view /*part*/) {});
   for (const auto& kernel : tuner::inspect(bytes).kernels)
     require(!kernel.verdict.reason.empty(), "a verdict has a reason");
   const inject::LoadedCode code({bytes}, {.ptx = 90, .binary = 90});
@@ -160,10 +163,10 @@ void read_plan(std::string_view bytes) {
 }
 
 constexpr FuzzTarget kTargets[] = {
-    {"trace", read_recording},    {"batches", read_batches}, {"stream", read_stream},
-    {"collect", collect_batches}, {"log", read_recording},   {"log_config", read_log_config},
-    {"fatbin", read_device_code}, {"elf", read_device_code}, {"ptx", read_device_code},
-    {"plan", read_plan},
+    {"trace", read_recording},    {"batches", read_batches},  {"stream", read_stream},
+    {"collect", collect_batches}, {"log", read_recording},    {"log_config", read_log_config},
+    {"fatbin", read_device_code}, {"elf", read_device_code},  {"ptx", read_device_code},
+    {"plan", read_plan},          {"import", read_recording},
 };
 
 }  // namespace

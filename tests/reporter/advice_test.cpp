@@ -94,14 +94,13 @@ TEST(Advice, ABottleneckIsNamedOnlyWhereTheFiguresDecide) {
   EXPECT_EQ(example("tiny-launches").configurations[0].bottleneck, Bottleneck::kLaunch);
   const std::pair<Counters, Bottleneck> cases[] = {
       {{.dram_throughput = 0.7, .issue_rate = 0.65}, Bottleneck::kDram},
-      {{.dram_throughput = 0.1, .issue_rate = 0.2, .tensor_throughput = 0.7, .arithmetic_throughput = 0.7},
-       Bottleneck::kTensor},
+      {{.dram_throughput = 0.1, .issue_rate = 0.2, .tensor_throughput = 0.7}, Bottleneck::kTensor},
       {{.issue_rate = 0.2, .tensor_throughput = 0, .arithmetic_throughput = 0.9}, Bottleneck::kCompute},
-      {{.issue_rate = 0.2, .arithmetic_throughput = 0.9}, Bottleneck::kUnknown},
+      {{.dram_throughput = 0.1, .cache_throughput = 0.1, .sm_throughput = 0.9}, Bottleneck::kUnknown},
       {{.dram_throughput = 0.7, .wasted_accesses = 0.75}, Bottleneck::kMemoryAccess},
       {{.cache_throughput = 0.9, .wasted_accesses = 0.9}, Bottleneck::kMemoryAccess},
       {{.cache_throughput = 0.9, .atomic_throughput = 0.9}, Bottleneck::kAtomics},
-      {{.dram_throughput = 0.1, .arithmetic_throughput = 0.1, .cache_throughput = 0.1}, Bottleneck::kLatency},
+      {{.dram_throughput = 0.1, .cache_throughput = 0.1, .sm_throughput = 0.1}, Bottleneck::kLatency},
       {{.dram_throughput = 0.1, .issue_rate = 0.1, .tensor_throughput = 0}, Bottleneck::kUnknown}};
   for (const auto& [counters, expected] : cases) {
     Summary summary = example("small-block");

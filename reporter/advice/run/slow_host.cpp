@@ -29,10 +29,10 @@ std::optional<RunFinding> slow_host(const RunSubject& subject) {
   return subject.finding(
       *lines,
       fmt::format(
-          "The GPU waits {} times, {} on average, for the program's own code before this line{}",
+          "The GPU waits {} times, {} on average, for the program's own code{}{}",
           count_text(line.steady.stalls),
           duration_text(static_cast<double>(line.steady.stall_ns) / static_cast<double>(line.steady.stalls)),
-          stall_text(line)),
+          line.site ? " before this line" : "", stall_text(line)),
       {"Move that work to the GPU or to another thread, or do it for the next step while this one's kernels "
        "run",
        "If that is the data loader, give it more num_workers, with persistent_workers=True; move other work "

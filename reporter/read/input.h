@@ -1,0 +1,42 @@
+#pragma once
+
+#include <istream>
+
+#include "reporter/import/profile.h"
+#include "reporter/read/file_buffer.h"
+#include "reporter/read/file_kind.h"
+
+namespace warpwise::reporter {
+
+inline constexpr const char* kNeedForStartTimes =
+    "start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file of a log. Nsight Compute records "
+    "none";
+
+[[noreturn]] void refuse_input(const std::string& path, std::string_view why);
+
+// A file that the user named, known by its content. Every failure is an InputError that names the file.
+class Input {
+ public:
+  explicit Input(std::string path);
+  [[nodiscard]] FileKind kind() const { return kind_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  std::istream& stream() { return stream_; }
+
+  struct Facts {
+    std::optional<std::string> why_cut;
+    bool has_start_times = true;
+  };
+  // For any but a JSON report. `number` tells the logs of one run apart.
+  Facts read_batches(size_t number, const proto::BatchHandler& handle);
+
+ private:
+  Facts read_any(size_t number, const proto::BatchHandler& handle);
+  import::Profile read_database();
+
+  std::string path_;
+  std::optional<FileBuffer> buffer_;
+  std::istream stream_{nullptr};
+  FileKind kind_ = FileKind::kLog;
+};
+
+}  // namespace warpwise::reporter
