@@ -14,6 +14,7 @@ namespace warpwise::reporter::import {
 namespace {
 
 using Placed = HostContext::Placed;
+using Correlated = std::pair<uint32_t, const Placed*>;
 
 constexpr size_t kItemsPerBatch = 8192;
 
@@ -79,9 +80,9 @@ class ProcessSender {
       });
     }
     for (const Placed& placed : context_.events) {
-      if (placed.event->correlation != 0) calls_.push_back(&placed);
+      if (placed.event->correlation != 0) calls_.emplace_back(placed.event->correlation, &placed);
     }
-    std::ranges::stable_sort(calls_, {}, correlation_of);
+    std::ranges::sort(calls_);
 
     auto host = context_.events.begin();
     for (const Profile::Work& work : process_.work) {
@@ -96,7 +97,6 @@ class ProcessSender {
   }
 
  private:
-  static uint32_t correlation_of(const Placed* call) { return call->event->correlation; }
   [[nodiscard]] uint64_t time_of(int64_t time_ns) const { return profile_.origin_ns + time_ns; }
 
   void flush() {
@@ -182,10 +182,10 @@ class ProcessSender {
   }
 
   void add(const Profile::Work& work) {
-    const auto found = std::ranges::lower_bound(calls_, work.correlation, {}, correlation_of);
+    const auto found = std::ranges::lower_bound(calls_, work.correlation, {}, &Correlated::first);
     const Profile::HostEvent none;
     const Placed call =
-        found != calls_.end() && correlation_of(*found) == work.correlation ? **found : Placed{&none};
+        found != calls_.end() && found->first == work.correlation ? *found->second : Placed{&none};
     const proto::Submission submission{call.event->thread, call.site, time_of(call.event->start_ns)};
     if (work.configuration == 0) {
       rows_.append(proto::Transfer{device_id(work.device), time_of(work.start_ns), work.duration_ns,
@@ -207,7 +207,7 @@ class ProcessSender {
   HostContext context_;
   uint64_t id_;
   const proto::BatchHandler& handle_;
-  std::vector<const Placed*> calls_;  // by correlation
+  std::vector<Correlated> calls_;  // sorted
   std::set<uint32_t> devices_;
   std::set<uint32_t> defined_;
   std::map<std::tuple<uint32_t, Profile::Size, Profile::Size>, uint32_t> kernels_;

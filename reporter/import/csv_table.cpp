@@ -73,6 +73,13 @@ std::optional<double> CsvTable::number(std::string_view text) const {
   return *value >= 0 && std::isfinite(*value) ? value : std::nullopt;
 }
 
+Profile::Size CsvTable::whole(std::string_view text) const {
+  const std::optional<char> mark = formats::mark_in(text, true);
+  const auto value =
+      mark && text.size() < 100 ? parse_number<double>(formats::plain_number(text, mark)) : std::nullopt;
+  return size_of(value >= 0 ? value : number(text));
+}
+
 double unit_of_time(std::string_view unit) {
   const std::string name = lower_case(unit);
   for (const auto& [start, time_ns] : {std::pair("ns", 1.0), {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {

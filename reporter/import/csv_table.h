@@ -30,6 +30,9 @@ class CsvTable {
   // Empty for "", "n/a" and what is negative. Throws InputError for any other text.
   [[nodiscard]] std::optional<double> number(std::string_view text) const;
 
+  // The same, in which "4.096" can only be grouped.
+  [[nodiscard]] Profile::Size whole(std::string_view text) const;
+
  private:
   bool read_heading(std::string_view line, const std::vector<std::string_view>& required);
 

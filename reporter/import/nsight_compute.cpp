@@ -10,6 +10,12 @@
 namespace warpwise::reporter::import {
 namespace {
 
+// A device's may be its name.
+uint32_t id_in(std::string_view text) {
+  const double id = parse_number<double>(text).value_or(0);
+  return id >= 0 && id <= UINT32_MAX ? static_cast<uint32_t>(id) : 0;
+}
+
 class NcuReader {
  public:
   Profile read(std::istream& stream) {
@@ -20,12 +26,12 @@ class NcuReader {
     const auto read_remark = [&](std::string_view text) {
       if (text.starts_with("==ERROR==") && error_.empty()) error_ = fitted(text, 200);
     };
-    const bool has_table =
-        table_.read(stream, {{"id", "kernel name"}, start_table, [&] { read_row(); }, read_remark}, profile_);
+    table_.read(stream, {{"id", "kernel name"}, start_table, [&] { read_row(); }, read_remark}, profile_);
     end_launch();
-    if (!has_table && !error_.empty())
+    const bool is_empty = profile_.processes.empty() && !profile_.why_cut && profile_.damaged_count == 0;
+    if (is_empty && !error_.empty())
       throw InputError("it has no launches, and Nsight Compute says " + error_);
-    if (!has_table)
+    if (is_empty)
       throw InputError(
           "it is from Nsight Compute, but has no table of launches. Record with: ncu --set full --csv --page "
           "raw --log-file app.csv ./app");
@@ -41,12 +47,12 @@ class NcuReader {
     const bool is_raw = !table_.column("metric name");
     if (is_raw && table_["id"].empty() && units_.empty()) return void(units_ = table_.cells());
     // The program's own output may stand among the rows.
-    if (!parse_number<uint64_t>(table_["id"])) return;
-    if (table_["kernel name"].empty()) throw InputError("it has no kernel");
+    const bool has_id = parse_number<double>(table_["id"]).has_value();
+    if (!has_id && table_["kernel name"].empty()) return;
+    if (!has_id || table_["kernel name"].empty()) throw InputError("it has no ID or no kernel");
     if (is_raw || !launch_ || launch_->text({"id"}) != table_["id"]) begin_launch(is_raw);
     if (is_raw) return;
-    if (table_["section name"].empty() || (table_["metric name"].empty() && table_["rule name"].empty()))
-      throw InputError("it has no metric");
+    if (table_["metric name"].empty() && table_["rule name"].empty()) throw InputError("it has no metric");
     table_.note_mark(table_["metric value"]);
     launch_.value().add(lower_case(table_["metric name"]), table_["metric unit"], table_["metric value"]);
     launch_.value().add_rule(table_["rule name"], table_["rule description"]);
@@ -55,8 +61,7 @@ class NcuReader {
   void begin_launch(bool is_raw) {
     end_launch();
     NcuMetrics& launch = launch_.emplace(table_);
-    const size_t count = std::min(
-        {table_.headings().size(), table_.cells().size(), table_.column("section name").value_or(SIZE_MAX)});
+    const size_t count = std::min(table_.headings().size(), table_.cells().size());
     for (size_t index = 0; index < count; ++index) {
       const std::string& heading = table_.headings()[index];
       if (is_raw && heading.find("__") != std::string::npos) table_.note_mark(table_.cells()[index]);
@@ -84,8 +89,7 @@ class NcuReader {
   }
 
   uint32_t device_of(const NcuMetrics& launch) {
-    const uint32_t ordinal =
-        std::min(parse_number<uint32_t>(launch.text({"device"})).value_or(0), kMaxDevice);
+    const uint32_t ordinal = std::min(id_in(launch.text({"device"})), kMaxDevice);
     const auto part = [&](const char* name) {
       return size_of(launch.number({std::string("device__attribute_compute_capability_") + name}))
           .value_or(0);
@@ -116,9 +120,9 @@ class NcuReader {
                  launch.bytes({"launch__shared_mem_per_block_dynamic", "dynamic shared memory per block"})),
              std::nullopt,
              launch.fraction({"sm__maximum_warps_per_active_cycle_pct", "theoretical occupancy"})}),
-        .stream = parse_number<uint32_t>(launch.text({"stream"})).value_or(0),
+        .stream = id_in(launch.text({"stream"})),
         .flags = static_cast<uint8_t>(duration_ns ? wire::LAUNCH_PLAIN : wire::LAUNCH_UNTIMED)};
-    const uint32_t pid = parse_number<uint32_t>(launch.text({"process id"})).value_or(0);
+    const uint32_t pid = id_in(launch.text({"process id"}));
     Profile::Process& process = profile_.processes[pid];
     process.facts.set_pid(pid);
     process.facts.set_program(std::string(launch.text({"process name"})));

@@ -108,7 +108,7 @@ class NvprofReader {
   }
 
   [[nodiscard]] std::optional<Dim3> extent(const std::string& heading) const {
-    const auto axis = [&](const char* name) { return size_of(number(heading + name)).value_or(0); };
+    const auto axis = [&](const char* name) { return table_.whole(table_[heading + name]).value_or(0); };
     const Dim3 found{axis(" x"), axis(" y"), axis(" z")};
     return std::min({found.x, found.y, found.z}) > 0 ? std::optional(found) : std::nullopt;
   }
@@ -147,7 +147,7 @@ class NvprofReader {
     const bool is_transfer = name.starts_with("[CUDA mem");
     // A call of the API, or an NVTX mark.
     if (!is_transfer && table_["grid x"].empty() && table_["stream"].empty()) return;
-    table_.note_mark(table_["start"]);
+    for (const char* heading : {"start", "duration"}) table_.note_mark(table_[heading]);
     const auto start = number("start");
     const auto duration = number("duration");
     if (!start || !duration) throw InputError("it has no time");
@@ -164,14 +164,14 @@ class NvprofReader {
                     extent("grid"),
                     extent("block"),
                     std::nullopt,
-                    size_of(number("registers per thread"))};
+                    table_.whole(table_["registers per thread"])};
       row.static_shared = scaled("static smem", UINT32_MAX);
       row.dynamic_shared = scaled("dynamic smem", UINT32_MAX);
     }
     row.work.start_ns = time_of(*start * unit_of_time(unit("start")));
     row.work.duration_ns = time_of(*duration * unit_of_time(unit("duration")));
     row.work.device = static_cast<uint16_t>(device());
-    row.work.stream = size_of(number("stream")).value_or(0);
+    row.work.stream = table_.whole(table_["stream"]).value_or(0);
     vote(row);
     rows_.push_back(row);
   }

@@ -25,11 +25,16 @@ std::optional<int64_t> microseconds_as_ns(std::string_view text) {
   return std::abs(time_ns) < kMaxTimeNs ? std::optional(std::llround(time_ns)) : std::nullopt;
 }
 
+template <typename Whole>
+std::optional<Whole> whole_in(std::string_view text) {
+  return parse_number<Whole>(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+}
+
 std::optional<Dim3> extent_in(std::string_view list) {
   std::array<uint32_t, 3> axes{};
   for (uint32_t& axis : axes) {
     const size_t comma = list.find(',');
-    axis = parse_number<uint32_t>(list.substr(0, comma)).value_or(0);
+    axis = whole_in<uint32_t>(list.substr(0, comma)).value_or(0);
     if (axis == 0) return std::nullopt;
     list.remove_prefix(comma + 1);
   }
@@ -37,7 +42,7 @@ std::optional<Dim3> extent_in(std::string_view list) {
 }
 
 uint32_t number_in(const TraceObject& object, Member member) {
-  return static_cast<uint32_t>(parse_number<uint64_t>(object[member]).value_or(0));
+  return static_cast<uint32_t>(whole_in<uint64_t>(object[member]).value_or(0));
 }
 
 class TorchReader {
@@ -54,7 +59,7 @@ class TorchReader {
     profile_.origin_ns =
         std::clamp<int64_t>(parse_number<int64_t>(trace.top[Member::kBaseTime]).value_or(0), 0, kMaxTimeNs);
     process_.facts.set_program("python");
-    if (const auto rank = parse_number<uint32_t>(trace.top[Member::kRank])) process_.facts.set_rank(*rank);
+    if (const auto rank = whole_in<uint32_t>(trace.top[Member::kRank])) process_.facts.set_rank(*rank);
     profile_.what_it_lacks =
         has_user_frames_ ? "It names a function's first line, and its own cost counts as host code. "
                            "`warpwise run` would add the exact lines, measured occupancy and start-up"
@@ -112,11 +117,11 @@ class TorchReader {
                           .device = device,
                           .grid = extent_in(event[Member::kGrid]),
                           .block = extent_in(event[Member::kBlock]),
-                          .registers = parse_number<uint32_t>(event[Member::kRegisters]),
-                          .unsplit_shared_bytes = parse_number<uint32_t>(event[Member::kSharedBytes])});
+                          .registers = whole_in<uint32_t>(event[Member::kRegisters]),
+                          .unsplit_shared_bytes = whole_in<uint32_t>(event[Member::kSharedBytes])});
     } else {
       work = transfer_named(event[Member::kName]);
-      const auto bytes = parse_number<uint64_t>(event[Member::kBytes]);
+      const auto bytes = whole_in<uint64_t>(event[Member::kBytes]);
       work.bytes = bytes.value_or(0);
       if (!bytes) work.flags |= wire::TRANSFER_UNSIZED;
     }

@@ -43,7 +43,7 @@ FileKind kind_of_file(std::string_view start, const std::string& path) {
     return has(text, R"("traceEvents"\s*:)") ? FileKind::kTorchProfiler : FileKind::kJson;
   if (has(text, R"(^\[\s*\{)")) return FileKind::kTorchProfiler;
 
-  if (has(text, R"((?im)^\W*ID\W.*\WKernel Name\b)")) return FileKind::kNsightCompute;
+  if (has(text, R"((?i)\bID\b.*\bKernel Name\b|\bKernel Name\b.*\bID\b)")) return FileKind::kNsightCompute;
   if (has(text, R"((?i)\bStart"? ?[,;\t|] ?"?Duration\b)")) return FileKind::kNvprof;
   if (has(text, "(?i)_profile_log_version|gputime")) return FileKind::kLog;
   refuse_if(has(text, R"(Time \(%\)|Total Time \(ns\)|Start \(ns\))"),

@@ -61,6 +61,10 @@ TEST_F(Import, TorchProfilerKeepsEveryDigitAndNamesLinesOperatorsAndRanges) {
   EXPECT_THAT(found["lines"].dump(), HasSubstr(R"("function":"aten::item")"));
   expect_members(report("torch.json --by range")["ranges"][0],
                  R"({"name": "ProfilerStep#1", "launches": 2})");
+  // Values then lie across the edges of the parser's window.
+  output_of(
+      R"((head -n 2 torch.json; yes '{"ph": "i", "name": "mark", "ts": 1.5},' | head -n 500000; tail -n +3 torch.json) > long.json)");
+  EXPECT_EQ(report("long.json --by line")["kernels"], found["kernels"]);
   EXPECT_EQ(json_of("gzip -c torch.json | warpwise report - --by line")["kernels"], found["kernels"]);
 }
 
@@ -146,6 +150,7 @@ TEST_F(Import, WhatCannotBeReadGetsTheCommandThatMakesAReadableFile) {
       {"  Name  Self CPU %  Self CPU\n", "export_chrome_trace"},
       {"==PROF== Connected to process 5\n  Duration us 5\n", "ncu --set full --csv"},
       {R"({"traceEvents": []})", "ProfilerActivity.CUDA"},
+      {R"({"traceEvents": [")" + std::string(9 << 20, 'x'), "limit of 2 MiB"},
       {R"({"traceEvents": )" + std::string(100, '['), "limit of 64"}};
   for (const auto& [text, command] : files) {
     write("a b", text);

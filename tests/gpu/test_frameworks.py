@@ -4,17 +4,21 @@ import json
 import shutil
 import unittest
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from tests.gpu.harness import (
+    KEPT,
     Command,
     GpuTest,
     NcuLaunch,
     Recording,
     Shape,
+    execute,
     ncu_launches,
     needs,
     plain_output,
     record,
+    report_of,
     shape_of,
     weighted_mean,
     workload,
@@ -109,3 +113,18 @@ class Frameworks(GpuTest):
             f"{100 * weighted_mean(errors):.2f} points from ncu",
         )
         self.assertLess(weighted_mean(errors), 0.01)
+
+    @needs("torchvision")
+    @unittest.skipUnless(shutil.which("ncu"), "ncu is not installed")
+    def test_three_profilers_files_give_the_same_launches(self) -> None:
+        def launches(path: Path) -> Counter[tuple[object, ...]]:
+            counts: Counter[tuple[object, ...]] = Counter()
+            for kernel in report_of(str(path))["kernels"]:
+                counts[kernel["short_name"].split("<")[0], *shape_of(kernel)[1:]] += kernel["launches"]
+            return counts
+
+        ours = launches(record("three", RESNET_STEP, "--capture-range", "--no-counters").trace)
+        execute(*RESNET_STEP, "--torch-profiler", "--chrome-trace", str(KEPT / "three.json"))
+        ncu_launches("three", RESNET_STEP)
+        self.assertEqual(launches(KEPT / "three.json"), ours)
+        self.assertEqual(launches(KEPT / "three.ncu.csv"), ours)

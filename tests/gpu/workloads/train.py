@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--warm-up", type=int, default=3)
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--torch-profiler", action="store_true", help="profile the middle step")
+    parser.add_argument("--chrome-trace", help="with --torch-profiler, save its trace there")
 
     return parser.parse_args()
 
@@ -72,7 +73,7 @@ def as_graph(step: Step) -> Step:
     return replay
 
 
-def run_steps(step: Step, count: int, with_profiler: bool) -> None:
+def run_steps(step: Step, count: int, with_profiler: bool, chrome_trace: str | None) -> None:
     losses = []
     profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
     torch.cuda.profiler.start()
@@ -81,6 +82,8 @@ def run_steps(step: Step, count: int, with_profiler: bool) -> None:
             losses.append(step().item())
     torch.cuda.profiler.stop()
 
+    if chrome_trace:
+        profile.export_chrome_trace(chrome_trace)
     events = profile.events() if with_profiler else []
     on_gpu = sum(event.device_type == torch.autograd.DeviceType.CUDA for event in events)
     print(json.dumps({"result": losses, "profiler_events": on_gpu}), flush=True)
@@ -97,7 +100,7 @@ def main() -> None:
         step = as_graph(step)
     torch.cuda.synchronize()
 
-    run_steps(step, arguments.steps, arguments.torch_profiler)
+    run_steps(step, arguments.steps, arguments.torch_profiler, arguments.chrome_trace)
 
 
 if __name__ == "__main__":
