@@ -30,13 +30,14 @@ using reporter::Summary;
 
 struct Format {
   const char* name;
-  std::string (*render)(const Summary&);  // null for those that take more than a summary
+  std::string (*render)(
+      const Summary&);  // null for those that take more than a summary, or are written as they are made
   bool shows_losses = false;
 };
 
 constexpr Format kFormats[] = {
     {"text", nullptr, true},
-    {"json", reporter::render_json, true},
+    {"json", nullptr, true},
     {"csv", reporter::render_csv},
     {"markdown", reporter::render_markdown, true},
     {"html", nullptr, true},
@@ -96,7 +97,7 @@ reporter::ReadOptions read_options(const Arguments& arguments, std::string_view 
           .files_are_runs = arguments.has("runs"),
           .by_range = group == "range",
           .by_rank = group == "rank",
-          .by_line = group == "line" || format == "markdown",
+          .by_line = group == "line" || format == "markdown" || format == "html",
           .with_time = format != "cuda-profile" && format != "perfetto",
           .with_charts = format == "html",
           .jobs = arguments.number("jobs", 1, 256).value_or(0)};
@@ -206,15 +207,23 @@ int report_command(const Words& words) {
   if (budgets && budgets->budgets == 0)
     throw InputError(
         "--check has nothing to check: give warpwise.toml a [[kernel]] with a budget, or a [step]");
+  if (page.plan) page.plan_warning = reporter::check_plan_fits(*page.plan, summary);
+  if (!page.plan_warning.empty()) tell(page.plan_warning);
   if (pattern) reporter::keep_matching(summary, *pattern);
   reporter::sort_configurations(summary, sort_key);
   if (name == "text") {
     destination.write(
         reporter::render_text(summary, {destination.terminal(), top, page.keeps_order, pattern.has_value(),
-                                        options.by_range, options.by_rank}));
+                                        options.by_range, options.by_rank, options.by_line}));
+  } else if (name == "html") {
+    if (top) reporter::keep_first_kernels(summary, *top, !page.keeps_order);
+    destination.write([&](std::ostream& out) { reporter::write_html(summary, page, out); });
   } else {
     if (top) reporter::keep_first(summary, *top);
-    destination.write(name == "html" ? reporter::render_html(summary, page) : format.render(summary));
+    destination.write([&](std::ostream& out) {
+      if (name == "json") reporter::write_json_report(summary, out);
+      if (format.render != nullptr) out << format.render(summary);
+    });
   }
   if (!format.shows_losses) tell_losses(summary);
   return budgets

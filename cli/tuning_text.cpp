@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "binary/fatbin.h"
-#include "cli/source_change.h"
 #include "reporter/model/units.h"
 #include "reporter/names/short_name.h"
+#include "reporter/render/source_change.h"
 
 namespace warpwise::cli {
 namespace {
@@ -27,7 +27,7 @@ std::string gain_text(formats::Gain gain, bool is_noise = false) {
 std::string recompiled_text(const Rule& rule, bool is_second, const Terminal& terminal) {
   const formats::Gain gain = rule.gain.value_or(formats::Gain());
   std::string change =
-      fmt::format("{}: {:.{}f}x.", source_change(rule), gain.speedup(), gain.speedup() < 2 ? 2 : 1);
+      fmt::format("{}: {:.{}f}x.", reporter::source_change(rule), gain.speedup(), gain.speedup() < 2 ? 2 : 1);
   if (!rule.source.empty()) change += " It is launched in " + rule.source + ".";
   if (rule.variant.code->may_round_differently)
     change +=

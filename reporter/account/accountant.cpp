@@ -17,6 +17,7 @@ void Accountant::add_host_event(const Event& event) {
     usages_.count(event.usage);
     history_.add_call(event.thread, {event.start_ns, event.end_ns, event.usage});
     const Action::Kind kind = usages_[event.usage].action.kind;
+    if (step_.slices) add_slices(event);
     if (kind == Action::kWait) ++step_.waits;
     if (kind == Action::kWait || kind == Action::kAllocation)
       blocking_.add(event.usage, event.start_ns, event.end_ns);
@@ -41,7 +42,28 @@ Accountant::Gpu& Accountant::gpu_of(const Event& work) {
 
 void Accountant::add_part(Gpu& gpu, Part part, uint64_t duration_ns, uint32_t site) {
   gpu.window.parts[part] += duration_ns;
-  if (&gpu == step_gpu_) step_.add(part, duration_ns, site);
+  if (&gpu != step_gpu_) return;
+  step_.add(part, duration_ns, site);
+  if (!step_.slices || !is_idle(part) || duration_ns == 0) return;
+  step_.slices->add(
+      {gap_explained_to_ns_, gap_explained_to_ns_ + duration_ns, 0, site, 0, StepTimeline::Row::kIdle, part});
+  gap_explained_to_ns_ += duration_ns;
+}
+
+void Accountant::add_slices(const Event& event) {
+  using Row = StepTimeline::Row;
+  const Usage& usage = usages_[event.usage];
+  const bool is_work = event.is_gpu_work();
+  if (is_work)
+    step_.slices->add({event.start_ns, event.end_ns, event.bytes, usage.site, 0, Row::kGpu,
+                       event.kind == Event::Kind::kKernel ? Part::kKernel : Part::kCopy, usage.action});
+  // The kernels of a graph share one call.
+  if (event.thread == 0 ||
+      (is_work && std::exchange(last_drawn_call_ns_, event.call_ns) == event.call_ns && event.is_in_graph))
+    return;
+  step_.slices->add({is_work ? event.call_ns : event.start_ns, is_work ? event.call_end_ns : event.end_ns,
+                     event.bytes, usage.site, event.thread, Row::kHost, usage.action.idle_part(),
+                     usage.action});
 }
 
 void Accountant::run_until(Gpu& gpu, uint64_t time_ns) {
@@ -67,6 +89,7 @@ void Accountant::add_work(const Event& work) {
   const bool is_kernel = work.kind == Event::Kind::kKernel;
   usages_.count(work.usage);
   usages_.add(work.usage, &Cost::gpu_ns, work.end_ns - work.start_ns);
+  if (&gpu == step_gpu_ && step_.slices) add_slices(work);
   if (&gpu == step_gpu_) ++(is_kernel ? step_.launches : step_.copies);
   if (uint64_t& end_ns = is_kernel ? gpu.kernels_end_ns : gpu.copies_end_ns; work.end_ns > end_ns) {
     end_ns = work.end_ns;
@@ -93,6 +116,7 @@ void Accountant::add_work(const Event& work) {
 
 void Accountant::explain_gap(Gpu& gpu, const Event& work) {
   uint64_t from_ns = std::exchange(gpu.window.end_ns, work.start_ns);
+  gap_explained_to_ns_ = from_ns;
   Gap gap{gpu, work, last_call_end_ns_ <= from_ns ? last_call_end_ns_ : from_ns};
   const std::deque<HostHistory::Pause>& pauses = history_.pauses();
   auto pause = pauses.empty() || pauses.back().end_ns <= from_ns
@@ -199,7 +223,9 @@ void Accountant::add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint3
 StepRecord Accountant::take_step(uint32_t next_device) {
   const auto found = gpus_.find(next_device);
   step_gpu_ = found == gpus_.end() ? nullptr : &found->second;
-  return std::exchange(step_, {});
+  StepRecord taken = std::exchange(step_, {});
+  if (keeps_slices_) step_.slices = std::make_shared<StepSlices>();
+  return taken;
 }
 
 std::map<uint32_t, Window> Accountant::finish() {

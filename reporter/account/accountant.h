@@ -23,6 +23,8 @@ class Accountant {
  public:
   Accountant(Usages& usages, const SpanLog& spans) : usages_(usages), spans_(spans) {}
 
+  // From now on each step has its slices.
+  void keep_slices() { keeps_slices_ = true; }
   void add_host_event(const Event& event);
   // Accounts for its GPU's time until this work starts. `add_work` comes next.
   void reach(const Event& work);
@@ -55,6 +57,7 @@ class Accountant {
 
   Gpu& gpu_of(const Event& work);
   void add_part(Gpu& gpu, Part part, uint64_t duration_ns, uint32_t site = 0);
+  void add_slices(const Event& event);
   void run_until(Gpu& gpu, uint64_t time_ns);
   void explain_gap(Gpu& gpu, const Event& work);
   void explain_without_call(Gap& gap, uint64_t duration_ns);
@@ -72,6 +75,9 @@ class Accountant {
   uint64_t last_call_end_ns_ = 0;  // of the work so far, by any thread
   uint64_t events_ = 0;
   uint64_t late_count_ = 0;
+  bool keeps_slices_ = false;
+  uint64_t gap_explained_to_ns_ = 0;
+  uint64_t last_drawn_call_ns_ = 0;
   StepRecord step_;
   const Gpu* step_gpu_ = nullptr;
 };

@@ -13,7 +13,7 @@ struct Event {
   // The call that submitted GPU work. Where `thread` is 0 only its length is known, and it is placed at 0.
   uint64_t call_ns = 0;
   uint64_t call_end_ns = 0;
-  uint64_t bytes = 0;
+  uint64_t bytes = 0;  // of a kernel, the id of its configuration
   uint32_t thread = 0;
   uint32_t usage = 0;  // its place in Usages
   uint32_t range = 0;  // its place in the process's folded range names; 0 for none

@@ -11,6 +11,7 @@ struct Account {
   std::map<Anchor, StepTotals> loops;
   std::vector<Usage> usages;
   std::vector<std::string> range_names;
+  std::map<uint64_t, std::string> kernel_names;  // by the configurations in the steps that are drawn
   uint64_t late_count = 0;
 };
 
@@ -28,6 +29,7 @@ class ProcessAccount {
   ProcessAccount& operator=(const ProcessAccount&) = delete;
 
   Usages& usages() { return usages_; }
+  void keep_slices() { accountant_.keep_slices(); }
   SpanLog& spans() { return spans_; }
   void add(const Event& event) {
     if (events_.size() == held_events_ + stretch_events_) [[unlikely]]

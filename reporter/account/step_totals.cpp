@@ -1,6 +1,7 @@
 #include "reporter/account/step_totals.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace warpwise::reporter::account {
 namespace {
@@ -12,6 +13,10 @@ constexpr double kSlowRatio = 1.2;
 constexpr uint64_t kLeastExcessNs = 50'000;
 
 uint64_t time_of_step(const Step& step) { return step.parts.own_ns(); }
+
+uint64_t distance_ns(const Step& step, uint64_t time_ns) {
+  return std::max(time_of_step(step), time_ns) - std::min(time_of_step(step), time_ns);
+}
 
 }  // namespace
 
@@ -25,11 +30,20 @@ void StepTotals::add(const StepRecord& step, Phase phase) {
   totals_.steady += step.parts;
   times_.add(time_of_step(step));
   keep_if_slow(step, number);
+  if (step.slices) keep_if_typical(step, number);
   // An even stride would meet only the odd or only the even steps of a loop that alternates.
   const uint64_t scattered = totals_.steady_count++ * 0x9e3779b97f4a7c15 >> 32;
   if (scattered % sample_every_ != 0) return;
   sample_.emplace_back(step).number = number;
   thin_sample();
+}
+
+void StepTotals::keep_if_typical(const StepRecord& step, uint64_t number) {
+  // Finding the median takes time in proportion to the steps, so it is done ever more rarely.
+  if (totals_.steady_count % (1 + std::bit_floor(totals_.steady_count) / 8) == 0)
+    median_so_far_ns_ = times_.median();
+  if (drawn_.slices && distance_ns(drawn_, median_so_far_ns_) <= distance_ns(step, median_so_far_ns_)) return;
+  (drawn_ = step).number = number;
 }
 
 void StepTotals::thin_sample() {
@@ -44,6 +58,7 @@ void StepTotals::thin_sample() {
 void StepTotals::keep_if_slow(const StepRecord& step, uint64_t number) {
   if (slowest_.size() == kSlowestSteps && time_of_step(step) <= time_of_step(slowest_.back())) return;
   slowest_.emplace_back(step).number = number;
+  slowest_.back().slices.reset();
   std::ranges::stable_sort(slowest_, std::greater(), time_of_step);
   slowest_.resize(std::min(slowest_.size(), kSlowestSteps));
 }
@@ -63,9 +78,8 @@ std::optional<Steps> StepTotals::steps(
   if (sample_.empty()) return std::nullopt;
   Steps steps = totals_;
   steps.median_ns = times_.median();
-  steps.typical = *std::ranges::min_element(sample_, {}, [&](const Step& step) {
-    return std::max(time_of_step(step), steps.median_ns) - std::min(time_of_step(step), steps.median_ns);
-  });
+  steps.typical = *std::ranges::min_element(
+      sample_, {}, [&](const Step& step) { return distance_ns(step, steps.median_ns); });
   for (const StepRecord& step : slowest_) {
     if (static_cast<double>(time_of_step(step)) < kSlowRatio * static_cast<double>(steps.median_ns) ||
         time_of_step(step) < steps.median_ns + kLeastExcessNs)

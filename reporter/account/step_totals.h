@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
+#include "reporter/account/step_slices.h"
 #include "reporter/model/distribution.h"
 #include "reporter/model/gpu_time.h"
 
@@ -14,6 +16,7 @@ struct StepRecord : Step {
     uint32_t site = 0;
   };
   ByPart<Stretch> longest;
+  std::shared_ptr<StepSlices> slices;  // if they are kept
 
   void add(Part part, uint64_t duration_ns, uint32_t site) {
     parts[part] += duration_ns;
@@ -35,8 +38,11 @@ class StepTotals {
   // Empty if no whole step follows the warm-up. `site_of` resolves a site's id.
   [[nodiscard]] std::optional<Steps> steps(
       const std::function<std::optional<CallSite>(uint32_t)>& site_of) const;
+  // A step near the median, with its slices. It has none unless those are kept.
+  [[nodiscard]] const StepRecord& drawn() const { return drawn_; }
 
  private:
+  void keep_if_typical(const StepRecord& step, uint64_t number);
   void keep_if_slow(const StepRecord& step, uint64_t number);
   void thin_sample();
 
@@ -44,6 +50,8 @@ class StepTotals {
   Distribution times_;
   std::vector<Step> sample_;
   uint64_t sample_every_ = 1;
+  StepRecord drawn_;
+  uint64_t median_so_far_ns_ = 0;
   std::vector<StepRecord> slowest_;  // slowest first
 };
 

@@ -28,12 +28,19 @@ Finding change_to(const Configuration& configuration, const occupancy::Shape& sh
     return {.change = fmt::format("Ask {} for {} threads a block through {}", origin.framework, threads,
                                   origin.setting)};
   if (!configuration.grid) return {.change = fmt::format("Use a block of {}", to_string(shape.block))};
-  const std::string grid_and_block = to_source(shape.grid) + ", " + to_source(shape.block);
-  Finding finding{.change = "Launch it as <<<" + grid_and_block + ">>>"};
-  // The size of dynamic shared memory may follow the block's in a way that only the source shows.
-  if (configuration.dynamic_shared_bytes.value_or(configuration.unsplit_shared_bytes.value_or(0)) == 0)
-    finding.snippet = "<<<" + grid_and_block + ">>>";
-  return finding;
+  // Shared memory may follow the block's size or not, and the larger of the two is safe.
+  const uint64_t dynamic_bytes = configuration.dynamic_shared_bytes.value_or(0);
+  const uint64_t old_threads = configuration.demand().threads;
+  const uint64_t shared_bytes =
+      std::max(dynamic_bytes, dynamic_bytes % old_threads == 0 ? dynamic_bytes / old_threads * threads : 0);
+  std::string launch = "<<<" + to_source(shape.grid) + ", " + to_source(shape.block);
+  if (configuration.unsplit_shared_bytes > 0U) {
+    launch += ", shared_bytes";
+  } else if (shared_bytes > 0 || configuration.has_own_stream) {
+    launch += fmt::format(", {}", shared_bytes);
+  }
+  launch += configuration.has_own_stream ? ", stream>>>" : ">>>";
+  return {.change = "Launch it as " + launch, .snippet = launch};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ Action action_of(const proto::Transfer& transfer) {
 
 void AccountFeed::add(IdResolver::Ids& ids, const wire::Batch& batch, Window window, uint64_t origin_ns) {
   if (batch.has_launches() || batch.has_transfers() || batch.has_calls() || batch.has_spans()) {
-    Feed& feed = feeds_.try_emplace(&ids, ids).first->second;
+    Feed& feed = feeds_.try_emplace(&ids, ids, keeps_slices_).first->second;
     const auto add_all = [&](const auto& row) { feed.add(row); };
     const auto add_in_window = [&](const auto& row) {
       if (window.is_whole() || window.holds(row.start_ns, origin_ns)) feed.add(row);
@@ -49,7 +49,17 @@ void AccountFeed::finish() {
   feeds_.clear();
 }
 
-void AccountFeed::Feed::finish() { ids.process->accounts.push_back(account.finish()); }
+void AccountFeed::Feed::finish() {
+  account::Account& finished = ids.process->accounts.emplace_back(account.finish());
+  for (const auto& [anchor, loop] : finished.loops) {
+    if (!loop.drawn().slices) continue;
+    for (const account::StepSlices::Slice& slice : loop.drawn().slices->slices) {
+      if (slice.part == Part::kKernel)
+        finished.kernel_names[slice.detail] =
+            ids.configurations.at(static_cast<uint32_t>(slice.detail)).entry->launch.name->brief;
+    }
+  }
+}
 
 uint32_t AccountFeed::Feed::usage_of(uint32_t site, Action action, const KernelName* kernel) {
   const uint32_t place = account.usages().place_of(site, action);
@@ -92,7 +102,8 @@ template <typename Row>
   const uint32_t site = launch.submission.site;
   const bool is_in_graph = (launch.flags & wire::LAUNCH_IN_GRAPH) != 0;
   add_work(launch,
-           {.usage = usage_of(site, {is_in_graph ? Action::kGraphLaunch : Action::kLaunch},
+           {.bytes = launch.configuration,
+            .usage = usage_of(site, {is_in_graph ? Action::kGraphLaunch : Action::kLaunch},
                               configuration.entry->launch.name.get()),
             .key = key_of(configuration.kernel, site),
             .device = configuration.device->track->ordinal,

@@ -9,13 +9,16 @@ namespace warpwise::reporter {
 // recording.
 class AccountFeed {
  public:
+  explicit AccountFeed(bool keeps_slices) : keeps_slices_(keeps_slices) {}
   // Work outside `window`, which counts from `origin_ns`, is left out.
   void add(IdResolver::Ids& ids, const wire::Batch& batch, Window window, uint64_t origin_ns);
   void finish();
 
  private:
   struct Feed {
-    explicit Feed(IdResolver::Ids& process_ids) : ids(process_ids) {}
+    Feed(IdResolver::Ids& process_ids, bool keeps_slices) : ids(process_ids) {
+      if (keeps_slices) account.keep_slices();
+    }
 
     void add(const proto::Launch& launch);
     void add(const proto::Transfer& transfer);
@@ -34,6 +37,7 @@ class AccountFeed {
     uint32_t usage_count = 0;
   };
 
+  bool keeps_slices_;
   std::map<const IdResolver::Ids*, Feed> feeds_;
 };
 

@@ -9,6 +9,10 @@ namespace {
 // Pairs of a range and a configuration. A range for each step of a long run would make them without end.
 constexpr size_t kMaxUnrequestedRangeSubtotals = 100'000;
 
+// The driver's id for the first context's default stream. Any with a higher one is taken for the program's
+// own.
+constexpr uint64_t kLastDefaultStream = 7;
+
 // A long run's distributions outgrow the processor's cache, and waiting for them is most of what a launch
 // costs. Fetching for many rows in one short loop lets those waits overlap.
 constexpr int kPrefetchedRows = 16;
@@ -152,6 +156,7 @@ void BatchAggregator::add_events(Ids& ids, const wire::Batch& batch) {
   if (configuration.totals == nullptr)
     configuration.totals = &configuration.entry->totals_by_run[ids.process->run];
   configuration.totals->add(launch.flags, launch.duration_ns, launch.weight, launch.host_ns);
+  if (launch.stream > kLastDefaultStream) configuration.entry->has_own_stream = true;
   configuration.subtotal->add(launch.flags, launch.duration_ns, launch.weight);
   if (options_.by_range || options_.with_charts) add_to_range(ids.range(launch.range), configuration, launch);
   if (!options_.with_charts) return;

@@ -36,7 +36,7 @@ class BatchAggregator {
   ReadOptions options_;
   std::span<const Recording::RunState> origins_;
   IdResolver resolver_;
-  AccountFeed accounts_;
+  AccountFeed accounts_{options_.with_charts};
   std::map<Recording::Stack*, std::pair<const Recording::Process*, uint32_t>> python_sites_;
 };
 

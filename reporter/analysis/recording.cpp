@@ -106,6 +106,7 @@ Recording::MergedEntries Recording::merge_entries(Recording& file, size_t first_
     const auto [entry, is_new] = entry_for(given.launch, given.logged_occupancy);
     moves[&given] = entry;
     if (is_new) entry->residency = given.residency;
+    entry->has_own_stream = entry->has_own_stream || given.has_own_stream;
     merge_totals(entry->totals_by_run, given.totals_by_run, first_run);
     for (const wire::Measurement& measurement : given.measurements) entry->add(measurement);
     for (const auto& [error, rejection] : given.rejections) entry->add(rejection);

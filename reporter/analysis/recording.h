@@ -29,6 +29,7 @@ class Recording {
     TotalsByRun totals_by_run;
     std::vector<wire::Measurement> measurements;
     std::map<std::string, wire::Rejection> rejections;  // by error
+    bool has_own_stream = false;
 
     void add(const wire::Measurement& measurement);
     void add(const wire::Rejection& rejection);

@@ -234,6 +234,7 @@ class Summariser {
     }
 
     Configuration& added = summary_.configurations.emplace_back(Configuration{costliest->launch});
+    added.has_own_stream = std::ranges::any_of(group, &Entry::has_own_stream);
     added.order = static_cast<uint32_t>(summary_.configurations.size() - 1);
     if (group.size() > 1) added.grid_range = range;
     const Recording::Stack& stack = recording_.stack_of(added);

@@ -1,4 +1,5 @@
 #include "reporter/analysis/times.h"
+#include "reporter/analysis/step_timeline.h"
 
 #include <algorithm>
 
@@ -36,11 +37,13 @@ void add_steps(GpuTime& time, const Recording::Process& process,
                const std::vector<const Account*>& accounts) {
   // A range's place is its file's own, and its name is the process's.
   std::map<std::tuple<std::string, uint32_t, uint32_t>, account::StepTotals> loops;
+  std::map<const account::StepTotals*, const Account*> first_accounts;
   for (const Account* account : accounts) {
     for (const auto& [anchor, totals] : account->loops) {
       const auto [known, added] =
           loops.try_emplace({account->range_names[anchor.range], anchor.key, anchor.stride}, totals);
       if (!added) known->second.append(totals);
+      first_accounts.try_emplace(&known->second, account);
       time.loops_ns += totals.steady_ns();
     }
   }
@@ -48,7 +51,9 @@ void add_steps(GpuTime& time, const Recording::Process& process,
       std::ranges::max_element(loops, {}, [](const auto& loop) { return loop.second.steady_ns(); });
   if (longest == loops.end()) return;
   time.steps = longest->second.steps([&](uint32_t site) { return process.call_site(site); });
-  if (time.steps) time.steps->range = std::get<0>(longest->first);
+  if (!time.steps) return;
+  time.steps->range = std::get<0>(longest->first);
+  time.steps->timeline = timeline_of(longest->second.drawn(), *first_accounts.at(&longest->second), process);
 }
 
 std::vector<LineCost> costs_of(const Recording::Process& process,

@@ -64,6 +64,24 @@ struct SlowStep : Step {
   std::optional<CallSite> site;  // of its longest stretch of that part
 };
 
+// One step as it ran, for drawing.
+struct StepTimeline {
+  enum class Row : uint8_t { kGpu, kIdle, kHost };
+  struct Slice {
+    Row row = Row::kGpu;
+    Part part = Part::kKernel;  // of a call, what idle time in it is called
+    uint32_t thread = 0;
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+    std::string name;  // of a kernel, a copy or a call
+    std::optional<CallSite> site;
+  };
+  uint64_t number = 0;
+  uint64_t duration_ns = 0;
+  std::vector<Slice> slices;
+  bool is_cut = false;
+};
+
 struct Steps {
   std::string range;  // the NVTX range that marks them; empty if they were found from the launches
   uint64_t count = 0;
@@ -75,6 +93,7 @@ struct Steps {
   // The sums over the whole steps after the warm-up.
   Parts steady;
   uint64_t steady_count = 0;
+  std::optional<StepTimeline> timeline;  // of a step near the median; only with charts
 };
 
 // What a line does. A copy is told by its direction, its kind of host memory and its size.

@@ -1,6 +1,7 @@
 #include "reporter/model/selection.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace warpwise::reporter {
 namespace {
@@ -41,6 +42,21 @@ void keep_first(Summary& summary, size_t count) {
   const size_t kept = std::min(count, summary.configurations.size());
   summary.omitted_configurations += summary.configurations.size() - kept;
   summary.configurations.resize(kept);
+}
+
+void keep_first_kernels(Summary& summary, size_t count, bool by_total_time) {
+  std::unordered_map<const KernelName*, double> totals_ns;
+  std::vector<const KernelName*> kernels;
+  for (const Configuration& entry : summary.configurations) {
+    if (!totals_ns.contains(entry.name.get())) kernels.push_back(entry.name.get());
+    totals_ns[entry.name.get()] += entry.times.weight_ns();
+  }
+  if (by_total_time)
+    std::ranges::stable_sort(kernels, std::greater(),
+                             [&](const KernelName* name) { return totals_ns[name]; });
+  for (size_t index = count; index < kernels.size(); ++index) totals_ns.erase(kernels[index]);
+  summary.omitted_configurations += std::erase_if(
+      summary.configurations, [&](Entry entry) { return !totals_ns.contains(entry.name.get()); });
 }
 
 void sort_configurations(Summary& summary, const SortKey& key) {

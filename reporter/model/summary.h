@@ -139,6 +139,7 @@ struct Launch {
 struct Configuration : Launch {
   std::optional<GridRange> grid_range;  // `grid` is then the costliest of them
   Origin origin;
+  bool has_own_stream = false;
   std::optional<uint32_t> order;  // a kernel that was first launched earlier has a lower one
 
   Times times;

@@ -130,7 +130,8 @@ export function activityCard(report) {
     ]),
     aside(
       "Time counts from the first launch, as --from and --to do.",
-      report.kernels.some(({ configurations }) => configurations.some(({ counters }) => counters)) &&
+      !report.tools &&
+        report.kernels.some(({ configurations }) => configurations.some(({ counters }) => counters)) &&
         " Reading counters pauses the program, which shows as gaps.",
       top > 1 && " Work that overlaps adds up to more than 100%.",
       report.omittedTracks > 0 &&

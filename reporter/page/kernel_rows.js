@@ -70,7 +70,7 @@ export function kernelRow(kernel, index) {
     times: addedTimes(configurations.map(({ times }) => times)),
     achieved: meanOverTime(configurations, "achieved"),
     theoretical: meanOverTime(configurations, "theoretical"),
-    isMeasured: configurations.every(({ counters }) => counters),
+    isMeasured: configurations.every(({ isMeasured }) => isMeasured),
     hasAdvice: configurations.some(hasOwnAdvice),
   };
 }

@@ -1,12 +1,14 @@
 // All that is known of one kernel, in a sheet over the page. The address names it, so it can be linked to.
 
+import { addressOf, placesAt } from "./address.js";
 import { html, refill } from "./dom.js";
 import { UNKNOWN, bytes, count, counted, medianTime, percent, sentence, totalTime } from "./format.js";
 import { hasOwnAdvice, kernelRow, limitText, shapeText } from "./kernel_rows.js";
 import { durationPlot, figure, occupancyCurve, wavePlot } from "./plots.js";
+import { ruleItem } from "./rules.js";
 import { dataTable } from "./table.js";
 import { searchView } from "./tuning.js";
-import { achievedText, adviceItem, aside, gauge, meter, occupancyGauge, tag } from "./widgets.js";
+import { achievedText, adviceItem, aside, gauge, meter, occupancyGauge, shareText, tag } from "./widgets.js";
 
 /** @import { Configuration, Kernel, Report, Residency } from "./model.d.ts" */
 
@@ -17,8 +19,8 @@ const SWEEP_AXES = [
 ];
 
 /** @param {Configuration} configuration */
-function occupanciesOf({ achieved, theoretical, counters }) {
-  return { achieved, theoretical, isMeasured: counters !== undefined };
+function occupanciesOf({ achieved, theoretical, isMeasured }) {
+  return { achieved, theoretical, isMeasured: isMeasured === true };
 }
 
 /** @param {Residency} residency */
@@ -26,7 +28,7 @@ function limitsFigure({ allowed, limiters, blocks, warps, maxWarps }) {
   // No SM takes more than its limit on blocks, so a longer bar would say nothing.
   const most = allowed["blocks"] ?? Math.max(...Object.values(allowed));
   return figure(
-    "What limits it",
+    "What limits its occupancy",
     `${counted(blocks, "block fits", "blocks fit")} on an SM, with ${warps} of its ${maxWarps} warps.`,
     aside("The blocks that each resource alone would allow"),
     html(
@@ -50,7 +52,7 @@ function limitsFigure({ allowed, limiters, blocks, warps, maxWarps }) {
 /** @param {Configuration} configuration */
 function figureTiles(configuration) {
   const { times, counters = {} } = configuration;
-  const source = configuration.counters ? "measured" : "estimated";
+  const source = configuration.isMeasured ? "measured" : "estimated";
   /** @type {[string, string][]} */
   const tiles = [
     ["Time", totalTime(times)],
@@ -96,11 +98,12 @@ function durationsFigure({ histogram, times }) {
  * @param {Configuration} configuration
  */
 function configurationView(report, kernel, configuration) {
-  const { residency, waves, curves, findings, site, cluster, device, gridRange } = configuration;
+  const { residency, waves, curves, findings, site, cluster, device, gridRange, bottleneck } = configuration;
   const search = report.plan?.searches.find(
     ({ mangledName, trials: [{ grid, blockText }] }) =>
       mangledName === kernel.mangledName && grid === configuration.grid && blockText === configuration.block,
   );
+  const rule = report.plan?.rules[search?.rule ?? -1];
   const demands = [configuration.threads, configuration.registers, configuration.sharedBytes];
   return [
     html(
@@ -116,6 +119,12 @@ function configurationView(report, kernel, configuration) {
         ` Its grids are folded into a range; the waves are of the costliest, ${configuration.grid}.`,
     ),
     figureTiles(configuration),
+    html(
+      "p",
+      { class: "bottleneck" },
+      html("b", {}, `Bottleneck: ${bottleneck?.title ?? "unknown"}. `),
+      bottleneck?.reason ?? "It has no counters, and its shape and time do not decide.",
+    ),
     configuration.achieved !== undefined &&
       configuration.whyNotMeasured &&
       aside(sentence(`~ estimated, not measured: ${configuration.whyNotMeasured}`)),
@@ -125,7 +134,11 @@ function configurationView(report, kernel, configuration) {
         "ol",
         { class: "advice-list" },
         findings.map((finding) =>
-          adviceItem(finding, finding.isAboutRun && html("b", {}, "Its part in a change to the whole run")),
+          adviceItem(
+            report,
+            finding,
+            finding.isAboutRun && html("b", {}, "Its part in a change to the whole run"),
+          ),
         ),
       ),
     html(
@@ -136,6 +149,7 @@ function configurationView(report, kernel, configuration) {
       durationsFigure(configuration),
     ),
     search && html("h3", {}, "What tune measured"),
+    rule && html("ol", { class: "advice-list" }, ruleItem(rule)),
     search && searchView(search),
     curves && html("h3", {}, "Theoretical occupancy, if one thing changed"),
     curves &&
@@ -215,9 +229,12 @@ function configurationTable({ configurations }, choose, isChosen) {
  */
 export function kernelSheet(report) {
   const dialog = html("dialog", { class: "sheet", "aria-labelledby": "sheet-title" });
-  /** @param {string} fragment */
-  const setAddress = (fragment) => history.replaceState(null, "", location.href.split("#")[0] + fragment);
-  dialog.addEventListener("close", () => dialog.open || setAddress(""));
+  // Opening adds one entry to the history, so that Back closes the sheet and does not leave the report.
+  dialog.addEventListener("close", () => {
+    if (dialog.open || location.hash === "") return;
+    if (history.state === "sheet") history.back();
+    else history.replaceState(null, "", location.href.split("#")[0]);
+  });
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
 
   /** @param {number} index */
@@ -231,7 +248,9 @@ export function kernelSheet(report) {
     const choose = (configuration) => {
       chosen = configuration;
       refill(view, configurationView(report, kernel, configuration));
-      setAddress(`#kernel-${index + 1}.${kernel.configurations.indexOf(configuration) + 1}`);
+      const address = addressOf(kernel, configuration);
+      if (location.hash === "") history.pushState("sheet", "", address);
+      else history.replaceState(history.state, "", address);
     };
     choose(first);
     const { times } = kernelRow(kernel, index);
@@ -240,7 +259,9 @@ export function kernelSheet(report) {
       counted(kernel.configurations.length, "configuration"),
     ];
     if (times.weightNs > 0)
-      facts.unshift(`${totalTime(times)}, ${percent(times.weightNs / report.weightNs)} of GPU time`);
+      facts.unshift(
+        `${totalTime(times)}, ${shareText(report, times.weightNs / report.weightNs)} of GPU time`,
+      );
     if (kernel.library) facts.push(`a kernel of ${kernel.library}, so its shape is not yours to change`);
     refill(
       dialog,
@@ -270,8 +291,9 @@ export function kernelSheet(report) {
   }
 
   function followAddress() {
-    const [, kernel, place = "1"] = /^#kernel-(\d+)(?:\.(\d+))?$/.exec(location.hash) ?? [];
-    if (kernel) open(Number(kernel) - 1, Number(place) - 1);
+    const [kernel, place] = placesAt(report.kernels, location.hash);
+    if (kernel >= 0) open(kernel, place);
+    else dialog.close();
   }
   return { element: dialog, open, followAddress };
 }

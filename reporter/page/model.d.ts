@@ -23,7 +23,7 @@ export interface Finding {
   /** The most that it saves, of all GPU time; or else of the host's time. */
   share: number;
   hostNs?: number;
-  /** In place of both: what it saves of the run's wall time, and at which of the user's lines. */
+  /** In place of both: what it saves of the run's wall time. */
   wallNs?: number;
   line?: string;
 }
@@ -67,7 +67,8 @@ export interface Configuration {
   theoretical?: number;
   achieved?: number;
   whyNotMeasured?: string;
-  /** Present only where the achieved occupancy is measured. */
+  isMeasured?: true;
+  bottleneck?: { title: string; reason: string };
   counters?: { dram?: number; issue?: number; tensor?: number };
   residency?: Residency;
   waves?: Waves;
@@ -126,16 +127,60 @@ export interface Search {
   name: string;
   mangledName: string;
   device: string;
-  rule?: { evidence: "proved" | "checked" | "recompiled"; isEnabled: boolean; block: string };
+  /** A place in Plan.rules. */
+  rule?: number;
   /** The original is the first. */
   trials: [Trial, ...Trial[]];
 }
 
+export interface Gain {
+  beforeNs: number;
+  afterNs: number;
+}
+
+export interface Rule {
+  name: string;
+  mangledName: string;
+  evidence: "proved" | "checked" | "recompiled";
+  isEnabled: boolean;
+  block: string;
+  change: string;
+  /** Of its launches, in whole runs. */
+  gain?: Gain;
+  source?: string;
+  assumptions: string[];
+}
+
+/** Its start and its duration in nanoseconds, and its places in the timeline's texts and parts. */
+export type Slice = [number, number, number, number];
+
+export interface Timeline {
+  number: number;
+  durationNs: number;
+  isCut: boolean;
+  texts: string[];
+  parts: { name: string; words: string }[];
+  rows: { title: string; slices: Slice[] }[];
+}
+
+export interface Line {
+  text: string;
+  called?: string;
+  site?: string;
+  launches: number;
+  kernelNs?: number;
+  copyNs?: number;
+  idleNs?: number;
+  idleAfterNs?: number;
+}
+
 export interface Plan {
   command: string;
-  enabledRules: number;
-  gpuGain?: { beforeNs: number; afterNs: number };
-  wallGain?: { beforeNs: number; afterNs: number };
+  /** Why its gains may not hold for this recording. */
+  warning?: string;
+  rules: Rule[];
+  gpuGain?: Gain;
+  wallGain?: Gain;
   searches: Search[];
 }
 
@@ -144,7 +189,13 @@ export interface Report {
   version: string;
   command: string;
   devices: string;
-  mode: "full" | "light" | "mixed" | "log" | "none";
+  mode: "full" | "light" | "mixed" | "log" | "imported" | "none";
+  tools?: string;
+  noKernel: string;
+  tuneCommand?: string;
+  time?: { heading: string; rows: { label: string; timeNs: number; share: number; remark: string }[] };
+  steps?: { texts: string[]; timeline?: Timeline };
+  lines?: { rows: Line[]; count: number; remarks: string[] };
   runs: number;
   processes: number;
   wallNs?: number;

@@ -3,8 +3,8 @@
 import { html } from "./dom.js";
 import { count, counted, duration, percent, sentence, totalTime } from "./format.js";
 import { shapeText } from "./kernel_rows.js";
-import { planItem } from "./tuning.js";
-import { adviceItem, aside, card, checkList, meter } from "./widgets.js";
+import { planItem } from "./rules.js";
+import { adviceItem, aside, card, checkList, copyLine, isSampled, meter, shareText } from "./widgets.js";
 
 /** @import { KernelRow } from "./kernel_rows.js" */
 /** @import { Report } from "./model.d.ts" */
@@ -24,6 +24,7 @@ const MODES = {
     "The recording was not made in one mode throughout. Sampled times have a *.",
   ],
   log: ["plain", "Times are from a log", "A CUDA_PROFILE log has only the columns that were asked for."],
+  imported: ["plain", "Times are another profiler’s", "Its own cost is in them."],
   none: ["warn", "Nothing was timed", "No process started CUDA."],
 };
 
@@ -50,7 +51,7 @@ function kernelParts(rows, open) {
  * @param {KernelRow[]} rows
  * @param {Open} open
  */
-function timeCard(report, rows, open) {
+function kernelTimeCard(report, rows, open) {
   const parts = [
     ...kernelParts(rows, open),
     ...report.graphs.map((graph) => ({ ...graph, click: undefined })),
@@ -72,18 +73,17 @@ function timeCard(report, rows, open) {
       {},
       name,
       html("small", {}, time),
-      html("b", {}, percent(weightNs / report.weightNs)),
+      html("b", {}, shareText(report, weightNs / report.weightNs)),
       meter([weightNs / report.weightNs, kind]),
     );
-  const isSampled = report.mode === "light" || report.mode === "mixed";
   return card(
     "time",
     "Where the GPU time went",
     html(
       "p",
       { class: "headline" },
-      html("b", {}, report.gpuNs === undefined ? "Not timed" : duration(report.gpuNs, isSampled)),
-      ` in ${counted(report.launches, "launch", "launches")}`,
+      html("b", {}, report.gpuNs === undefined ? "Not timed" : duration(report.gpuNs, isSampled(report))),
+      `${isSampled(report) ? " from samples of" : " in"} ${counted(report.launches, "launch", "launches")}`,
     ),
     html(
       "ol",
@@ -106,11 +106,45 @@ function timeCard(report, rows, open) {
             { class: "muted" },
             report.omittedConfigurations > 0 ? "all others" : `${count(parts.length - top.length)} others`,
           ),
-          duration(restNs, isSampled),
+          duration(restNs, isSampled(report)),
           restNs,
           "rest",
         ),
     ),
+  );
+}
+
+/**
+ * @param {Report} report
+ * @param {NonNullable<Report["time"]>} time
+ */
+function accountCard(report, { heading, rows }) {
+  /** @type {Record<string, string>} */
+  const colours = { Kernels: "kernels", Copies: "copies" };
+  return card(
+    "time",
+    heading,
+    html(
+      "p",
+      { class: "headline" },
+      html("b", {}, duration(rows.reduce((sum, { timeNs }) => sum + timeNs, 0))),
+      rows[0]?.label === "Start-up" ? " in all" : " from first to last GPU work",
+    ),
+    html(
+      "ol",
+      { class: "shares" },
+      rows.map(({ label, timeNs, share, remark }) =>
+        html(
+          "li",
+          {},
+          html("span", { title: remark }, label, remark && html("small", {}, ` ${remark}`)),
+          html("small", {}, duration(timeNs)),
+          html("b", {}, percent(share)),
+          meter([share, colours[label] ?? (label.startsWith("Idle") ? "idle-host_code" : "rest")]),
+        ),
+      ),
+    ),
+    aside(`${counted(report.launches, "launch", "launches")} in the recording.`),
   );
 }
 
@@ -121,14 +155,18 @@ function timeCard(report, rows, open) {
 function adviceCard(report, open) {
   const items = report.advice.map(({ kernel, configuration, finding }) =>
     adviceItem(
+      report,
       finding,
       finding.isAboutRun || kernel === undefined
         ? html("b", {}, finding.line ?? "The whole run")
-        : html(
-            "button",
-            { type: "button", class: "link", click: () => open(kernel, configuration) },
-            report.kernels[kernel]?.name,
-          ),
+        : [
+            html(
+              "button",
+              { type: "button", class: "link", click: () => open(kernel, configuration) },
+              report.kernels[kernel]?.name,
+            ),
+            finding.line && html("small", {}, `\u00a0at ${finding.line}`),
+          ],
     ),
   );
   const unlisted = report.adviceCount - items.length;
@@ -151,12 +189,10 @@ function adviceCard(report, open) {
       "div",
       { class: "footnotes" },
       report.whyLittleAdvice.map((reason) => aside(`${reason}.`)),
-      report.adviceCount > 0 &&
-        aside(
-          "“At most” is a bound, and “may save” a model’s best case; ",
-          html("code", {}, "warpwise tune"),
-          " measures the gain.",
-        ),
+      report.adviceCount > 0 && aside("“At most” is a bound, and “may save” is a model’s best case."),
+      !report.plan &&
+        report.advice.some(({ finding }) => finding.snippet?.startsWith("<<<")) &&
+        report.tuneCommand && [aside("To measure what another shape gains:"), copyLine(report.tuneCommand)],
     ),
   );
 }
@@ -167,7 +203,7 @@ function adviceCard(report, open) {
  */
 function occupancyTrust(report) {
   const configurations = report.kernels.flatMap((kernel) => kernel.configurations);
-  const measured = configurations.filter(({ counters }) => counters);
+  const measured = configurations.filter(({ isMeasured }) => isMeasured);
   const reasons = [
     ...new Set(configurations.map(({ whyNotMeasured }) => whyNotMeasured).filter(Boolean)),
   ].join("; ");
@@ -207,11 +243,11 @@ function trustCard(report) {
   const untimed = report.kernels
     .flatMap((kernel) => kernel.configurations)
     .reduce((sum, { times }) => sum + times.launches - times.timed, 0);
-  if (untimed > 0 && (report.mode === "full" || report.mode === "log")) {
+  if (untimed > 0 && !isSampled(report)) {
     checks.push([
       "warn",
       `${counted(untimed, "launch has", "launches have")} no duration`,
-      "That happens when a program exits without waiting for the GPU.",
+      report.tools ? "The file lacks it." : "That happens when a program exits without waiting for the GPU.",
     ]);
   }
   if (report.omittedConfigurations > 0)
@@ -238,11 +274,7 @@ function emptyCard(report) {
   return card(
     "time",
     "Where the GPU time went",
-    html(
-      "p",
-      { class: "headline" },
-      html("b", {}, report.launches > 0 ? "No kernel matches" : "No kernel was launched"),
-    ),
+    html("p", { class: "headline" }, html("b", {}, report.noKernel)),
     causes.length > 0 && [
       html("h3", {}, "Likely causes"),
       html(
@@ -264,7 +296,7 @@ export function overview(report, rows, open) {
   return html(
     "div",
     { class: "overview" },
-    timeCard(report, rows, open),
+    report.time ? accountCard(report, report.time) : kernelTimeCard(report, rows, open),
     adviceCard(report, open),
     trustCard(report),
   );

@@ -2,23 +2,16 @@
 
 import { activityCard } from "./activity.js";
 import { html } from "./dom.js";
-import {
-  UNKNOWN,
-  bytes,
-  count,
-  counted,
-  duration,
-  medianTime,
-  percent,
-  ratioText,
-  totalTime,
-} from "./format.js";
-import { inCommon, kernelRow, limitText } from "./kernel_rows.js";
+import { UNKNOWN, bytes, count, counted, duration, medianTime, ratioText, totalTime } from "./format.js";
+import { inCommon, kernelRow } from "./kernel_rows.js";
 import { kernelSheet } from "./kernel_sheet.js";
+import { linesCard } from "./lines.js";
 import { overview } from "./overview.js";
+import { rulesCard } from "./rules.js";
 import { dataTable, filterBar } from "./table.js";
+import { stepCard } from "./timeline.js";
 import { tuningCard } from "./tuning.js";
-import { aside, card, gauge, legendKey, meter, occupancyGauge, sign, tag } from "./widgets.js";
+import { aside, card, gauge, legendKey, meter, occupancyGauge, shareText, sign, tag } from "./widgets.js";
 
 /** @import { KernelRow } from "./kernel_rows.js" */
 /** @import { Report } from "./model.d.ts" */
@@ -30,7 +23,7 @@ import { aside, card, gauge, legendKey, meter, occupancyGauge, sign, tag } from 
  */
 function shareGauge(report, timeNs) {
   return timeNs
-    ? gauge(meter([timeNs / report.weightNs, "kernels"]), percent(timeNs / report.weightNs))
+    ? gauge(meter([timeNs / report.weightNs, "kernels"]), shareText(report, timeNs / report.weightNs))
     : UNKNOWN;
 }
 
@@ -47,6 +40,9 @@ function kernelsCard(report, rows, open) {
     times.totalNs === undefined
       ? undefined
       : times.totalNs / (times.timing === "exact" ? times.timed : times.launches);
+  /** @param {KernelRow} row Its costliest configuration's. */
+  const bottleneck = ({ kernel }) =>
+    kernel.configurations.reduce((a, b) => (b.times.weightNs > a.times.weightNs ? b : a)).bottleneck?.title;
   const isByTime = rows.every((row, index) => row.times.weightNs <= (rows[index - 1] ?? row).times.weightNs);
   const table = dataTable({
     label: "Kernels",
@@ -114,7 +110,13 @@ function kernelsCard(report, rows, open) {
         rises: true,
         cell: occupancyGauge,
       },
-      { title: "Limit", kind: "muted wider", cell: (row) => inCommon(row.kernel, limitText) },
+      {
+        title: "Bottleneck",
+        kind: "wider",
+        key: bottleneck,
+        rises: true,
+        cell: (row) => bottleneck(row) ?? UNKNOWN,
+      },
     ],
   });
   return card(
@@ -320,6 +322,7 @@ export function reportView(report) {
     title: report.command || "A recording",
     facts: [
       report.devices,
+      report.tools !== undefined && `recorded by ${report.tools}`,
       report.runs > 1 && counted(report.runs, "run"),
       report.runs === 1 && report.processes > 1 && `${count(report.processes)} processes`,
       report.wallNs !== undefined && `a run of ${duration(report.wallNs)}`,
@@ -327,11 +330,14 @@ export function reportView(report) {
     content: [
       rejectionsCard(report),
       overview(report, rows, sheet.open),
-      tuningCard(report),
-      activityCard(report),
+      stepCard(report),
+      linesCard(report),
       ranksCard(report),
       rows.length > 0 && kernelsCard(report, rows, sheet.open),
       graphsCard(report),
+      rulesCard(report.plan),
+      tuningCard(report),
+      activityCard(report),
       rangesCard(report),
       transfersCard(report),
       sheet.element,

@@ -3,10 +3,11 @@
 import { html, refill, svg } from "./dom.js";
 import { UNKNOWN, counted, duration, percent, ratioText } from "./format.js";
 import { PERCENT_TICKS, figure, plot, plotX, plotY, pointLabel } from "./plots.js";
+import { ratioOf } from "./rules.js";
 import { dataTable } from "./table.js";
-import { aside, card, copyLine, tag } from "./widgets.js";
+import { aside, card, tag } from "./widgets.js";
 
-/** @import { Plan, Report, Search, Trial } from "./model.d.ts" */
+/** @import { Report, Search, Trial } from "./model.d.ts" */
 
 /**
  * @typedef {object} Measure
@@ -155,7 +156,7 @@ function partingText(search) {
   const timed = search.trials.filter((trial) => trial.durationNs !== undefined);
   if (timed.length === 0) return "No shape could be timed.";
   const fastest = fastestOf(timed);
-  const lead = `The fastest block is ${fastest.blockText}, with ${duration(fastest.durationNs)}`;
+  const lead = `Replayed alone, the fastest block is ${fastest.blockText}, with ${duration(fastest.durationNs)}`;
   if (fastest.occupancy === undefined) return `${lead}.`;
   const highest = Math.max(...timed.map(({ occupancy = 0 }) => occupancy));
   if (fastest.occupancy >= highest)
@@ -254,58 +255,16 @@ export function searchView(search) {
     html(
       "details",
       {},
-      html("summary", {}, counted(trials.length, "trial"), search.device && ` on ${search.device}`),
+      html("summary", {}, counted(search.trials.length, "trial"), search.device && ` on ${search.device}`),
       trialTable(search),
-    ),
-  );
-}
-
-/**
- * For the first screen, where a measured gain comes before any estimate.
- * @param {Plan | undefined} plan
- */
-export function planItem(plan) {
-  if (!plan || plan.enabledRules === 0) return undefined;
-  const { gpuGain, wallGain } = plan;
-  /** @param {{ beforeNs: number, afterNs: number }} gain */
-  const change = ({ beforeNs, afterNs }) => `${duration(beforeNs)} to ${duration(afterNs)}`;
-  return html(
-    "li",
-    { class: "advice" },
-    html(
-      "div",
-      { class: "gain good" },
-      html("small", {}, gpuGain ? "measured" : "not measured"),
-      html("b", {}, ratioText(gpuGain?.afterNs ? gpuGain.beforeNs / gpuGain.afterNs : undefined)),
-      html("small", {}, "on the GPU"),
-    ),
-    html(
-      "div",
-      {},
-      html(
-        "div",
-        { class: "subject" },
-        html("b", {}, "Apply the plan"),
-        tag(counted(plan.enabledRules, "rule"), "good"),
-      ),
-      gpuGain &&
-        html(
-          "p",
-          {},
-          `In whole runs, GPU time went from ${change(gpuGain)}`,
-          wallGain && `, and wall time from ${change(wallGain)}`,
-          ".",
-        ),
-      copyLine(plan.command),
     ),
   );
 }
 
 /** @param {Report} report */
 export function tuningCard({ plan, kernels }) {
-  if (!plan) return undefined;
-  const first = plan.searches[0];
-  if (!first) return card("tuning", "What tune measured", aside("The plan has no trials."));
+  const first = plan?.searches[0];
+  if (!plan || !first) return undefined;
   const recorded = new Set(kernels.map(({ mangledName }) => mangledName));
   let chosen = first;
   const view = html("div", {}, searchView(first));
@@ -313,9 +272,11 @@ export function tuningCard({ plan, kernels }) {
   const choose = (search) => refill(view, searchView((chosen = search)));
   /** @param {Search} search */
   const gain = (search) => speedup(fastestOf(search.trials), search);
+  /** @param {Search} search */
+  const ruleOf = (search) => plan.rules[search.rule ?? -1];
   return card(
     "tuning",
-    "What tune measured",
+    "The shapes that tune tried",
     dataTable({
       label: "Searches",
       rows: plan.searches,
@@ -343,19 +304,30 @@ export function tuningCard({ plan, kernels }) {
         },
         { title: "Trials", kind: "number wider", cell: (row) => String(row.trials.length) },
         { title: "Fastest", kind: "number wide", cell: (row) => fastestOf(row.trials).blockText },
-        { title: "In replay", kind: "number", key: gain, cell: (row) => ratioText(gain(row)) },
+        { title: "In one replay", kind: "number muted wide", key: gain, cell: (row) => ratioText(gain(row)) },
+        {
+          title: "In whole runs",
+          kind: "number",
+          key: (row) => ratioOf(ruleOf(row)?.gain),
+          cell: (row) => ratioText(ratioOf(ruleOf(row)?.gain)),
+        },
         {
           title: "Rule",
-          cell: ({ rule }) =>
-            rule
+          cell: (row) => {
+            const rule = ruleOf(row);
+            return rule
               ? tag(
                   `${rule.block}, ${rule.evidence}${rule.isEnabled ? "" : ", off"}`,
                   rule.isEnabled ? "good" : "plain",
                 )
-              : tag("none"),
+              : tag("none");
+          },
         },
       ],
     }).element,
+    aside(
+      "A replay runs one launch alone, and can show more than a program gains. Whole runs are what counts.",
+    ),
     view,
   );
 }

@@ -1,10 +1,10 @@
 // The small parts that every view uses.
 
 import { html, svg } from "./dom.js";
-import { UNKNOWN, duration, percent, sentence } from "./format.js";
+import { UNKNOWN, duration, percent } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Finding } from "./model.d.ts" */
+/** @import { Finding, Report } from "./model.d.ts" */
 /** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
 
 // Each tone has a shape too, for those who cannot tell the colours apart.
@@ -14,6 +14,20 @@ const TONE_SIGNS = {
   bad: "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4",
   plain: "M8 7.4v4.3M8 4.5v.1",
 };
+
+/** @param {Report} report */
+export function isSampled({ mode }) {
+  return mode === "light" || mode === "mixed";
+}
+
+/**
+ * Of all GPU time.
+ * @param {Report} report
+ * @param {number} fraction
+ */
+export function shareText(report, fraction) {
+  return percent(fraction) + (isSampled(report) ? "*" : "");
+}
 
 /** @param {Tone} tone */
 export function sign(tone) {
@@ -129,10 +143,11 @@ export function copyLine(text) {
 }
 
 /**
+ * @param {Report} report
  * @param {Finding} finding
- * @param {Child} subject
+ * @param {Child | Child[]} subject
  */
-export function adviceItem(finding, subject) {
+export function adviceItem(report, finding, subject) {
   const timeNs = finding.wallNs ?? finding.hostNs;
   const whose = finding.wallNs === undefined ? "of host time" : "of wall time";
   return html(
@@ -142,7 +157,11 @@ export function adviceItem(finding, subject) {
       "div",
       { class: "gain" },
       html("small", {}, finding.wallNs === undefined ? "may save" : "saves at most"),
-      html("b", {}, timeNs === undefined ? percent(finding.share) : duration(timeNs)),
+      html(
+        "b",
+        {},
+        timeNs === undefined ? shareText(report, finding.share) : duration(timeNs, isSampled(report)),
+      ),
       html("small", {}, timeNs === undefined ? "of GPU time" : whose),
     ),
     html(
@@ -151,7 +170,7 @@ export function adviceItem(finding, subject) {
       html("div", { class: "subject" }, subject, tag(finding.code, "warn")),
       html("p", {}, `${finding.cause}. `, html("b", {}, `${finding.change}.`)),
       finding.snippet && copyLine(finding.snippet),
-      finding.caution && aside(sentence(finding.caution)),
+      finding.caution && aside(`${finding.caution}.`),
     ),
   );
 }

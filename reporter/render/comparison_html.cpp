@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "reporter/render/comparison.h"
 #include "reporter/render/html.h"
 #include "reporter/render/html_json.h"
@@ -43,7 +45,10 @@ std::string comparison_html(const compare::Comparison& comparison, const std::st
                {"run", list_of(comparison.run, result_for_page)}};
   if (comparison.total) page["total"] = result_for_page(*comparison.total);
   page["kernels"] = list_of(comparison.kernels, result_for_page);
-  return html_page("warpwise: " + heading, compact(page), comparison_text(comparison, {}));
+  std::ostringstream text;
+  write_page(text, "warpwise: " + heading, comparison_text(comparison, {}),
+             [&](const JsonSink& write) { write(compact(page)); });
+  return std::move(text).str();
 }
 
 }  // namespace warpwise::reporter

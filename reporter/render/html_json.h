@@ -1,6 +1,9 @@
 #pragma once
 
-#include "formats/plan.h"
+#include <cmath>
+#include <span>
+
+#include "reporter/render/html.h"
 #include "reporter/render/json_value.h"
 
 // What the data of the HTML pages share.
@@ -15,7 +18,29 @@ inline Json known(std::initializer_list<std::pair<const char*, Json>> members) {
   return object;
 }
 
-// What `tune` tried. `path` and `command` make the line that applies the plan.
-Json plan_json(const formats::Plan& plan, const std::string& path, const std::vector<std::string>& command);
+template <typename Items>
+auto first_of(const Items& items, size_t count) {
+  return std::span(items).first(std::min(items.size(), count));
+}
+
+inline Json rounded(std::optional<double> fraction) {
+  return fraction ? Json(std::round(*fraction * 1e4) / 1e4) : Json();
+}
+
+// An object's text, ready for more members.
+inline std::string left_open(const Json& object) {
+  std::string text = compact(object);
+  text.back() = ',';
+  return text;
+}
+
+Json times_for_page(const Times& times);
+// The last members of the page's data, and its end: the kernels, their curves, and the advice that points at
+// them.
+void write_kernels(const Summary& summary, const JsonSink& write);
+// The account of the run, its step and its lines.
+void add_time(Json& page, const Summary& summary);
+// What `tune` found and tried.
+Json plan_json(const HtmlOptions& options, const Summary& summary);
 
 }  // namespace warpwise::reporter

@@ -11,7 +11,7 @@ constexpr std::string_view kPage =
     ;
 
 // In JSON a '<' stands only inside a string, and with none no name can end the element or open a comment.
-std::string script_text(const std::string& json) {
+std::string script_text(std::string_view json) {
   std::string text;
   text.reserve(json.size());
   for (const char letter : json) {
@@ -33,19 +33,21 @@ std::string preformatted(const std::string& plain) {
 
 }  // namespace
 
-std::string html_page(const std::string& title, const std::string& json, const std::string& plain) {
+void write_page(std::ostream& out, const std::string& title, const std::string& plain,
+                const std::function<void(const JsonSink&)>& write_data) {
   // Marks are sought in the template alone, and in its order, so that a user's text is never taken for one.
-  std::string page;
   std::string_view rest = kPage;
-  const auto fill = [&](std::string_view mark, const std::string& text) {
+  const auto write_until = [&](std::string_view mark) -> std::ostream& {
     const size_t at = rest.find(mark);
-    page.append(rest.substr(0, at)).append(text);
+    out << rest.substr(0, at);
     rest.remove_prefix(at + mark.size());
+    return out;
   };
-  fill("{{title}}", xml_text(title));
-  fill("{{plain}}", preformatted(plain));
-  fill("{{data}}", script_text(json));
-  return page.append(rest);
+  write_until("{{title}}") << xml_text(title);
+  write_until("{{plain}}") << preformatted(plain);
+  write_until("{{data}}");
+  write_data([&](std::string_view json) { out << script_text(json); });
+  out << rest;
 }
 
 }  // namespace warpwise::reporter

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <set>
 
 #include "reporter/names/short_name.h"
 #include "reporter/render/html_json.h"
+#include "reporter/render/source_change.h"
+#include "text/input_error.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -20,31 +23,95 @@ Json trial_json(const formats::Trial& trial) {
                 {"failure", json_of(trial.failure)}});
 }
 
-Json rule_json(const formats::Search& search, const std::vector<formats::Rule>& rules) {
+// What must hold for a rule to be followed, and what it takes on trust.
+std::vector<std::string> assumptions_of(const formats::Rule& rule) {
+  if (rule.evidence == formats::Evidence::kChecked)
+    return {"The results were the same on the tuning data, and nothing shows that they are on other data."};
+  std::vector<std::string> texts;
+  const formats::Specialisation made_for =
+      rule.variant.code ? rule.variant.code->made_for : formats::Specialisation{};
+  const bool has_restrict = std::ranges::any_of(made_for.pointers, &formats::PointerArgument::is_restrict);
+  if (rule.variant.code) {
+    texts.push_back(std::string("Each launch is tested for its block") +
+                    (made_for.needs_constants() ? ", those constants" : "") +
+                    (has_restrict ? ", pointers that are apart" : "") +
+                    "; if that fails, the original runs.");
+  }
+  texts.push_back(std::string("It assumes no data race") +
+                  (has_restrict ? ", and that each access stays in its argument's allocation." : "."));
+  if (rule.variant.code && rule.variant.code->may_round_differently)
+    texts.emplace_back(
+        "The PTX lets ptxas fuse multiplies and adds, so floats may differ in their last bits on other "
+        "data.");
+  return texts;
+}
+
+Json rule_json(const formats::Rule& rule) {
+  return known(
+      {{"name", name_kernel(rule.kernel)->brief},
+       {"mangledName", rule.kernel},
+       {"evidence", formats::name_of(rule.evidence)},
+       {"isEnabled", rule.enabled},
+       {"block", to_string(rule.variant.block)},
+       {"change", rule.variant.code ? source_change(rule) : "blocks of " + to_string(rule.variant.block)},
+       {"gain", gain_json(rule.gain)},
+       {"source", json_of(rule.source)},
+       {"assumptions", assumptions_of(rule)}});
+}
+
+Json place_of_rule(const formats::Search& search, const std::vector<formats::Rule>& rules) {
   const auto rule = std::ranges::find_if(rules, [&](const formats::Rule& candidate) {
     return candidate.kernel == search.kernel && candidate.gpu == search.gpu &&
            candidate.block == search.block && std::ranges::count(candidate.grids, search.grid) > 0;
   });
-  if (rule == rules.end()) return nullptr;
-  return {{"evidence", formats::name_of(rule->evidence)},
-          {"isEnabled", rule->enabled},
-          {"block", to_string(rule->variant.block)}};
+  return rule == rules.end() ? Json() : Json(rule - rules.begin());
 }
 
 }  // namespace
 
-Json plan_json(const formats::Plan& plan, const std::string& path, const std::vector<std::string>& command) {
+std::string check_plan_fits(const formats::Plan& plan, const Summary& summary) {
+  std::set<std::string_view> kernels;
+  std::set<std::tuple<std::string_view, std::string_view, std::optional<Dim3>, std::optional<Dim3>>> launches;
+  for (const Configuration& entry : summary.configurations) {
+    kernels.insert(entry.name->mangled);
+    launches.emplace(entry.name->mangled, entry.gpu->name, entry.grid, entry.block);
+  }
+  bool has_kernel = false;
+  bool has_launch = false;
+  const auto look_for = [&](const auto& entry, Dim3 grid, Dim3 block) {
+    has_kernel = has_kernel || kernels.contains(entry.kernel);
+    has_launch = has_launch || launches.contains({entry.kernel, entry.gpu, grid, block});
+  };
+  for (const formats::Search& search : plan.searches) look_for(search, search.grid, search.block);
+  for (const formats::Rule& rule : plan.rules) {
+    for (const Dim3 grid : rule.grids) {
+      look_for(rule, grid, rule.block);
+      // The recording may have been made with the plan.
+      if (const auto variant = rule.variant_for(grid, rule.block, rule.dynamic_shared_bytes))
+        look_for(rule, variant->grid, variant->block);
+    }
+  }
+  if (plan.rules.empty() && plan.searches.empty()) return "";
+  if (!has_kernel)
+    throw InputError("the plan is for another program: none of its kernels is in the recording");
+  return has_launch ? ""
+                    : "the plan was made for other launches or another GPU, so its gains may not hold here";
+}
+
+Json plan_json(const HtmlOptions& options, const Summary& summary) {
+  const formats::Plan& plan = options.plan.value();
   Json searches = Json::array();
   for (const formats::Search& search : plan.searches) {
     if (search.trials.empty()) continue;
     searches.push_back(known({{"name", name_kernel(search.kernel)->brief},
                               {"mangledName", search.kernel},
                               {"device", search.gpu},
-                              {"rule", rule_json(search, plan.rules)},
+                              {"rule", place_of_rule(search, plan.rules)},
                               {"trials", list_of(search.trials, trial_json)}}));
   }
-  return known({{"command", formats::apply_line(path, command)},
-                {"enabledRules", std::ranges::count_if(plan.rules, &formats::Rule::enabled)},
+  return known({{"command", formats::apply_line(options.plan_path, summary.runs.front().command)},
+                {"warning", json_of(options.plan_warning)},
+                {"rules", list_of(plan.rules, rule_json)},
                 {"gpuGain", gain_json(plan.gpu_gain)},
                 {"wallGain", plan.explains_wall_gain() ? gain_json(plan.wall_gain) : Json()},
                 {"searches", searches}});

@@ -168,7 +168,7 @@ std::string achieved_source(const Configuration& configuration) {
   return configuration.estimated_occupancy ? "estimated" : "";
 }
 
-std::string render_json(const Summary& summary) {
+void write_json_report(const Summary& summary, std::ostream& out) {
   Json json = {{"schema_version", kSchemaVersion},
                {"complete", summary.complete},
                {"partial", summary.is_partial},
@@ -187,12 +187,14 @@ std::string render_json(const Summary& summary) {
   json["runs"] = list_of(summary.runs, run_json);
   add_time_json(json, summary);
   json["rejected"] = list_of(summary.rejections, rejection_json);
-  json["kernels"] = list_of(summary.configurations, configuration_json);
+  json["kernels"] = nullptr;
   json["graphs"] = list_of(summary.graphs, graph_json);
   json["transfers"] = list_of(summary.transfers, transfers_json);
   if (summary.ranges) json["ranges"] = list_of(*summary.ranges, range_json);
   if (summary.ranks) json["ranks"] = list_of(*summary.ranks, rank_json);
-  return json_text(json);
+  write_json(out, json, {"kernels", summary.configurations.size(), [&](size_t index) {
+                           return configuration_json(summary.configurations[index]);
+                         }});
 }
 
 }  // namespace warpwise::reporter

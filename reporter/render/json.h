@@ -1,10 +1,12 @@
 #pragma once
 
+#include <ostream>
+
 #include "reporter/model/summary.h"
 
 namespace warpwise::reporter {
 
-std::string render_json(const Summary& summary);
+void write_json_report(const Summary& summary, std::ostream& out);
 
 // "exact", "sampled" or "too-short"; empty with no timing at all.
 std::string timing_name(Timing timing);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <ostream>
 
 #include "reporter/model/summary.h"
 
@@ -36,5 +38,13 @@ std::string compact(const Json& value);
 // One line for each member, and for each object in a member's list: small, and easy to diff. Only ASCII, so
 // that a name cannot drive a terminal.
 std::string json_text(const Json& document);
+
+// A member's list of objects that is too large to hold as a whole. In the document that member is null.
+struct LongList {
+  std::string key;
+  size_t size = 0;
+  std::function<Json(size_t)> item;
+};
+void write_json(std::ostream& out, const Json& document, const LongList& list);
 
 }  // namespace warpwise::reporter

@@ -63,8 +63,7 @@ std::string rejections(const Summary& summary, const TextOptions& options) {
 }
 
 std::string no_kernels(const Summary& summary, const Terminal& terminal) {
-  if (summary.launches > 0) return '\n' + terminal.paragraph("", "No kernel matches.");
-  std::string text = '\n' + terminal.paragraph("", "No kernel was launched.", Style::kBold);
+  std::string text = '\n' + terminal.paragraph("", no_kernel_text(summary) + ".", Style::kBold);
   const std::vector<std::string> causes = likely_causes(summary);
   if (!causes.empty()) text += "Likely causes:\n";
   for (const std::string& cause : causes) text += terminal.paragraph("  - ", cause);
@@ -132,6 +131,12 @@ std::vector<std::string> note_texts(const Summary& summary) {
   return texts;
 }
 
+std::string no_kernel_text(const Summary& summary) {
+  if (summary.launches > 0) return "No kernel matches";
+  return summary.complete && summary.lost_launches == 0 ? "No kernel was launched"
+                                                        : "The recording is incomplete, and holds no launch";
+}
+
 std::vector<std::string> likely_causes(const Summary& summary) {
   if (summary.launches > 0 || !summary.rejections.empty() || !summary.complete || summary.mode == "log" ||
       summary.mode == "imported")
@@ -166,7 +171,7 @@ std::string render_text(const Summary& summary, const TextOptions& options) {
   }
   if (options.by_rank) return text + '\n' + rank_table(summary, options) + notes(summary, terminal);
   const auto table = options.by_range ? range_table : kernel_table;
-  text += '\n' + (summary.lines ? line_table : table)(summary, options) + transfers(summary, terminal);
+  text += '\n' + (options.by_line ? line_table : table)(summary, options) + transfers(summary, terminal);
   text += (options.shows_details ? kernel_details : bottleneck_list)(summary, options);
   return text + advice_text(summary, options) + notes(summary, terminal);
 }

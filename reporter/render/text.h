@@ -11,8 +11,9 @@ struct TextOptions {
   std::optional<size_t> top;   // kernels; if empty, what fits one screen
   bool keeps_order = false;    // the user has sorted, so kernels are not ranked by their total time
   bool shows_details = false;  // the user has picked kernels, and gets all that is known of them
-  bool by_range = false;       // these two need the summary to have them
+  bool by_range = false;       // these three need the summary to have them
   bool by_rank = false;
+  bool by_line = false;
 };
 
 std::string render_text(const Summary& summary, const TextOptions& options);
@@ -49,6 +50,8 @@ std::vector<std::string> line_remarks(const Summary& summary);
 // What ran and is in no figure.
 std::vector<std::string> loss_texts(const Summary& summary);
 std::vector<std::string> note_texts(const Summary& summary);
+// In place of the table of kernels.
+std::string no_kernel_text(const Summary& summary);
 // Why no kernel was launched, where the recording does not tell; these have their full stops.
 std::vector<std::string> likely_causes(const Summary& summary);
 // Silence needs its reason, or it reads as if nothing had been looked at.

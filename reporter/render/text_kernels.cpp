@@ -8,6 +8,7 @@
 
 #include "reporter/model/units.h"
 #include "reporter/names/call_site.h"
+#include "reporter/names/distinct_names.h"
 #include "reporter/render/limiters.h"
 #include "reporter/render/text.h"
 
@@ -115,9 +116,10 @@ std::vector<std::string> cells_of(const Summary& summary, std::string name, cons
 
 // Returns the rows taken. A kernel's configurations get rows of their own only where there is room for
 // several.
-size_t add_kernel(Table& table, const Summary& summary, const Kernel& kernel, size_t most_configurations) {
+size_t add_kernel(Table& table, const Summary& summary, const Kernel& kernel, const DistinctNames& names,
+                  size_t most_configurations) {
   const std::span entries(kernel.configurations);
-  const std::string& name = entries.front()->name->brief;
+  const std::string name = names[*entries.front()->name];
   const size_t shown = entries.size() == 1 ? 0 : std::min(entries.size(), most_configurations);
   if (shown == entries.size()) {
     table.add(time_cells(summary, name, kernel.times));
@@ -188,10 +190,11 @@ std::string kernel_table(const Summary& summary, const TextOptions& options) {
   size_t most_configurations =
       kernels.size() > kScreenRows / 2 ? 0 : std::max(kUsualConfigurations, kScreenRows / kernels.size() - 1);
   if (options.shows_details) most_configurations = SIZE_MAX;
+  const DistinctNames names(summary);
   size_t shown = 0;
   for (size_t rows = 0; shown < kernels.size() && (options.top ? shown < *options.top : rows < kScreenRows);
        ++shown) {
-    rows += add_kernel(table, summary, kernels[shown], most_configurations);
+    rows += add_kernel(table, summary, kernels[shown], names, most_configurations);
   }
   std::string text = table.text(options.terminal);
   if (shown < kernels.size()) {

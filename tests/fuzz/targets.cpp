@@ -44,7 +44,9 @@ std::string file_of(std::string_view bytes) {
 // A trace, a CUDA_PROFILE log or another profiler's file.
 void read_recording(std::string_view bytes) {
   const reporter::Summary summary = reporter::with_advice(reporter::read_summary({file_of(bytes)}, {}));
-  require(nlohmann::json::accept(reporter::render_json(summary)), "a report is valid JSON");
+  std::ostringstream json;
+  reporter::write_json_report(summary, json);
+  require(nlohmann::json::accept(json.str()), "a report is valid JSON");
   reporter::render_csv(summary);
   const std::string text = reporter::render_text(summary, {.shows_details = bytes.size() % 2 == 0});
   require(text.find('\x1b') == std::string::npos, "a report cannot control the terminal");

@@ -43,7 +43,7 @@ constexpr Case kCases[] = {
     {"small-block", "<<<16384, 256>>>", [](Configuration& kernel) { kernel.grid = {1000}; }},
     {"odd-warps", ", 256>>>", [](Configuration& kernel) { kernel.block = {21 * 32}; }},
     {"large-block", ", 256>>>", [](Configuration& kernel) { kernel.block = {1024}; }},
-    {"barrier-block", "<<<4096, 256>>>",
+    {"barrier-block", "<<<4096, 256, 4096>>>",
      [](Configuration& kernel) { kernel.counters->barrier_stalls = 0.01; }},
     {"small-grid", "<<<256, 64>>>", [](Configuration& kernel) { kernel.times.median_ns = 3000; }},
     {"tail-wave", "1056 blocks", [](Configuration& kernel) { kernel.grid->x += 10 * 1056; }},
@@ -110,6 +110,23 @@ TEST(Advice, ABottleneckIsNamedOnlyWhereTheFiguresDecide) {
     EXPECT_EQ(has_advice, expected == Bottleneck::kUnknown || expected == Bottleneck::kLatency)
         << bottleneck_name(expected);
   }
+}
+
+TEST(Advice, ALaunchKeepsItsSharedMemoryAndItsStream) {
+  Summary summary = example("small-block");
+  Configuration& kernel = summary.configurations[0];
+  const auto snippet = [&] {
+    codes_for(summary);
+    return kernel.findings.at(0).snippet;
+  };
+  EXPECT_EQ(snippet(), "<<<16384, 256>>>");
+  kernel.has_own_stream = true;
+  EXPECT_EQ(snippet(), "<<<16384, 256, 0, stream>>>");
+  kernel.dynamic_shared_bytes = 100;
+  EXPECT_EQ(snippet(), "<<<16384, 256, 100, stream>>>");
+  kernel.dynamic_shared_bytes = 32 * 4;
+  EXPECT_EQ(snippet(), "<<<16384, 256, 1024, stream>>>");
+  EXPECT_TRUE(read_summary({kRecordings + "gate/streams.0.wwtrace"}, {}).configurations[0].has_own_stream);
 }
 
 TEST(Advice, OnAShapeComesWithTheCommandThatMeasuresIt) {

@@ -1,52 +1,50 @@
-// The pages of `report` and `compare`, used as a reader would.
+// The page of `report`, used as a reader would.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { opened, profileLog, source, warpwise, written } from "./pages.js";
+import { IS_FIREFOX, opened, overflows, profileLog, source, textOf, warpwise, written } from "./pages.js";
 
 /** @import { Page } from "playwright-core" */
 
 const VECTOR_ADD = source("examples/recorded/vector_add.wwtrace");
 const RESNET = source("tests/recordings/resnet50_step.wwtrace");
+const COPY_IN_LOOP = source("tests/recordings/time/copy-in-loop.wwtrace");
+const NEEDS_EMULATION = { skip: IS_FIREFOX && "Playwright cannot set this in Firefox" };
 const HOSTILE = "</script><img src=x onerror=alert(1)>";
 
-/**
- * @param {Page} page
- * @param {string} selector
- */
-const textOf = async (page, selector) => (await page.locator(selector).innerText()).replace(/\s+/g, " ");
 /** @param {Page} page */
 const kernelNames = (page) => page.locator("#kernels tbody button").allTextContents();
-/** @param {Page} page */
-const overflows = (page) =>
-  page.evaluate(() =>
-    [document.documentElement, ...document.querySelectorAll("dialog[open], .card, .table .scroller")]
-      .filter((element) => element.scrollWidth > element.clientWidth + 1)
-      .map((element) => element.outerHTML.slice(0, 80)),
-  );
 
 test("the first screen says where the time went, what to change and how far to trust it", async (t) => {
   const page = await opened(t, ["report", VECTOR_ADD], {
-    permissions: ["clipboard-read", "clipboard-write"],
+    permissions: IS_FIREFOX ? [] : ["clipboard-read", "clipboard-write"],
   });
-  assert.match(await textOf(page, "#time"), /50.8 ms in 40 launches/);
-  assert.match(await textOf(page, "#advice"), /may save 99% of GPU time add partial-warp/);
+  assert.match(
+    await textOf(page, "#time"),
+    /838 ms in all Start-up .* Kernels 99% at vector_add.cu:18 50.8 ms 6%/,
+  );
+  assert.match(
+    await textOf(page, "#advice"),
+    /may save 99% of GPU time add at vector_add.cu:18 partial-warp/,
+  );
   assert.match(await textOf(page, "#trust"), /Complete .* Times are measured .* Occupancy is measured/);
   assert.match(await textOf(page, "#rejected"), /add<<<1, 4194304>>>: 4194304 threads a block/);
   const { y, height } = await page.locator(".overview").boundingBox();
   assert.ok(y + height <= page.viewportSize().height);
 
-  await page.getByRole("button", { name: "Copy" }).click();
+  await page.getByRole("button", { name: "Copy" }).first().click();
   await page.getByRole("button", { name: "Copied" }).waitFor();
-  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "<<<16384, 256>>>");
+  // Firefox lets no page read the clipboard without asking.
+  if (!IS_FIREFOX)
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "<<<16384, 256>>>");
 });
 
 test("the kernel table sorts, filters and grows", async (t) => {
   const page = await opened(t, ["report", RESNET]);
   assert.deepEqual((await kernelNames(page)).slice(0, 2), [
-    "bn_bw_1C11_kernel_new<__half, ...>",
+    "bn_bw_1C11_kernel_new<__half, ...> [128]",
     "nchwToNhwcKernel<__half, ...>",
   ]);
   const launches = async () => (await page.locator("#kernels td:nth-child(4)").allTextContents()).map(Number);
@@ -55,6 +53,8 @@ test("the kernel table sorts, filters and grows", async (t) => {
   await page.locator("#kernels .more").click();
   await page.locator("#kernels .more").click();
   const falling = await launches();
+  assert.equal(new Set(await kernelNames(page)).size, 79);
+  assert.ok((await kernelNames(page)).includes("sm90_xmma_fprop.. [128x128x64]"));
   assert.deepEqual([falling.length, falling.reduce((sum, number) => sum + number)], [79, 833]);
   assert.deepEqual(
     falling,
@@ -94,10 +94,75 @@ test("a kernel opens by keyboard, with its limits, curves, waves and durations",
   await page.keyboard.press("Escape");
   assert.equal(await page.locator("dialog").isVisible(), false);
   assert.equal(await textOf(page, ":focus"), "add");
+});
 
-  await page.goto(`${page.url().split("#")[0]}#kernel-1.2`);
-  await page.reload();
-  assert.match(await textOf(page, ".configuration"), /^<<<16384, 256>>>/);
+test("Back closes a kernel and leaves the table as it was", async (t) => {
+  const page = await opened(t, ["report", RESNET]);
+  await page.locator("#filter").fill("bn_bw");
+  const names = await kernelNames(page);
+  const address = page.url();
+  await page.locator("#kernels tbody button").first().click();
+  await page.locator("dialog tbody button").last().click();
+  await page.evaluate(() => history.back());
+  await page.locator("dialog").waitFor({ state: "hidden" });
+  assert.deepEqual([await page.evaluate(() => location.href), await kernelNames(page)], [address, names]);
+  await page.evaluate(() => history.forward());
+  await page.locator("dialog").waitFor();
+  assert.equal(await textOf(page, "#sheet-title"), names[0]);
+});
+
+test("a link names the same configuration in a report that is sorted otherwise", async (t) => {
+  const page = await opened(t, ["report", RESNET]);
+  await page.locator("#kernels tbody button").nth(1).click();
+  await page.locator("dialog tbody button").nth(2).click();
+  const other = await opened(t, ["report", RESNET, "--sort", "name"]);
+  await other.goto(other.url() + (await page.evaluate(() => location.hash)));
+  await other.reload();
+  for (const selector of ["#sheet-title", ".configuration"])
+    assert.equal(await textOf(other, selector), await textOf(page, selector));
+});
+
+test("--top keeps each kernel's whole total", async (t) => {
+  /** @param {Page} page */
+  const rows = async (page) =>
+    (await page.locator("#kernels tbody tr").allInnerTexts()).map((row) => row.replace(/ \[\d+]/, ""));
+  const whole = await rows(await opened(t, ["report", RESNET]));
+  assert.deepEqual(await rows(await opened(t, ["report", RESNET, "--top", "5"])), whole.slice(0, 5));
+});
+
+test("a typical step shows host and GPU, zooms, and gives each gap's cause", async (t) => {
+  const page = await opened(t, ["report", COPY_IN_LOOP]);
+  assert.match(
+    await textOf(page, "#advice li >> nth=0"),
+    /^saves at most 132 ms of wall time slow_runs.cu:80 copy-in-loop/,
+  );
+  assert.match(await textOf(page, "#step"), /Steps: 200.* GPU Idle Thread \d+ .* idle in copy calls, \d+ µs/);
+  const [gpu, idle] = await page.locator(".step-rows svg").all();
+  await gpu.press("ArrowRight");
+  assert.match(await textOf(page, ".slice-text"), /^work.*: 35\d µs/);
+  await idle.press("ArrowRight");
+  assert.match(await textOf(page, ".slice-text"), /slow_runs.cu:(79|80)/);
+  const axis = () => textOf(page, ".step-rows .axis");
+  const whole = await axis();
+  await page.getByRole("button", { name: "Zoom in" }).click();
+  assert.notEqual(await axis(), whole);
+  await page.getByRole("button", { name: "Whole step" }).click();
+  assert.equal(await axis(), whole);
+});
+
+test("the user's lines are listed with what they called", async (t) => {
+  const page = await opened(t, ["report", source("tests/recordings/time/cupy.wwtrace")]);
+  assert.equal(
+    await textOf(page, "#lines tbody tr:first-child"),
+    "cupy_compiles.py:10 calls _compile_module_with_cache 75.0 µs 12 1.14 s ",
+  );
+});
+
+test("an advised launch keeps its shared memory, and advice keeps the names of tools", async (t) => {
+  const page = await opened(t, ["report", source("tests/recordings/advice/barrier-block.wwtrace")]);
+  assert.ok((await page.locator("#advice code").allTextContents()).includes("<<<4096, 256, 4096>>>"));
+  const spills = await opened(t, ["report", source("tests/recordings/advice/local-memory.wwtrace")]);
+  assert.match(await textOf(spills, "#advice"), / nvcc -Xptxas -v /);
 });
 
 test("every configuration of real recordings draws with real numbers", async (t) => {
@@ -109,21 +174,26 @@ test("every configuration of real recordings draws with real numbers", async (t)
   ]);
   const { drawn, wrong } = await page.evaluate(() => {
     const result = { drawn: 0, wrong: [] };
-    for (const [kernel, { configurations }] of JSON.parse(
-      document.getElementById("data").textContent,
-    ).kernels.entries()) {
-      for (const place of configurations.keys()) {
-        history.replaceState(null, "", `#kernel-${kernel + 1}.${place + 1}`);
-        dispatchEvent(new Event("hashchange"));
-        result.drawn += document.querySelectorAll("dialog[open] .tiles").length;
-        if (/NaN|undefined|Infinity/.test(document.querySelector("dialog").outerHTML))
-          result.wrong.push(location.hash);
+    const check = () => {
+      result.drawn += document.querySelectorAll("dialog[open] .tiles").length;
+      if (/NaN|undefined|Infinity/.test(document.querySelector("dialog").outerHTML))
+        result.wrong.push(location.hash);
+    };
+    for (const kernel of document.querySelectorAll("#kernels tbody button")) {
+      kernel.click();
+      check();
+      while (document.querySelector("dialog .more:not([hidden])"))
+        document.querySelector("dialog .more").click();
+      for (let place = 1; place < document.querySelectorAll("dialog tbody button").length; ++place) {
+        document.querySelectorAll("dialog tbody button")[place].click();
+        check();
       }
     }
     return result;
   });
   assert.deepEqual(wrong, []);
-  assert.ok(drawn > 10, drawn);
+  const { kernels } = JSON.parse(await page.locator("#data").textContent());
+  assert.equal(drawn, kernels.flatMap(({ configurations }) => configurations).length);
 });
 
 test("names, commands and paths are shown as text", async (t) => {
@@ -150,6 +220,15 @@ test("an empty trace says so, with the likely causes", async (t) => {
   assert.equal(await page.locator("#kernels, #activity, #advice").count(), 0);
 });
 
+test("a trace that is cut before its first launch is incomplete, and not empty", async (t) => {
+  const page = await opened(t, [
+    "report",
+    written("start.wwtrace", readFileSync(VECTOR_ADD).subarray(0, 400)),
+  ]);
+  assert.match(await textOf(page, "#time"), /incomplete/);
+  assert.doesNotMatch(await textOf(page, "#time"), /No kernel was launched/);
+});
+
 test("what is cut, sampled or estimated is marked so", async (t) => {
   const light = readFileSync(source("tests/recordings/format-1/light.wwtrace"));
   const page = await opened(t, ["report", written("cut.wwtrace", light.subarray(0, -5))]);
@@ -158,6 +237,8 @@ test("what is cut, sampled or estimated is marked so", async (t) => {
     /incomplete cut.wwtrace is cut short.* Times are sampled .* Occupancy is estimated/,
   );
   assert.match(await textOf(page, "#kernels tbody tr:first-child"), /^scale – – 200 .* ~\d+% of/);
+  assert.match(await textOf(page, "#time"), /\* from samples of .* \d+%\*/);
+  assert.doesNotMatch(await textOf(page, "#time"), /\d%(?!\*)/);
   assert.equal(await page.locator("#kernels tbody .measured, #activity path.kernels").count(), 0);
   assert.match(await textOf(page, "#activity"), /counted and not timed/);
 });
@@ -180,92 +261,22 @@ test("each process has its track and its row, and the straggler is named", async
   assert.match(await page.locator(".readout").last().textContent(), /^at .* kernels \d+%, copies 0%/);
 });
 
-test("a plan shows where time and occupancy part ways", async (t) => {
-  const kernel = 'kernel = "_Z3addPKfS0_Pfi"\ngpu = "NVIDIA H100 80GB HBM3"\ngrid = 16384\nblock = 256';
-  const plan = written(
-    "it's.toml",
-    `format = 1
-gpu_gain = { before_ns = 3000, after_ns = 2000 }
-[[rule]]
-${kernel.replace("grid = 16384", "grids = [[16384, 1, 1]]")}
-code = "0123456789abcdef"
-evidence = "checked"
-enabled = true
-new_block = 768
-new_grid = 5462
-[[search]]
-${kernel}
-trials = [
-  { grid = 16384, block = 256, ns = 30000, occupancy = 1.0 },
-  { grid = 131072, block = 32, ns = 90000, occupancy = 0.5 },
-  { grid = 32768, block = 128, ns = 36000, occupancy = 1.0 },
-  { grid = 5462, block = 768, ns = 20000, occupancy = 0.75 },
-  { grid = 4096, block = 1024, occupancy = 1.0, failure = "differs" },
-]
-[[search]]
-kernel = "other"
-grid = [8, 8]
-block = [4, 4]
-trials = [
-  { grid = [8, 8], block = [4, 4], ns = 9000, occupancy = 0.5 },
-  { grid = [1, 4], block = [32, 8], ns = 3000, occupancy = 1.0 },
-  { grid = [1, 8], block = [32, 4], failure = "hung" },
-]
-`,
-  );
-  const page = await opened(t, ["report", VECTOR_ADD, "--plan", plan]);
-  assert.match(
-    await textOf(page, "#advice li >> nth=0"),
-    /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- build/,
-  );
-  const parting =
-    /fastest block is 768, with 20.0 µs at 75% occupancy. The best with 100% is 256, and takes 30.0 µs/;
-  assert.match(await textOf(page, "#tuning"), parting);
-  assert.match(await textOf(page, "#tuning [aria-current]"), /1.50× 768, checked/);
-  assert.deepEqual(
-    [await page.locator("#tuning .dot.time").count(), await page.locator("#tuning .failed").count()],
-    [4, 1],
-  );
-
-  await page.getByRole("button", { name: "other" }).click();
-  assert.match(await textOf(page, "#tuning [aria-current]"), /not in this report/);
-  assert.deepEqual(await page.locator(".heat td.time").allTextContents(), [
-    "9.00\u00a0µs",
-    "×",
-    "3.00\u00a0µs",
-  ]);
-  assert.deepEqual(await page.locator(".heat .fastest").allTextContents(), ["3.00\u00a0µs", "100%"]);
-  await page.locator("#kernels tbody tr").click();
-  await page.locator("dialog").getByRole("button", { name: "<<<16384, 256>>>" }).click();
-  assert.match(await textOf(page, "dialog .search"), parting);
-});
-
-test("a comparison shows before and after", async (t) => {
-  const sides = ["none", "spill"].map((name) => source(`tests/recordings/gate/gate_${name}.0.wwtrace`));
-  const page = await opened(t, ["compare", ...sides]);
-  assert.match(await textOf(page, "#verdict"), /FAIL 3 regressions .* filter 6.67× Local bytes 0 to 72/);
-  assert.match(await textOf(page, "#total"), /2.62× .* base 30.9 ms new 81.1 ms/);
-  await page.getByLabel("Changed or unsure").check();
-  assert.deepEqual(await page.locator("#kernels summary").allTextContents(), ["filter", "copy"]);
-  await page.locator("#kernels summary").first().click();
-  assert.match(await textOf(page, "#kernels details table"), /local bytes ?changed 0 72/);
-  await page.setViewportSize({ width: 380, height: 800 });
-  assert.deepEqual(await overflows(page), []);
-});
-
-test("the theme follows the system and the button, and a narrow page needs no sideways scrolling", async (t) => {
-  const page = await opened(t, ["report", RESNET], {
-    colorScheme: "dark",
-    viewport: { width: 380, height: 800 },
-  });
+test("the theme follows the system and the button", NEEDS_EMULATION, async (t) => {
+  const page = await opened(t, ["report", VECTOR_ADD], { colorScheme: "dark" });
   const red = () =>
     page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)[0]));
   assert.ok((await red()) < 64);
   await page.getByRole("button", { name: "Light theme" }).click();
   assert.ok((await red()) > 192);
-  assert.deepEqual(await overflows(page), []);
-  await page.locator("#kernels tbody tr").first().click();
-  assert.deepEqual(await overflows(page), []);
+});
+
+test("a narrow page needs no sideways scrolling", async (t) => {
+  for (const trace of [RESNET, COPY_IN_LOOP]) {
+    const page = await opened(t, ["report", trace], { viewport: { width: 380, height: 800 } });
+    assert.deepEqual(await overflows(page), []);
+    await page.locator("#kernels tbody tr").first().click();
+    assert.deepEqual(await overflows(page), []);
+  }
 });
 
 test("10,000 configurations are all there, and only a page of them is drawn", async (t) => {
@@ -300,7 +311,7 @@ test("the table can keep just the kernels that have advice", async (t) => {
   assert.deepEqual(await kernelNames(page), ["poor"]);
 });
 
-test("with scripts blocked, the text report is there", async (t) => {
+test("with scripts blocked, the text report is there", NEEDS_EMULATION, async (t) => {
   const page = await opened(t, ["report", VECTOR_ADD], { javaScriptEnabled: false });
   assert.equal(await page.locator("#plain pre").textContent(), warpwise("report", VECTOR_ADD));
 });

@@ -1,4 +1,4 @@
-// Makes reports with the real command, and opens them in Chromium.
+// Makes reports with the real command, and opens them in Chromium, or in the Firefox that FIREFOX names.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
@@ -8,22 +8,26 @@ import { join } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
 /** @import { TestContext } from "node:test" */
 
 const folder = mkdtempSync(join(tmpdir(), "warpwise-web-"));
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM,
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-  ],
-});
+let pageCount = 0;
+export const IS_FIREFOX = process.env.FIREFOX !== undefined;
+const browser = await (IS_FIREFOX
+  ? firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX })
+  : chromium.launch({
+      executablePath: process.env.CHROMIUM,
+      args: [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+      ],
+    }));
 after(async () => {
   await browser.close();
   rmSync(folder, { recursive: true });
@@ -44,12 +48,13 @@ export function written(name, content) {
 }
 
 /** @param {...string} words */
+export function attempt(...words) {
+  return spawnSync(process.env.WARPWISE, words, { cwd: folder, encoding: "utf8", maxBuffer: 1 << 28 });
+}
+
+/** @param {...string} words */
 export function warpwise(...words) {
-  const { status, stdout, stderr } = spawnSync(process.env.WARPWISE, words, {
-    cwd: folder,
-    encoding: "utf8",
-    maxBuffer: 1 << 28,
-  });
+  const { status, stdout, stderr } = attempt(...words);
   assert.ok(status === 0 || (status === 1 && words[0] === "compare"), stderr);
   return stdout;
 }
@@ -97,7 +102,7 @@ export function profileLog(launches) {
  * @returns {Promise<Page>}
  */
 export async function opened(test, words, options = {}) {
-  const name = `${test.name.replace(/\W+/g, "-")}.html`;
+  const name = `${test.name.replace(/\W+/g, "-")}-${++pageCount}.html`;
   warpwise(...words, "--format", "html", "-o", name);
   const address = pathToFileURL(join(folder, name)).href;
   const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, offline: true, ...options });
@@ -119,3 +124,18 @@ export async function opened(test, words, options = {}) {
   await page.goto(address);
   return page;
 }
+
+/**
+ * @param {Page} page
+ * @param {string} selector
+ */
+export const textOf = async (page, selector) =>
+  (await page.locator(selector).innerText()).replace(/\s+/g, " ");
+
+/** @param {Page} page */
+export const overflows = (page) =>
+  page.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll("dialog[open], .card, .table .scroller")]
+      .filter((element) => element.scrollWidth > element.clientWidth + 1)
+      .map((element) => element.outerHTML.slice(0, 80)),
+  );

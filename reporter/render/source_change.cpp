@@ -1,10 +1,10 @@
-#include "cli/source_change.h"
+#include "reporter/render/source_change.h"
 
 #include <fmt/core.h>
 
 #include "reporter/model/units.h"
 
-namespace warpwise::cli {
+namespace warpwise::reporter {
 namespace {
 
 using formats::ArgumentPlace;
@@ -12,7 +12,7 @@ using formats::ArgumentPlace;
 std::string listed_with_and(std::vector<std::string> items) {
   const std::string last = items.back();
   items.pop_back();
-  return items.empty() ? last : reporter::joined(items, ", ") + " and " + last;
+  return items.empty() ? last : joined(items, ", ") + " and " + last;
 }
 
 std::string arguments_text(const std::vector<ArgumentPlace>& places,
@@ -63,7 +63,7 @@ std::string source_change(const formats::Rule& rule) {
   if (changes.empty())
     return fmt::format(
         "the block as a constant, with __launch_bounds__({}) and a second pass of the compiler", threads);
-  return reporter::joined(changes, "; ");
+  return joined(changes, "; ");
 }
 
-}  // namespace warpwise::cli
+}  // namespace warpwise::reporter

@@ -1,0 +1,97 @@
+#include "reporter/names/distinct_names.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "text/plain_text.h"
+
+namespace warpwise::reporter {
+namespace {
+
+constexpr int kMaxDifferences = 4;
+
+struct Spelling {
+  const KernelName* name;
+  std::vector<std::string_view> words;
+
+  [[nodiscard]] std::string_view word(size_t index) const { return index < words.size() ? words[index] : ""; }
+};
+
+// Libraries' matrix kernels have long names that differ only in the middle, mostly by their tile. Returns the
+// first words of such a name and its tile, or else the whole name.
+std::pair<std::string_view, std::string_view> stem_and_tile(std::string_view name) {
+  static const RE2 tiled(R"(((?:[^\W_]+_){2}[^\W_]+)_\w*?_tile(?:size)?(\d+x\d+x\d+)\w{20,})");
+  re2::StringPiece stem;
+  re2::StringPiece tile;
+  if (name.find("_tile") == std::string_view::npos ||
+      !RE2::FullMatch({name.data(), name.size()}, tiled, &stem, &tile))
+    return {name, ""};
+  return {{stem.data(), stem.size()}, {tile.data(), tile.size()}};
+}
+
+// Scopes are left out, so that c10::Half is one word, Half.
+Spelling spelling_of(const KernelName* name) {
+  static const RE2 word(R"((?:\w+::)*(#?\w+))");
+  static const RE2 part_of_word(R"(([^\W_]+))");
+  Spelling spelling{name};
+  const std::string_view tile = stem_and_tile(name->brief).second;
+  if (!tile.empty()) spelling.words.push_back(tile);
+  re2::StringPiece rest(name->full);
+  for (re2::StringPiece found; RE2::FindAndConsume(&rest, tile.empty() ? word : part_of_word, &found);)
+    spelling.words.emplace_back(found.data(), found.size());
+  return spelling;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): its depth is bounded.
+void tell_apart(const std::vector<const Spelling*>& alike, const std::string& so_far, int depth,
+                std::unordered_map<const KernelName*, std::string>& differences) {
+  size_t index = 0;
+  const size_t longest =
+      std::ranges::max(alike, {}, [](const Spelling* one) { return one->words.size(); })->words.size();
+  while (index < longest && std::ranges::all_of(alike, [&](const Spelling* one) {
+           return one->word(index) == alike[0]->word(index);
+         }))
+    ++index;
+  const std::string lead = so_far.empty() ? "" : so_far + ", ";
+  if (index == longest || depth == kMaxDifferences) {
+    for (size_t at = 0; at < alike.size(); ++at)
+      differences[alike[at]->name] = alike.size() == 1 ? so_far : lead + "no. " + std::to_string(at + 1);
+    return;
+  }
+  std::map<std::string_view, std::vector<const Spelling*>> groups;
+  for (const Spelling* one : alike) groups[one->word(index)].push_back(one);
+  for (const auto& [word, group] : groups)
+    tell_apart(group, lead + (word.empty() ? "-" : fitted(word, 30)), depth + 1, differences);
+}
+
+}  // namespace
+
+DistinctNames::DistinctNames(const Summary& summary) {
+  using Stem = std::pair<std::string_view, const KernelName*>;
+  std::vector<Stem> stems;
+  stems.reserve(summary.configurations.size());
+  for (const Configuration& entry : summary.configurations)
+    stems.emplace_back(stem_and_tile(entry.name->brief).first, entry.name.get());
+  std::ranges::sort(stems, {}, [](const Stem& one) { return std::tie(one.first, one.second->mangled); });
+  stems.erase(std::unique(stems.begin(), stems.end()), stems.end());
+  for (auto first = stems.begin(), end = first; first != stems.end(); first = end) {
+    end = std::find_if(first, stems.end(), [&](const Stem& one) { return one.first != first->first; });
+    if (end - first == 1) continue;
+    std::vector<Spelling> spellings(end - first);
+    std::transform(first, end, spellings.begin(), [](const Stem& one) { return spelling_of(one.second); });
+    std::vector<const Spelling*> alike(spellings.size());
+    std::ranges::transform(spellings, alike.begin(), [](const Spelling& one) { return &one; });
+    tell_apart(alike, "", 0, differences_);
+  }
+}
+
+std::string DistinctNames::operator[](const KernelName& name) const {
+  const auto found = differences_.find(&name);
+  if (found == differences_.end()) return name.brief;
+  const auto [stem, tile] = stem_and_tile(name.brief);
+  return std::string(stem) + (tile.empty() ? " [" : ".. [") + found->second + "]";
+}
+
+}  // namespace warpwise::reporter

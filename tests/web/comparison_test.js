@@ -1,0 +1,31 @@
+// The page of `compare`.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { opened, overflows, source, textOf } from "./pages.js";
+
+test("a comparison shows what slowed the whole run, with its line", async (t) => {
+  const sides = ["copy-overlap.fixed", "copy-overlap"].map((name) =>
+    source(`tests/recordings/time/${name}.wwtrace`),
+  );
+  const page = await opened(t, ["compare", ...sides]);
+  assert.match(await textOf(page, "#verdict"), /FAIL .*slow_runs.cu:\d+/);
+  assert.match(await textOf(page, "#run"), /step/);
+});
+
+test("a comparison shows before and after", async (t) => {
+  const sides = ["none", "spill"].map((name) => source(`tests/recordings/gate/gate_${name}.0.wwtrace`));
+  const page = await opened(t, ["compare", ...sides]);
+  assert.match(
+    await textOf(page, "#verdict"),
+    /FAIL 4 regressions a typical step 2.59× .* filter 6.67× Local bytes 0 to 72/,
+  );
+  assert.match(await textOf(page, "#total"), /2.62× .* base 30.9 ms new 81.1 ms/);
+  await page.getByLabel("Changed or unsure").check();
+  assert.deepEqual(await page.locator("#kernels summary").allTextContents(), ["filter", "copy"]);
+  await page.locator("#kernels summary").first().click();
+  assert.match(await textOf(page, "#kernels details table"), /local bytes ?changed 0 72/);
+  await page.setViewportSize({ width: 380, height: 800 });
+  assert.deepEqual(await overflows(page), []);
+});

@@ -1,0 +1,115 @@
+// The page of `report --plan`.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { attempt, opened, profileLog, source, textOf, written } from "./pages.js";
+
+const VECTOR_ADD = source("examples/recorded/vector_add.wwtrace");
+
+test("a plan shows where time and occupancy part ways", async (t) => {
+  const kernel = 'kernel = "_Z3addPKfS0_Pfi"\ngpu = "NVIDIA H100 80GB HBM3"\ngrid = 16384\nblock = 256';
+  const plan = written(
+    "it's.toml",
+    `format = 1
+gpu_gain = { before_ns = 3000, after_ns = 2000 }
+[[rule]]
+${kernel.replace("grid = 16384", "grids = [[16384, 1, 1]]")}
+code = "0123456789abcdef"
+evidence = "checked"
+enabled = true
+new_block = 768
+new_grid = 5462
+[[search]]
+${kernel}
+trials = [
+  { grid = 16384, block = 256, ns = 30000, occupancy = 1.0 },
+  { grid = 131072, block = 32, ns = 90000, occupancy = 0.5 },
+  { grid = 32768, block = 128, ns = 36000, occupancy = 1.0 },
+  { grid = 5462, block = 768, ns = 20000, occupancy = 0.75 },
+  { grid = 4096, block = 1024, occupancy = 1.0, failure = "differs" },
+]
+[[search]]
+kernel = "other"
+grid = [8, 8]
+block = [4, 4]
+trials = [
+  { grid = [8, 8], block = [4, 4], ns = 9000, occupancy = 0.5 },
+  { grid = [1, 4], block = [32, 8], ns = 3000, occupancy = 1.0 },
+  { grid = [1, 8], block = [32, 4], failure = "hung" },
+]
+`,
+  );
+  const page = await opened(t, ["report", VECTOR_ADD, "--plan", plan]);
+  assert.match(
+    await textOf(page, "#advice li >> nth=0"),
+    /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- build/,
+  );
+  const parting =
+    /fastest block is 768, with 20.0 µs at 75% occupancy. The best with 100% is 256, and takes 30.0 µs/;
+  assert.match(await textOf(page, "#tuning"), parting);
+  assert.match(await textOf(page, "#tuning [aria-current]"), /1.50× – 768, checked/);
+  assert.deepEqual(
+    [await page.locator("#tuning .dot.time").count(), await page.locator("#tuning .failed").count()],
+    [4, 1],
+  );
+
+  await page.getByRole("button", { name: "other" }).click();
+  assert.match(await textOf(page, "#tuning [aria-current]"), /not in this report/);
+  assert.deepEqual(await page.locator(".heat td.time").allTextContents(), [
+    "9.00\u00a0µs",
+    "×",
+    "3.00\u00a0µs",
+  ]);
+  assert.deepEqual(await page.locator(".heat .fastest").allTextContents(), ["3.00\u00a0µs", "100%"]);
+  await page.locator("#kernels tbody tr").click();
+  await page.locator("dialog").getByRole("button", { name: "<<<16384, 256>>>" }).click();
+  assert.match(await textOf(page, "dialog .search"), parting);
+});
+
+test("a real plan shows what whole runs gained, and what its code assumes", async (t) => {
+  const log = written(
+    "rows.log",
+    profileLog([{ name: "rows", grid: 8, threads: 256 }]).replace("H100 80GB HBM3", "H200"),
+  );
+  const page = await opened(t, [
+    "report",
+    log,
+    "--plan",
+    source("tests/recordings/format-2/recompiled.plan.toml"),
+  ]);
+  assert.match(await textOf(page, "#advice li >> nth=0"), /^measured 20.15×/);
+  assert.match(
+    await textOf(page, "#rules li >> nth=0"),
+    /^in whole runs 21.07× on its launches rows recompiled .*__restrict__.* if that fails, the original runs. It assumes no data race/,
+  );
+  assert.match(await textOf(page, "#tuning [aria-current]"), /21.07×/);
+});
+
+test("another program's plan is refused, and one for other launches is not shown as measured", async (t) => {
+  const plan = source("tests/recordings/format-2/recompiled.plan.toml");
+  const { status, stderr } = attempt("report", VECTOR_ADD, "--plan", plan, "--format", "html");
+  assert.deepEqual([status, /the plan is for another program/.test(stderr)], [2, true]);
+  const page = await opened(t, [
+    "report",
+    written("other.log", profileLog([{ name: "rows" }])),
+    "--plan",
+    plan,
+  ]);
+  assert.match(await textOf(page, "#advice li >> nth=0"), /^elsewhere .* its gains may not hold here/);
+});
+
+test("a plan of checked rules says why they are off, and how to turn them on", async (t) => {
+  const log = written("rare.log", profileLog([{ name: "rare_branch", grid: 2, threads: 256 }]));
+  const page = await opened(t, [
+    "report",
+    log,
+    "--plan",
+    source("tests/recordings/format-1/checked.plan.toml"),
+  ]);
+  assert.match(
+    await textOf(page, "#rules"),
+    /is off, because nothing proves .* set enabled = true .* checked, off/,
+  );
+  assert.doesNotMatch(await textOf(page, "#advice"), /Apply the plan/);
+});
