@@ -3,8 +3,8 @@
 Usage: python3 -m bench.importing [--mib N] [--rounds N] [--warpwise FILE]
 
 The trace is made here, in the layout of PyTorch 2: each launch has an operator, a call, a kernel and two flow
-events, and with stacks also six Python frames. Times are CPU time. json.load needs about five times the file's size
-in memory.
+events, and with stacks also six Python frames. Times are CPU time. json.load needs about five times the
+file's size in memory.
 """
 
 import argparse
@@ -14,7 +14,10 @@ from pathlib import Path
 
 from bench.reading import ROOT, measure
 
-KERNEL = "void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl<Functor{}<float> > >(int, float*)"
+KERNEL = (
+    "void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl<Functor{}<float> > >"
+    "(int, float*)"
+)
 LAUNCHES_IN_STEP = 800
 LAUNCH_US = 30
 
@@ -22,7 +25,8 @@ LAUNCH_US = 30
 def event(category: str, name: str, thread: int, start_us: float, duration_us: float, arguments: str) -> str:
     return (
         f'  {{\n    "ph": "X", "cat": "{category}", "name": "{name}", "pid": 4711, "tid": {thread},\n'
-        f'    "ts": {start_us:.3f}, "dur": {duration_us:.3f},\n    "args": {{\n      {arguments}\n    }}\n  }},\n'
+        f'    "ts": {start_us:.3f}, "dur": {duration_us:.3f},\n'
+        f'    "args": {{\n      {arguments}\n    }}\n  }},\n'
     )
 
 

@@ -31,7 +31,8 @@ Syntax compare_syntax() {
            {"threshold", "PERCENT", "the least slowdown that fails (default 5)"},
            {"noise-floor", "PERCENT", "the least that a run's times are taken to vary (default 1.5)"},
            {"gate", "NAME",
-            "also fail on more registers, more shared memory or another block: registers,shared,shape"},
+            "also fail on more registers, more shared memory or another block; any of: registers, shared or "
+            "shape, with commas between"},
            {"strict", nullptr, "exit 3 if a check is unsure"},
            {"allow-incomplete", nullptr, "take an incomplete side, and call counts and totals unsure"},
            {"block", "N", "of compiled code: the threads of a block, where nothing else tells (default 256)"},

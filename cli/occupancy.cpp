@@ -35,7 +35,7 @@ Syntax occupancy_syntax() {
            {"barriers", "N", "named barriers a block, which limit blocks from 9.0 on"},
            {"grid", "SIZE", "blocks a grid, for the waves and the tail"},
            {"problem", "SIZE", "elements to cover, one a thread; gives the block and the grid"},
-           {"sweep", "AXIS", "draw occupancy against block, registers or shared"},
+           {"sweep", "AXIS", "draw occupancy against one of: block, registers or shared"},
            {"list", nullptr, "list the known GPUs"},
            {"format", "FORMAT", "text (default), json or csv"},
            kOutputOption}};

@@ -78,7 +78,7 @@ Choices choose_rules(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, 
 std::string apply_line(const std::string& path, const std::vector<std::string>& command) {
   std::string line = "warpwise apply " + shell_word(path) + " --";
   for (const std::string& word : command) line += ' ' + shell_word(word);
-  return line;
+  return command.empty() ? line + " PROGRAM" : line;
 }
 
 bool Plan::explains_wall_gain() const {

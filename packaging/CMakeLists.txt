@@ -14,6 +14,23 @@ install(FILES ${PROJECT_SOURCE_DIR}/proto/events.proto DESTINATION share/warpwis
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/WarpwiseGate.cmake DESTINATION share/warpwise/cmake)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/warpwise)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/warpwise)
+install(FILES ${PROJECT_SOURCE_DIR}/proto/events.proto DESTINATION share/doc/warpwise/proto) # the manual links to it
+
+# The notices come from the Debian packages whose code is linked in, so they are those of the right versions.
+set(licenses share/doc/warpwise/licenses)
+foreach(package libdw-dev libiberty-dev libprotobuf-dev libprotozero-dev libre2-dev libzstd-dev liblz4-dev liblzma-dev
+    libbz2-dev zlib1g-dev libsqlite3-dev libfmt-dev nlohmann-json3-dev rapidjson-dev libtomlplusplus-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  string(REGEX REPLACE "-dev$" .txt name ${package})
+  if(EXISTS ${notice})
+    install(FILES ${notice} DESTINATION ${licenses} RENAME ${name})
+  else()
+    install(CODE "message(WARNING \"${notice} is missing. Add it before you pass this copy on: docs/licenses.md\")")
+  endif()
+endforeach()
+foreach(license Apache-2.0 CC0-1.0 GPL-2 GPL-3 LGPL-2.1 LGPL-3)
+  install(FILES /usr/share/common-licenses/${license} DESTINATION ${licenses} RENAME ${license}.txt OPTIONAL)
+endforeach()
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME warpwise-${PROJECT_VERSION}-linux-x86_64)

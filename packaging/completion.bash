@@ -7,9 +7,18 @@ _warpwise_options() {
     sed -E 's/^  (-. \[ )?(--[^ ]+)( \])?/\t\2/; s/ +/ /g' | tr -d '\n' | tr '\t' '\n' | tr -s ' '
 }
 
-# The values of an option whose text is a list that starts with the default.
-_warpwise_choices() {
-  sed -nE 's/^[^ ]+ [^ ]+ ([a-z-]+) \(default\)/\1/p' | sed -E 's/,? or |, /\n/g' | cut -d ' ' -f 1
+# The values that an option takes, from its line.
+_warpwise_values() {
+  local program=$1 name value text
+  read -r name value text
+  case "$name $value" in
+    "--gpu "*) "$program" occupancy --list | sed -E 's/ +[^ ]+ +[^ ]+ SMs$//; s/ /-/g' | tr '[:upper:]' '[:lower:]' ;;
+    "--cc "*) "$program" occupancy --list | awk '!seen[$(NF - 2)]++ { print $(NF - 2) }' ;;
+    "--group "*) compgen -g ;;
+    # A list starts with the default, or follows "of:".
+    *) sed -nE 's/^([a-z-]+) \(default\)/\1/p; s/.* of: (.* or [a-z]+).*/\1/p' <<<"$text" |
+      sed -E 's/,? or |, /\n/g' | cut -d ' ' -f 1 ;;
+  esac
 }
 
 # When it offers nothing, bash offers files.
@@ -29,13 +38,15 @@ _warpwise() {
     options=$(_warpwise_options "$program" "${COMP_WORDS[1]}")
     # Bash splits --format=json into three words.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $current != = ]] || current=
     if [[ $current == -* ]]; then
       words=$(grep -oE '^--[^ ]+' <<<"$options")
     else
-      words=$(awk -v option="$previous" '$1 == option' <<<"$options" | _warpwise_choices)
+      words=$(awk -v option="$previous" '$1 == option' <<<"$options" | _warpwise_values "$program")
     fi
   fi
-  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+  # Of a list with commas, the last item is completed.
+  mapfile -t COMPREPLY < <(compgen -P "${current%"${current##*,}"}" -W "$words" -- "${current##*,}")
 }
 
 complete -o bashdefault -o default -F _warpwise warpwise

@@ -67,6 +67,18 @@ std::string difference(const Summary& base, const Summary& changed, const char* 
                      joined({names[1].begin(), names[1].end()}, ", "));
 }
 
+// How many kernels run at once, on average, while any does.
+std::optional<double> overlap_of(const Summary& side) {
+  double summed_ns = 0;
+  double busy_ns = 0;
+  for (const Run& run : side.runs) summed_ns += static_cast<double>(run.gpu_ns.value_or(0));
+  for (const GpuTime& time : side.times) {
+    if (!time.parts) return {};
+    busy_ns += static_cast<double>((*time.parts)[Part::kKernel]);
+  }
+  return busy_ns > 0 ? std::optional(summed_ns / busy_ns) : std::nullopt;
+}
+
 class Comparer {
  public:
   Comparer(const Summary& base, const Summary& changed, const Policy& policy)
@@ -115,6 +127,7 @@ class Comparer {
     judge_total();
     compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0},
                        comparison_);
+    allow_for_overlap();
     add_rejections();
     add_budgets();
     conclude();
@@ -220,6 +233,28 @@ class Comparer {
       total.changes = {
           {"time", "most of all in " + std::ranges::max_element(comparison_.kernels, {}, added_ns)->label()}};
     }
+  }
+
+  // Kernels that share the GPU each last longer, so moving them to several streams adds to their times.
+  void allow_for_overlap() {
+    const auto before = overlap_of(base_);
+    const auto after = overlap_of(changed_);
+    const auto run_is = [&](Verdict verdict) {
+      return std::ranges::any_of(comparison_.run, [&](const Result& check) {
+        return check.figure != "copies" && check.timing.verdict == verdict;
+      });
+    };
+    if (!before || !after || *after <= *before * (1 + comparison_.precision.threshold) ||
+        !run_is(Verdict::kFaster) || run_is(Verdict::kSlower))
+      return;
+    const auto doubt = [](Result& result) {
+      if (result.timing.verdict != Verdict::kSlower) return;
+      result.timing.verdict = Verdict::kUnsure;
+      result.timing.reason = "kernels overlap more, so each lasts longer; the run is faster";
+      std::erase_if(result.changes, [](const Change& change) { return change.gate == "time"; });
+    };
+    doubt(comparison_.total.value());
+    std::ranges::for_each(comparison_.kernels, doubt);
   }
 
   void add_change(const std::shared_ptr<const KernelName>& name, Change change) {

@@ -226,7 +226,8 @@ class RunComparer {
       if (is_material && !is_faster_ && result.timing.verdict == Verdict::kSlower)
         result.outcome = Outcome::kFail;
       if (result.outcome == Outcome::kFail && result.changes.empty())
-        result.changes = {{"time", "as many as before take longer, as from pageable memory"}};
+        result.changes = {
+            {"time", "as many as before take longer, as from pageable memory, or overlap kernels less"}};
     }
     add(std::move(result));
   }

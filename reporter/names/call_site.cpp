@@ -16,6 +16,8 @@ std::string function_of(const wire::Frame& frame) {
   static const RE2 anonymous(R"(\(anonymous namespace\)::)");
   // GCC names a function's clones by a suffix.
   const std::string full = demangle(frame.function().substr(0, frame.function().find('.')));
+  // That is all that debug information calls a lambda, and its brackets are no signature.
+  if (full.starts_with("operator()")) return "operator()";
   std::string function(without_signature(full));
   RE2::GlobalReplace(&function, anonymous, "");
   return function;

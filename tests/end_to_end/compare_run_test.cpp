@@ -117,5 +117,11 @@ TEST_F(CompareRun, FindsCopiesThatNoLongerOverlapInRealRecordings) {
   EXPECT_THAT(outcome.out, testing::ContainsRegex("most of all in copies to the .* at slow_runs.cu:[0-9]+"));
 }
 
+TEST_F(CompareRun, DoesNotFailKernelsThatOverlapInAFasterRun) {
+  EXPECT_THAT(output_of("warpwise compare $RECORDINGS/time/copy-overlap{,.fixed}.wwtrace"),
+              HasSubstr("work: kernels overlap more"));
+  EXPECT_EQ(shell("warpwise compare $RECORDINGS/time/copy-overlap{,.fixed}.wwtrace --strict").status, 3);
+}
+
 }  // namespace
 }  // namespace warpwise::tests

@@ -13,6 +13,26 @@ TEST_F(Report, IsWhatTheReadmeShows) {
   EXPECT_LT(text.find("Rejected by CUDA"), text.find("Kernel "));
 }
 
+TEST_F(Report, IsWhatTheWalkThroughShows) {
+  output_of(
+      "cp $RECORDINGS/time/copy-overlap.wwtrace slow.wwtrace; cp $RECORDINGS/time/copy-overlap.fixed.wwtrace "
+      "fixed.wwtrace");
+  std::istringstream page(read_file(SOURCE_FOLDER "/docs/walk-through.md"));
+  std::optional<std::string> output;
+  int checked = 0;
+  for (std::string line; std::getline(page, line);) {
+    if (line.starts_with("$ warpwise report") || line.starts_with("$ warpwise compare")) {
+      output = shell(line.substr(2)).out;
+    } else if (line.starts_with("$ ") || line == "```") {
+      output.reset();
+    } else if (output && line != "...") {
+      EXPECT_THAT(*output, HasSubstr(line + "\n"));
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 30);
+}
+
 TEST_F(Report, OfResNet50FitsOneScreen) {
   EXPECT_EQ(output_of("warpwise report $RECORDINGS/resnet50_step.wwtrace | awk 'length > 120 || NR > 36'"),
             "");

@@ -1,3 +1,5 @@
+#include <filesystem>
+#include <set>
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -84,6 +86,35 @@ TEST_F(Tarball, ItsManPageAndCompletionHaveEveryOptionOfEveryCommand) {
   }
 }
 
+TEST_F(Tarball, EveryOptionThatTakesANameHasItsValuesCompleted) {
+  const auto options = words_of(R"sh(for command in $(warpwise --help | awk '/^  [a-z]+  / { print $1 }'); do
+      warpwise $command --help | sed -nE "s/^  (--[a-z-]+) (FORMAT|KEY|GROUP|NAME|AXIS|X.Y) .*/$command \1/p"; done)sh");
+  ASSERT_GT(options.size(), 20U);
+  for (size_t at = 0; at < options.size(); at += 2)
+    EXPECT_NE(completed(options[at] + " " + options[at + 1] + " ''"), "\n") << options[at + 1];
+}
+
+TEST_F(Tarball, EveryLinkOfItsManualLeadsToAFileAndAHeading) {
+  const auto links = words_of(R"sh(cd "$P/share/doc/warpwise"; for page in README.md docs/*.md; do
+      for link in $(grep -oP '\]\(\K(?!https?:)[^)]+' $page); do
+        file=${link%#*}; file=$(dirname $page)/${file:-$(basename $page)}
+        [[ -e $file ]] && { [[ $link != *#* ]] ||
+          sed -nE 's/^#+ //p' $file | tr -cd '[:alnum:]_ \n-' | tr 'A-Z ' a-z- | grep -qx -- "${link#*#}"; } &&
+          echo good || echo "$page:$link"
+      done; done)sh");
+  EXPECT_GT(links.size(), 50U);
+  EXPECT_THAT(std::set(links.begin(), links.end()), testing::Each(std::string("good")));
+}
+
+TEST_F(Tarball, HoldsTheNoticeOfEachLibrary) {
+  if (!std::filesystem::exists("/usr/share/doc/libdw-dev/copyright"))
+    GTEST_SKIP() << "this system keeps no notices of its packages";
+  const auto notices = words_of(R"(grep -oP '`\K[\w.-]+\.txt' "$P/share/doc/warpwise/docs/licenses.md")");
+  ASSERT_GT(notices.size(), 15U);
+  for (const std::string& notice : notices)
+    EXPECT_GT(read("the prefix/share/doc/warpwise/licenses/" + notice).size(), 1000U) << notice;
+}
+
 TEST_F(Tarball, CompletesCommandsAndValuesAndLeavesTheRestToBash) {
   EXPECT_EQ(completed("re"), "report\n");
   EXPECT_EQ(completed("help occ"), "occupancy\n");
@@ -91,6 +122,10 @@ TEST_F(Tarball, CompletesCommandsAndValuesAndLeavesTheRestToBash) {
               testing::AllOf(testing::StartsWith("text json "), HasSubstr(" github-benchmark")));
   EXPECT_EQ(completed("compare --format = ju"), "junit\n");
   EXPECT_EQ(completed("report --sort na"), "name\n");
+  EXPECT_EQ(completed("compare --gate registers,sh"), "registers,shared registers,shape\n");
+  EXPECT_EQ(completed("occupancy --sweep ="), "block registers shared\n");
+  EXPECT_EQ(completed("occupancy --cc 9"), "9.0\n");
+  EXPECT_EQ(completed("occupancy --gpu dgx"), "dgx-spark\n");
   EXPECT_EQ(completed("report --output ''"), "\n");
   EXPECT_EQ(completed("run -- app --li"), "\n");
 }

@@ -71,6 +71,14 @@ TEST(CallSite, SkipsRuntimeStubAndFrameworkFrames) {
   EXPECT_EQ(find_call_site(user_frames(stack), name_kernel("_Z5saxpyiPf").get()).value().function, "solve");
 }
 
+TEST(CallSite, KeepsTheBracketsOfALambda) {
+  for (const char* function : {"operator()", "operator()<void (*)(float*, int)>"}) {
+    wire::CallStack stack;
+    stack.add_frames()->set_function(function);
+    EXPECT_EQ(find_call_site(user_frames(stack), nullptr).value().function, "operator()");
+  }
+}
+
 TEST(StableName, IgnoresWhatChangesBetweenBuildsAndNothingElse) {
   const std::pair<const char*, const char*> same[] = {
       {"_INTERNAL_1a2b3c4d_7_main_cu_0badf00d::step(int)",
