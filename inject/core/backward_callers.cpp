@@ -17,11 +17,11 @@ namespace {
 
 constinit std::array<PythonThread::Shared, 64> python_threads{};
 
-// The number of the backward pass that this thread works on. Negative if that is unknown.
-int current_pass() {
+// The number of the backward pass that this thread works on, or -1 for none. Empty if PyTorch does not say.
+std::optional<int> current_pass() {
   static const auto graph_task_id = reinterpret_cast<int (*)()>(
       symbol_in_loaded("libtorch_cpu.so", "_ZN5torch8autograd25get_current_graph_task_idEv"));
-  return graph_task_id == nullptr ? -1 : graph_task_id();
+  return graph_task_id == nullptr ? std::nullopt : std::optional(graph_task_id());
 }
 
 }  // namespace
@@ -54,10 +54,14 @@ bool BackwardCaller::is_where_it_was(const Recording& recording) const {
 
 // Reading another thread's frames takes system calls, so it is done once in a pass.
 void BackwardCaller::update(Recording& recording, PythonSites& sites) {
-  const int pass = current_pass();
-  if ((std::exchange(pass_, pass) == pass && pass >= 0) || is_where_it_was(recording)) return;
-  int callers = 0;
+  const std::optional<int> pass = current_pass();
+  // PyTorch's other threads, such as Gloo's, are never in a pass, and so get no caller.
+  if (pass && std::exchange(pass_, *pass) == *pass) return;
+  const PythonThread::Shared* const known = is_where_it_was(recording) ? caller_ : nullptr;
+  if (known != nullptr && !pass) return;
+  int callers = known == nullptr ? 0 : 1;
   for (const PythonThread::Shared& thread : python_threads) {
+    if (&thread == known) continue;
     const uintptr_t state = thread.state.load(std::memory_order_relaxed);
     const PythonSites::Found found =
         state == 0 ? PythonSites::Found{} : sites.of_backward_caller(recording, state);

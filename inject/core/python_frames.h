@@ -54,13 +54,16 @@ Value value_at(Memory& memory, uintptr_t address) {
 
 // Calls `visit` with each frame of a thread and its code object, innermost first, while that returns true.
 template <typename Memory, typename Visit>
-void for_each_python_frame(const PythonLayout& layout, Memory& memory, uintptr_t state, Visit visit) {
+void for_each_python_frame(const Python& python, Memory& memory, uintptr_t state, Visit visit) {
+  const PythonLayout& layout = *python.layout;
   constexpr int kMaxFrames = 512;
   constexpr uint8_t kFirstInternalOwner = 3;  // such a frame only marks an entry into the interpreter
   constexpr uintptr_t kTagBits = 3;
   const uintptr_t holder = layout.state_cframe == 0 ? state : value_at(memory, state + layout.state_cframe);
-  uintptr_t frame = holder == 0 ? 0 : value_at(memory, holder + layout.current_frame);
-  for (int depth = 0; frame != 0 && depth < kMaxFrames; ++depth) {
+  // The interpreter frees the state and frames of its daemon threads as it ends.
+  const auto can_follow = [&](uintptr_t address) { return address != 0 && python.is_finalizing() == 0; };
+  uintptr_t frame = can_follow(holder) ? value_at(memory, holder + layout.current_frame) : 0;
+  for (int depth = 0; can_follow(frame) && depth < kMaxFrames; ++depth) {
     if (layout.frame_owner == 0 ||
         value_at<uint8_t>(memory, frame + layout.frame_owner) < kFirstInternalOwner) {
       const uintptr_t code = value_at(memory, frame + layout.frame_code) & ~kTagBits;

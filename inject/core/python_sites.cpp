@@ -18,10 +18,12 @@ CodeKind kind_of_code(const std::optional<PythonFrame>& code) {
   if (code->file.find("/torch/autograd/") != std::string::npos &&
       (name == "_engine_run_backward" || name == "backward" || name == "grad"))
     return kBackwardCode;
-  // Decorators and the plumbing of torch.nn.Module say nothing of what was called.
+  // Decorators and the plumbing of torch.nn.Module say nothing of what was called. Nor does the frame that
+  // CPython 3.13 and later put around a constructor, whose file is "__init__".
   const bool is_wrapper = code->function.find("<locals>") != std::string::npos ||
                           name.ends_with("_call_impl") || name.starts_with("wrap") ||
-                          name.starts_with("decorate") || code->file.starts_with('<');
+                          name.starts_with("decorate") || code->file.starts_with('<') ||
+                          code->file == "__init__";
   return is_wrapper ? kWrapperCode : kInstalledCode;
 }
 
@@ -36,23 +38,37 @@ uint64_t mixed_with_end(uint64_t hash, Memory& memory, PythonContent content) {
   return mixed(hash, size);
 }
 
+// Mixes in Fletcher's sums of the first bytes, which take a cycle for each word.
+template <typename Memory>
+uint64_t mixed_with_start(uint64_t hash, Memory& memory, PythonContent content) {
+  std::array<uint64_t, 512> words;
+  const size_t count = std::min(content.items / sizeof(uint64_t), words.size());
+  if (!memory.read(content.address, words.data(), count * sizeof(uint64_t))) return hash;
+  uint64_t sum = 0;
+  uint64_t sum_of_sums = 0;
+  for (const uint64_t word : std::span(words).first(count)) sum_of_sums += sum += word;
+  return mixed(mixed(hash, sum), sum_of_sums);
+}
+
 // A code object's address is used again once it is freed, as happens to the cells of a notebook, and so are
 // those of its parts. Before 3.12 it has no number of its own.
 template <typename Memory>
 uint64_t identity_of(const PythonLayout& layout, Memory& memory, uintptr_t code) {
   const uintptr_t file = value_at(memory, code + layout.code_file);
+  const uint64_t hash = mixed(0, code);
   if (layout.code_version != 0)
-    return mixed(mixed(code, value_at<uint32_t>(memory, code + layout.code_version)), file);
-  return mixed_with_end<3>(mixed(code, value_at<uint32_t>(memory, code + layout.code_first_line)), memory,
+    return mixed(mixed(hash, value_at<uint32_t>(memory, code + layout.code_version)), file);
+  return mixed_with_end<3>(mixed(hash, value_at<uint32_t>(memory, code + layout.code_first_line)), memory,
                            content_of_text(layout, memory, file));
 }
 
-// Code that is compiled again under one name differs in its lines.
+// Code that is compiled again under one name differs in its lines. Only in 3.12 does its number tell it
+// apart: later versions count again in each sub-interpreter.
 template <typename Memory>
 uint64_t with_lines(uint64_t identity, const PythonLayout& layout, Memory& memory, uintptr_t code) {
-  if (layout.code_version != 0) return identity;
-  return mixed_with_end<16>(identity, memory,
-                            content_of_bytes(memory, value_at(memory, code + layout.code_line_table)));
+  if (layout.minor_version == 12) return identity;
+  const PythonContent table = content_of_bytes(memory, value_at(memory, code + layout.code_line_table));
+  return mixed_with_end<4>(mixed_with_start(identity, memory, table), memory, table);
 }
 
 uint32_t define_python_site(Recording& recording, const PythonSites::Found& found, uintptr_t called_code,
@@ -85,7 +101,7 @@ PythonSites::Found PythonSites::find(Recording& recording, Memory& memory, uintp
   uint64_t identity = 0;
   uintptr_t called_code = 0;
   uint64_t called_identity = 0;
-  for_each_python_frame(layout, memory, state, [&](uintptr_t frame, uintptr_t code) {
+  for_each_python_frame(recording.python, memory, state, [&](uintptr_t frame, uintptr_t code) {
     const uint64_t key = identity_of(layout, memory, code);
     const uint32_t kind =
         kinds_.get(key, [&] { return kind_of_code(describe_code(recording.python, code, std::nullopt)); });
@@ -100,8 +116,7 @@ PythonSites::Found PythonSites::find(Recording& recording, Memory& memory, uintp
     if (!found.is_users && (kind != kWrapperCode || called_code == 0))
       std::tie(called_code, called_identity) = std::pair(code, key);
     found.has_frames = true;
-    // The interpreter frees the frames of its daemon threads as it ends.
-    return !found.is_users && recording.python.is_finalizing() == 0;
+    return !found.is_users;
   });
   if (!found.has_frames || recording.python.is_finalizing() != 0) return {};
   if (!found.is_users) called_code = called_identity = 0;

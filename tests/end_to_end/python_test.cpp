@@ -19,14 +19,19 @@ class Linear:
         native.launch()
     __call__ = _call_impl
 
-def backward(launches):
-    autograd._engine_run_backward(launches)
+class Buffer:
+    def __init__(self):
+        native.launch()
+
+def backward(launches, then=lambda: None):
+    autograd._engine_run_backward(launches, then)
 )";
 
 constexpr const char* kFakeAutograd = R"(import ctypes
 native = ctypes.CDLL("libtorch_cpu.so")
-def _engine_run_backward(launches):
+def _engine_run_backward(launches, then):
     native.run_backward(launches)
+    then()
 )";
 
 // A line that launches ends in a comment with how often.
@@ -104,6 +109,17 @@ class Python : public Command, public testing::WithParamInterface<const char*> {
               "done\n");
   }
 
+  // By file and line, as in "a.py:3".
+  std::map<std::string, Json> lines_of_trace() {
+    std::map<std::string, Json> found;
+    const Json lines = report("t.wwtrace --by line")["lines"];
+    for (const Json& line : lines) {
+      const std::filesystem::path file = line["file"].is_null() ? "?" : line["file"].get<std::string>();
+      found[file.filename().string() + ":" + line["line"].dump()] = line;
+    }
+    return found;
+  }
+
  private:
   std::string python_;
 };
@@ -124,12 +140,8 @@ TEST_P(KnownPython, EachLaunchBelongsToTheInnermostLineOutsideInstalledPackages)
       expected["träin.py:" + std::to_string(number)] = std::stoi(line.substr(mark + 4));
   }
   std::map<std::string, int> found;
-  const Json lines = report("t.wwtrace --by line")["lines"];
-  for (const Json& line : lines) {
-    found[std::filesystem::path(line["file"].is_null() ? "?" : line["file"].get<std::string>())
-              .filename()
-              .string() +
-          ":" + line["line"].dump()] = line["launches"];
+  for (const auto& [place, line] : lines_of_trace()) {
+    found[place] = line["launches"];
     if (line["launches"] == 300) {
       EXPECT_THAT(line["called"].get<std::string>(), testing::EndsWith("forward"));
     }
@@ -141,6 +153,57 @@ TEST_P(KnownPython, EachLaunchBelongsToTheInnermostLineOutsideInstalledPackages)
   for (const Json& range : listed) ranges[range["name"].dump()] = range["launches"];
   EXPECT_EQ(ranges["\"first\""], 28);
   EXPECT_EQ(ranges["\"second\""], 40);
+}
+
+TEST_P(KnownPython, ALongScriptThatIsEditedAndRunAgainGetsItsNewLines) {
+  write("again.py", R"py(import torch
+for blank in range(2, 10):
+    exec(compile("x = 0" + "\n" * blank + "torch.native.launch()\n" + "x = 1\n" * 200, "/long.py", "exec"))
+print("done")
+)py");
+  run_python("", "again.py");
+  auto lines = lines_of_trace();
+  for (int line = 3; line < 11; ++line)
+    EXPECT_EQ(lines["long.py:" + std::to_string(line)]["launches"], 1) << line;
+}
+
+TEST_P(KnownPython, AConstructorKeepsItsNameOnceTheInterpreterSpecialisesTheCall) {
+  write("build.py", R"(import torch
+for step in range(300):
+    torch.Buffer()
+print("done")
+)");
+  run_python("", "build.py");
+  EXPECT_EQ(lines_of_trace()["build.py:3"]["called"],
+            GetParam() == std::string("3.10") ? "__init__" : "Buffer.__init__");
+}
+
+// The first thread stays in backward(), in a call of acquire().
+TEST_P(KnownPython, WorkForAnotherThreadIsNotBlamedOnTheOneThatIsInBackward) {
+  write("two.py", R"(import sys, threading, time, torch
+gate = threading.Lock()
+gate.acquire()
+def first():
+    torch.native.launch()
+    torch.backward(5, gate.acquire)
+torch.native.launch()
+thread = threading.Thread(target=first)
+thread.start()
+def is_waiting(frame):
+    return frame.f_code.co_name == "_engine_run_backward" and frame.f_lineno == 5
+while not is_waiting(sys._current_frames()[thread.ident]):
+    time.sleep(0.01)
+torch.native.run_backward(2)  # a pass within the first thread's
+torch.native.communicate()
+torch.backward(7)
+gate.release()
+thread.join()
+print("done")
+)");
+  run_python("--no-counters", "two.py");
+  auto lines = lines_of_trace();
+  EXPECT_EQ(lines["two.py:6"]["launches"], 5 + 2);
+  EXPECT_EQ(lines["?:null"]["launches"], 1 + 7);
 }
 
 TEST_P(KnownPython, AKernelsCallSiteIsAPythonLineInTheLightModeToo) {

@@ -3,6 +3,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <functional>
+#include <mutex>
 #include <semaphore>
 #include <thread>
 
@@ -22,22 +24,38 @@ void use_gpu() {
 
 thread_local int pass = -1;
 
-struct Engine {
-  std::binary_semaphore asked{0};
-  std::binary_semaphore answered{0};
-  int launches = 0;
+// Runs jobs one after another, on a thread that this library starts.
+class Worker {
+ public:
+  Worker() { std::thread(&Worker::serve, this).detach(); }
 
+  void run(const std::function<void()>& job) {
+    const std::scoped_lock turn(mutex_);
+    job_ = &job;
+    asked_.release();
+    answered_.acquire();
+  }
+
+ private:
   [[noreturn]] void serve() {
     use_gpu();
     while (true) {
-      asked.acquire();
-      ++pass;
-      for (; launches > 0; --launches)
-        cuLaunchKernel(&backward_kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
-      answered.release();
+      asked_.acquire();
+      (*job_)();
+      answered_.release();
     }
   }
+
+  std::mutex mutex_;
+  std::binary_semaphore asked_{0};
+  std::binary_semaphore answered_{0};
+  const std::function<void()>* job_ = nullptr;
 };
+
+void launch_backward_kernels(int launches) {
+  for (; launches > 0; --launches)
+    cuLaunchKernel(&backward_kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
+}
 
 }  // namespace
 
@@ -53,14 +71,17 @@ void launch() {
 }
 
 void run_backward(int launches) {
-  static Engine* const engine = [] {
-    auto* made = new Engine;
-    std::thread(&Engine::serve, made).detach();
-    return made;
-  }();
-  engine->launches = launches;
-  engine->asked.release();
-  engine->answered.acquire();
+  static auto* const engine = new Worker;
+  engine->run([&] {
+    ++pass;
+    launch_backward_kernels(launches);
+  });
+}
+
+// As Gloo does, on a thread that is in no backward pass.
+void communicate() {
+  static auto* const worker = new Worker;
+  worker->run([] { launch_backward_kernels(1); });
 }
 
 void push(const char* name) { nvtxRangePushA(name); }
