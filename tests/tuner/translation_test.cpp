@@ -166,6 +166,9 @@ TEST_F(Translation, HidesANewConstantFromAnApproximateInstruction) {
        {std::pair<std::string, bool>("cvt.rn.f32.s32 a, n;", true),
         {"ld.global.f32 a, [in]; setp.eq.s32 p, n, 3; @p mov.f32 a, 0f40400000;", true},
         {"cvt.rn.f32.s32 b, n; ld.global.f32 c, [in]; add.f32 a, b, c;", false},
+        {"cvt.rn.f32.s32 b, n; st.global.f32 [out+4], b; ld.global.f32 a, [out+4];", true},
+        {"cvt.rn.f32.s32 b, n; st.global.f32 [out+4], b; ld.global.f32 a, [in];", false},
+        {"ld.global.u32 r, [in]; sub.s32 n, n, 3; mul.lo.s32 r, r, n; cvt.rn.f32.s32 a, r;", true},
         {"mov.f32 a, 0f40400000;", false}}) {
     const auto kernel = kernel_with(operand + "rsqrt.approx.f32 d, a; st.global.f32 [out], d;");
     EXPECT_EQ(
@@ -173,6 +176,49 @@ TEST_F(Translation, HidesANewConstantFromAnApproximateInstruction) {
         is_hidden)
         << operand;
   }
+}
+
+TEST_F(Translation, ANumberThatIsMadeFromPointersStillCountsDownToZero) {
+  const ArgumentValues arguments = {argument_of(kOut + 19), argument_of(kOut), argument_of(0)};
+  for (const std::string count :
+       {"sub.s64 t, in, out;", "and.b64 t, in, 3;", "not.b64 t, out; add.s64 t, in, t;"}) {
+    const auto kernel = kernel_with("st.global.u8 [in], n;" + count +
+                                    "L: st.global.u8 [out], n; add.s64 out, out, 1; add.s64 t, t, -1;"
+                                    "setp.ne.s64 p, t, 0; @p bra L; ret;");
+    ptx::Module module;
+    const std::string compiled = ptx_of(kernel, Dim3{1}, {});
+    ASSERT_THAT(compiled, HasSubstr("ret;")) << count;
+    module.add(compiled);
+    EXPECT_TRUE(run_launch(ptx::parse_body(*module.kernel("k")), {1}, {1}, arguments).written ==
+                run_launch(ptx::parse_body(*kernel.module->kernel("k")), {1}, {1}, arguments).written)
+        << count;
+  }
+}
+
+TEST_F(Translation, AConstantZeroChangesTheSignOfNoOther) {
+  const OfferedLaunch launch = launch_with({argument_of(kIn), argument_of(kOut), argument_of(0)});
+  const auto chosen = kernel_with(
+      "ld.global.f32 a, [in]; mov.b32 b, n; setp.lt.f32 p, a, b; selp.f32 d, a, b, p; st.global.f32 [out], "
+      "d;");
+  EXPECT_THAT(ptx_of(chosen, Dim3{32}, with_all_facts(chosen, launch)), testing::Not(HasSubstr("min.f32")));
+  const auto least = kernel_with("mov.b32 a, n; neg.f32 b, a; min.f32 d, a, b; st.global.f32 [out], d;");
+  EXPECT_THAT(ptx_of(least, Dim3{32}, with_all_facts(least, launch)), HasSubstr("min.f32"));
+}
+
+TEST_F(Translation, AReadOnlyLoadStaysBehindItsConditionWithEitherOptimiser) {
+  const auto kernel = kernel_with(
+      "L: ld.global.u32 r, [out]; setp.eq.s32 p, r, 0; @p bra S; ld.global.nc.f32 a, [in];"
+      "st.global.f32 [out+4], a; S: add.s64 out, out, 8; add.s32 n, n, -1; setp.gt.s32 p, n, 0; @p bra L;");
+  const std::string source = recompile::kPrelude + translate(kernel.code, kernel.accesses).text;
+  for (const std::string suffix : {"", "a"}) {
+    const std::string compiled = nvrtc_->ptx_of(source, suffix).bytes;
+    EXPECT_LT(compiled.find("ld.global.u32"), compiled.find("ld.global.nc.f32")) << compiled;
+  }
+}
+
+TEST_F(Translation, AStoreConvertsALiteralOfAnotherWidth) {
+  EXPECT_THAT(ptx_of(kernel_with("st.global.f32 [out], 0d3FF0000000000000;"), Dim3{32}, {}),
+              testing::ContainsRegex("st.global.f32.*0d3FF0000000000000"));
 }
 
 TEST_F(Translation, VariablesStayInTheOriginalModule) {
@@ -212,7 +258,9 @@ TEST(Assumptions, RestrictOnlyWhatNoOtherThreadOrPointerCanReach) {
            {"shfl.sync.bfly.b32 r, r, 1, 31, -1;", "in "},
            {"membar.gl;", "in "},
            {"red.global.add.u32 [out], 1;", "in "},
-           {"ld.volatile.global.u32 r, [out];", "in "},
+           {"st.volatile.global.u32 [out], r;", "in "},
+           {"ld.volatile.global.u32 r, [out];", ""},
+           {"atom.global.add.u32 i, [out], 0; st.global.u32 [out], i;", ""},
            {"ld.global.u64 t, [in]; ld.u32 r, [t];", "in "},
            {"ld.global.u64 t, [in]; st.u32 [t], r;", ""},
            {"ld.global.u64 t, [in]; add.s64 t, t, out; st.u32 [t], r;", ""}}) {
@@ -223,6 +271,17 @@ TEST(Assumptions, RestrictOnlyWhatNoOtherThreadOrPointerCanReach) {
       found += !pointer.is_restrict ? "" : pointer.place.argument == 0 ? "in " : "out ";
     EXPECT_EQ(found, expected) << more;
   }
+}
+
+TEST(Assumptions, AnAddressWithNoPointerAmongItsArgumentsMayLieAnywhere) {
+  const auto kernel =
+      kernel_with("ld.global.u32 r, [in]; mul.wide.u32 t, r, 256; add.s64 t, t, out; st.u32 [t], r;");
+  const auto pointers = [&](uint64_t second) {
+    return with_all_facts(kernel, launch_with({argument_of(kIn), argument_of(second), argument_of(8)}))
+        .pointers;
+  };
+  EXPECT_EQ(pointers(kOut).size(), 2);
+  EXPECT_THAT(pointers(16), testing::IsEmpty());
 }
 
 TEST(Assumptions, InOnePoolOnlyRangesShowThatPointersAreApart) {

@@ -83,7 +83,9 @@ class AccessFinder {
   void add_access(const ptx::Origins& origins, bool reads, bool writes) {
     found_.reads_unknown |= reads && origins.has_unknown;
     found_.writes_unknown |= writes && origins.has_unknown;
-    for (const ArgumentPlace& place : note_origins(origins)) {
+    const std::vector<ArgumentPlace> places = note_origins(origins);
+    if (!origins.has_unknown && places.size() == origins.known.size()) found_.sums.insert(places);
+    for (const ArgumentPlace& place : places) {
       found_.addresses[place].is_read |= reads;
       found_.addresses[place].is_written |= writes;
     }

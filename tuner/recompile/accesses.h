@@ -14,17 +14,20 @@ struct Accesses {
 
   std::map<ArgumentPlace, Use> addresses;  // each argument from which an address is made
   std::set<ArgumentPlace> values;  // each that is loaded, but for the handles of textures and surfaces
-  bool reads_unknown = false;      // through a pointer of unknown origin, such as one that was loaded
+  // The arguments of each address that has no other origin. One of them must be a pointer.
+  std::set<std::vector<ArgumentPlace>> sums;
+  bool reads_unknown = false;  // through a pointer of unknown origin, such as one that was loaded
   bool writes_unknown = false;
   // It has a barrier, a warp-level operation, a fence, an atomic or a volatile access, so that one thread may
   // read what another has written.
   bool synchronises = false;
-  bool may_await_blocks = false;  // so that it matters how many are resident
+  // So it matters how many are resident. Or it waits for another GPU, which writes what it then reads.
+  bool may_await_blocks = false;
   bool exits_in_callee = false;
 
   // Whether __restrict__ is true of a pointer that overlaps no other.
   [[nodiscard]] bool may_restrict(const Use& use) const {
-    return !writes_unknown && (!use.is_written || (!synchronises && !reads_unknown));
+    return !writes_unknown && !may_await_blocks && (!use.is_written || (!synchronises && !reads_unknown));
   }
 };
 

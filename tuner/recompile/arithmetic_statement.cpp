@@ -46,6 +46,17 @@ class ArithmeticWriter {
   static Value narrowed(const std::string& text, Type type) {
     return {converted(text, promoted(type), type.as_unsigned()), type.as_unsigned()};
   }
+  [[nodiscard]] bool may_be_constant(size_t index) const {
+    return operands_.function.folding.may_be_constant(sources_[index]);
+  }
+  // For floats.
+  [[nodiscard]] bool may_be_constant_zero(size_t index) const {
+    const ptx::Operand& source = sources_[index];
+    // After "0f" or "0d" and the digit with the sign.
+    return source.kind == ptx::Operand::Kind::kFloat
+               ? source.text.find_first_not_of('0', 3) == std::string_view::npos
+               : may_be_constant(index);
+  }
   bool is_pointer(size_t index) { return operands_.value(sources_[index]).type == kPointer; }
 
   Value copy_of(size_t index) {
@@ -79,6 +90,10 @@ class ArithmeticWriter {
       return std::nullopt;
     for (const auto& [name, test] : kTests) {
       if (!instruction_.has(name)) continue;
+      // The compiler turns "x < 0 ? x : 0" into a minimum, which is another zero where x is -0.
+      if (type_.kind == Type::kFloat && !ptx::is_listed(" .eq .ne .neu ", name) &&
+          (may_be_constant_zero(0) || may_be_constant_zero(1)))
+        return std::nullopt;
       // Unlike C++'s !=, it is false of a NaN.
       const bool is_ordered = name == ".ne" && type_.kind == Type::kFloat;
       if (ptx::is_listed(" .lo .ls .hi .hs ", name)) type_ = type_.as_unsigned();
@@ -115,7 +130,10 @@ class ArithmeticWriter {
          (is("div", 2, " .rn ") || is("rcp", 1, " .rn ") || is("sqrt", 1, " .rn "))))
       return call(fmt::format("__{}{}_rn", letter, opcode_));
     if (instruction_.has(".rn") && is("fma", 3, " .rn ")) return call(fmt::format("__fma{}_rn", suffix));
-    if (is("abs", 1) || is("min", 2) || is("max", 2)) return call(fmt::format("f{}{}", opcode_, suffix));
+    // Of two constant zeros, the compiler for older GPUs takes the first whatever their signs.
+    const bool is_choice =
+        (is("min", 2) || is("max", 2)) && !(may_be_constant_zero(0) && may_be_constant_zero(1));
+    if (is("abs", 1) || is_choice) return call(fmt::format("f{}{}", opcode_, suffix));
     if (is("neg", 1)) return call("-");
     return std::nullopt;
   }

@@ -28,6 +28,12 @@ class Reaches {
         are_known_ = are_known_ && (value == 0 || launch.allocations.contains(value));
       }
     }
+    // An address of offsets alone has its base in what looks like an index, such as a compressed pointer.
+    const auto is_offset = [&](ArgumentPlace place) {
+      return std::ranges::count(made_for.offsets, place) > 0;
+    };
+    for (const std::vector<ArgumentPlace>& sum : accesses.sums)
+      are_known_ = are_known_ && !std::ranges::all_of(sum, is_offset);
   }
 
   [[nodiscard]] bool are_known() const {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/recompile/approximations.h"
+#include "tuner/recompile/folding.h"
 
 namespace warpwise::tuner::recompile {
 namespace {

@@ -14,9 +14,9 @@ class InlineWriter {
  public:
   InlineWriter(const ptx::Instruction& instruction, Operands& operands)
       : instruction_(instruction), operands_(operands) {
-    const bool reads_constant_memory = ptx::is_listed(" tex tld4 ", instruction.opcode) ||
-                                       (instruction.opcode == "ld" && instruction.has(".nc"));
-    is_pure_ = (instruction.is_arithmetic() && !instruction.has(".cc")) || reads_constant_memory;
+    is_load_ = ptx::is_listed(" tex tld4 ", instruction.opcode) ||
+               (instruction.opcode == "ld" && instruction.has(".nc"));
+    is_pure_ = (instruction.is_arithmetic() && !instruction.has(".cc")) || is_load_;
   }
 
   std::string statement() {
@@ -30,9 +30,12 @@ class InlineWriter {
       text += text_of(operand, &operand == instruction_.destination());
     }
     text = before_.empty() ? text + ";" : fmt::format("{{ {}{}; {}}}", before_, text, after_);
-    const std::string call =
-        fmt::format(R"(asm{}("{}" : {} : {}{});)", is_pure_ ? "" : " volatile", text,
-                    fmt::join(outputs_, ", "), fmt::join(inputs_, ", "), is_pure_ ? "" : R"( : "memory")");
+    const std::string call = fmt::format(R"(asm{}("{}" : {} : {}{});)",
+                                         !is_pure_  ? " volatile"
+                                         : is_load_ ? " IN_PLACE"
+                                                    : "",
+                                         text, fmt::join(outputs_, ", "), fmt::join(inputs_, ", "),
+                                         is_pure_ ? "" : R"( : "memory")");
     return outputs_.empty() ? call : fmt::format("{{ {}{} {} }}", temporaries_, call, results_);
   }
 
@@ -87,8 +90,7 @@ class InlineWriter {
 
   std::string input(const ptx::Operand& name) {
     Operands::Value given = operands_.value(name);
-    if (is_approximate(instruction_) && name.is_register() &&
-        operands_.function.may_fold.contains(name.symbol.number)) {
+    if (is_approximate(instruction_) && operands_.function.folding.may_become_constant(name)) {
       const Type bits = given.type.as_unsigned();
       given.text =
           converted(fmt::format("{}({} ^ opaque_zero)", bits.name(), converted(given.text, given.type, bits)),
@@ -108,6 +110,7 @@ class InlineWriter {
 
   const ptx::Instruction& instruction_;
   Operands& operands_;
+  bool is_load_ = false;  // of memory that does not change
   bool is_pure_ = false;
   std::deque<std::string> names_;
   std::vector<std::string> outputs_;

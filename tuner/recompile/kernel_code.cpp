@@ -28,10 +28,7 @@ bool has_cycle(const std::multimap<size_t, size_t>& calls, size_t functions) {
 }  // namespace
 
 FunctionCode::FunctionCode(const ptx::Function& function)
-    : body(prepared_body(function)),
-      origins(body),
-      fusions(find_fusions(body)),
-      may_fold(registers_that_may_fold(body)) {}
+    : body(prepared_body(function)), origins(body), fusions(find_fusions(body)), folding(body, origins) {}
 
 KernelCode::KernelCode(const ptx::Module& module, const ptx::Function& kernel) : module_(module) {
   functions_.emplace_back(kernel);

@@ -2,7 +2,7 @@
 
 #include "formats/specialisation.h"
 #include "ptx/address_origin.h"
-#include "tuner/recompile/approximations.h"
+#include "tuner/recompile/folding.h"
 #include "tuner/recompile/fusion.h"
 #include "tuner/recompile/types.h"
 
@@ -16,7 +16,7 @@ struct FunctionCode {
   const ptx::Body body;
   const ptx::AddressOrigins origins;
   const Fusions fusions;
-  const std::set<uint32_t> may_fold;
+  const Folding folding;
 };
 
 // A kernel with all that it calls. The module must outlive it.

@@ -117,7 +117,9 @@ std::optional<std::string> memory_statement(const ptx::Instruction& instruction,
   std::string text;
   if (!is_load) {
     for (const ptx::Operand& element : elements) {
-      if (element.kind == ptx::Operand::Kind::kInteger && type.kind == Type::kFloat && element.value != 0)
+      // PTX converts a literal of another type, where the translation would keep its bits.
+      if ((element.kind == ptx::Operand::Kind::kInteger && type.kind == Type::kFloat && element.value != 0) ||
+          (element.kind == ptx::Operand::Kind::kFloat && element.text.size() != 2 + type.bits / 4))
         return std::nullopt;
       text += (text.empty() ? "" : ", ") + operands.as(element, type);
     }

@@ -63,6 +63,39 @@ bool Operands::is_index(const ptx::Operand& operand) const {
          context.code.places_among(origins).size() == origins.known.size();
 }
 
+bool Operands::may_give_count(const ptx::Instruction& instruction) const {
+  const std::span<const ptx::Operand> sources = instruction.sources();
+  if (sources.size() < 2) return false;
+  if (instruction.opcode == "add") return !is_index(sources[0]) && !is_index(sources[1]);
+  if (instruction.opcode == "mad") return !is_index(sources[0]) || !is_index(sources[1]);
+  if (instruction.opcode == "sub") return function.origins.of_names_in(sources[1]) != ptx::Origins();
+  // A negative mask only aligns a pointer.
+  return instruction.opcode == "and" &&
+         (sources[1].kind != ptx::Operand::Kind::kInteger || static_cast<int64_t>(sources[1].value) >= 0);
+}
+
+bool Operands::holds_pointer(uint32_t number) {
+  const auto is_from_pointer = [&](uint32_t one) {
+    return has_pointer_origin(function.origins.of_register(one));
+  };
+  if (!is_from_pointer(number)) return false;
+  if (!counts_) {
+    counts_.emplace();
+    const auto readers = function.body.readers();
+    std::vector<const ptx::Instruction*> pending = function.body.instructions();
+    std::erase_if(pending,
+                  [&](const ptx::Instruction* instruction) { return !may_give_count(*instruction); });
+    while (!pending.empty()) {
+      const ptx::Operand* result = pending.back()->destination();
+      pending.pop_back();
+      if (result != nullptr && result->is_register() && is_from_pointer(result->symbol.number) &&
+          counts_->insert(result->symbol.number).second)
+        std::ranges::copy(readers[result->symbol.number], std::back_inserter(pending));
+    }
+  }
+  return !counts_->contains(number);
+}
+
 Operands::Value Operands::register_value(const ptx::Operand& operand) {
   const uint32_t number = operand.symbol.number;
   if (const auto known = registers_.find(number); known != registers_.end()) return known->second;
@@ -71,7 +104,7 @@ Operands::Value Operands::register_value(const ptx::Operand& operand) {
   if (types.size() != 1 || declared.is_vector() || !declared.dimensions.empty())
     throw Untranslatable(fmt::format("its register {} is a vector, or has over 64 bits", operand.text));
   Type type = types[0].kind == Type::kFloat || types[0] == kBool ? types[0] : types[0].as_unsigned();
-  if (type == kU64 && has_pointer_origin(function.origins.of_register(number))) type = kPointer;
+  if (type == kU64 && holds_pointer(number)) type = kPointer;
   const char* prefix = type == kBool ? "p" : type == kPointer ? "a" : type.kind == Type::kFloat ? "f" : "r";
   return registers_[number] = {fmt::format("{}{}", prefix, number), type};
 }

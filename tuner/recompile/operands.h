@@ -15,8 +15,8 @@ struct Context {
 // The C++ name of the parameter that holds such a pointer.
 std::string pointer_name(ArgumentPlace place);
 
-// Gives one function's operands their C++ names and types. Each register is a variable. One that derives from
-// a pointer is a char*, since the compiler loses __restrict__ in an integer. Members throw Untranslatable.
+// Gives one function's operands their C++ names and types. Each register is a variable. One that holds a
+// pointer is a char*, since the compiler loses __restrict__ in an integer. Members throw Untranslatable.
 class Operands {
  public:
   struct Value {
@@ -47,7 +47,12 @@ class Operands {
   Value register_value(const ptx::Operand& operand);
   Value address_of(const ptx::Variable& variable);
   [[nodiscard]] bool has_pointer_origin(const ptx::Origins& origins) const;
+  [[nodiscard]] bool may_give_count(const ptx::Instruction& instruction) const;
+  bool holds_pointer(uint32_t number);
 
+  // Registers that may hold a number made from pointers, such as end - begin. As a char* it could never count
+  // down to 0, and the compiler would drop that test.
+  std::optional<std::set<uint32_t>> counts_;
   std::map<uint32_t, Value> registers_;
   std::map<const ptx::Variable*, std::string> objects_;
 };

@@ -24,6 +24,12 @@ extern "C" __device__ void __assertfail(const char*, const char*, unsigned, cons
 #endif
 extern "C" __device__ int vprintf(const char*, Printed);
 __constant__ u32 opaque_zero;  // keeps the compiler from knowing a value
+// The optimiser for older GPUs moves other inline PTX out of the condition that guards it, and a load may then fault.
+#if __CUDA_ARCH__ >= 1000
+#define IN_PLACE
+#else
+#define IN_PLACE volatile
+#endif
 
 #define HELPER static __device__ __forceinline__
 HELPER u32 bits_of(float value) { return __float_as_uint(value); }
