@@ -60,9 +60,16 @@ Applier::Applier(const formats::Plan& plan, Modules& modules, MemoryMap& memory)
   }
 }
 
+Applier::Context Applier::identified(CUcontext context) {
+  Context known{context, 0};
+  tuning_driver().ctx_get_id(context, &known.second);
+  return known;
+}
+
 CUfunction Applier::load(const formats::Rule& rule, CUfunction original, const KernelModule& loaded) {
   try {
-    const std::tuple key(&rule, current_context(), variable_addresses(*rule.variant.code, loaded));
+    const std::tuple key(&rule, identified(current_context()),
+                         variable_addresses(*rule.variant.code, loaded));
     std::unique_lock lock(mutex_);
     if (const auto known = loaded_.find(key); known != loaded_.end()) return known->second;
     lock.unlock();
@@ -101,13 +108,14 @@ Applier::Binding Applier::bind(CUfunction function) {
 }
 
 const Applier::Binding& Applier::binding_of(CUfunction function, CUcontext context) {
+  const std::pair key(function, identified(context));
   std::unique_lock lock(mutex_);
-  if (const auto found = bound_.find({function, context}); found != bound_.end()) return *found->second;
+  if (const auto found = bound_.find(key); found != bound_.end()) return *found->second;
   lock.unlock();
   const CurrentContext current(context);
   const Binding binding = bind(function);
   lock.lock();
-  return *(bound_[{function, context}] = &*bindings_.insert(binding).first);
+  return *(bound_[key] = &*bindings_.insert(binding).first);
 }
 
 void Applier::forget_functions() {
@@ -118,7 +126,6 @@ void Applier::forget_functions() {
 
 void Applier::forget_contexts() {
   forget_functions();
-  memory_.forget_allocations();
   RuleFunctions::all().clear();
   const std::lock_guard lock(mutex_);
   loaded_.clear();

@@ -49,6 +49,10 @@ class Applier {
   void report_counts() const noexcept;
 
  private:
+  // With its id, since a primary context keeps its handle when it is destroyed and made again.
+  using Context = std::pair<CUcontext, unsigned long long>;
+  static Context identified(CUcontext context);
+
   const Binding& binding_of(CUfunction function, CUcontext context);
   Binding bind(CUfunction function);
   // Null if the driver refuses it.
@@ -61,10 +65,10 @@ class Applier {
   MemoryMap& memory_;
   std::mutex mutex_;
   std::set<Binding> bindings_;  // never erased, because threads cache pointers to them
-  std::map<std::pair<CUfunction, CUcontext>, const Binding*> bound_;
+  std::map<std::pair<CUfunction, Context>, const Binding*> bound_;
   // Code is never unloaded, since a graph may hold it. The key has the addresses of its variables.
   std::deque<std::unique_ptr<NewCode>> codes_;
-  std::map<std::tuple<const formats::Rule*, CUcontext, std::vector<uint64_t>>, CUfunction> loaded_;
+  std::map<std::tuple<const formats::Rule*, Context, std::vector<uint64_t>>, CUfunction> loaded_;
   std::array<std::atomic<uint64_t>, PlanOutcomeCounts().size()> counts_{};
 };
 

@@ -122,14 +122,30 @@ void Callbacks::subscribe() {
              "enable a callback");
 }
 
-void Callbacks::unsubscribe() {
-  if (subscriber_ != nullptr) api_.unsubscribe(std::exchange(subscriber_, nullptr));
+// CUPTI does not let the calls that read and set a callback's state overlap.
+template <typename Work>
+bool Callbacks::try_alone(Work work) {
+  if (is_busy_.test_and_set()) return false;
+  work();
+  is_busy_.clear();
+  return true;
 }
 
-bool Callbacks::is_subscribed() const {
-  uint32_t enabled = 0;
-  api_.get_callback_state(&enabled, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
-                          CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+void Callbacks::unsubscribe() {
+  const auto end = [this] {
+    if (subscriber_ != nullptr) api_.unsubscribe(std::exchange(subscriber_, nullptr));
+  };
+  wait_for(kSecond, [&] { return try_alone(end); });
+}
+
+bool Callbacks::is_subscribed() {
+  uint32_t enabled = 1;
+  try_alone([&] {
+    enabled = 0;
+    api_.get_callback_state(&enabled, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  });
+  if (enabled != 0) switch_look_ups();  // in case a thread could not
   return enabled != 0;
 }
 
@@ -202,12 +218,21 @@ void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data,
 // for each would add to every step, so after many that load nothing there is none until something else is
 // loaded.
 void Callbacks::follow_look_ups(bool is_quick) {
+  if (is_quick) ++quick_look_ups_;
+  if (!is_quick) quick_look_ups_ = 0;
+  switch_look_ups();
+}
+
+void Callbacks::switch_look_ups() {
   constexpr uint32_t kMaxQuickLookUps = 2000;
-  const bool changes =
-      is_quick ? ++quick_look_ups_ == kMaxQuickLookUps : quick_look_ups_.exchange(0) >= kMaxQuickLookUps;
-  if (changes)
-    api_.enable_callback(is_quick ? 0 : 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API,
+  const bool are_wanted = quick_look_ups_ < kMaxQuickLookUps;
+  if (are_wanted == has_look_ups_) return;
+  try_alone([&] {
+    if (subscriber_ == nullptr) return;
+    api_.enable_callback(are_wanted ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API,
                          CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction);
+    has_look_ups_ = are_wanted;
+  });
 }
 
 void Callbacks::on_host_allocation(const CUpti_CallbackData& data) {

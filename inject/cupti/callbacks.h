@@ -17,7 +17,7 @@ class Callbacks {
   void subscribe();
   void unsubscribe();
   // False once the application has called cuptiFinalize.
-  [[nodiscard]] bool is_subscribed() const;
+  bool is_subscribed();
 
  private:
   using Function = DriverFunction;
@@ -37,6 +37,10 @@ class Callbacks {
   void observe_known_stream(Thread& thread, CUcontext current);
   void exit_submission(Thread& thread, const CUpti_CallbackData& data);
   void follow_look_ups(bool is_quick);
+  void switch_look_ups();
+  // Returns false, and does nothing, while another thread is in here.
+  template <typename Work>
+  bool try_alone(Work work);
 
   const Api& api_;
   Recording& recording_;
@@ -48,6 +52,8 @@ class Callbacks {
   // With room for the ids of a CUPTI that is newer than the headers.
   std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};
   std::atomic<uint32_t> quick_look_ups_{0};  // in a row
+  std::atomic<bool> has_look_ups_{true};     // whether their callback is on
+  std::atomic_flag is_busy_;
 };
 
 }  // namespace warpwise::inject::cupti

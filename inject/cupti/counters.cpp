@@ -2,6 +2,7 @@
 
 #include "inject/core/call_stack.h"
 #include "inject/core/driver.h"
+#include "inject/cupti/profiler_turn.h"
 
 namespace warpwise::inject::cupti {
 namespace {
@@ -12,6 +13,7 @@ constexpr uint64_t kDrainLimitNs = kSecond;
 constexpr uint64_t kWatchLimitsNs[] = {25 * kMillisecond, 100 * kMillisecond, 400 * kMillisecond};
 // With 12.6, where several processes start to measure at once, kernels fail with CUDA_ERROR_LAUNCH_FAILED.
 constexpr uint32_t kCupti128 = 26;
+constexpr uint64_t kTurnLimitNs = kSecond;
 constexpr uint64_t kIdleNs = 500 * kMillisecond;
 constexpr const char* kBudgetSpent =
     "the time for measuring went to costlier kernels (--counter-budget gives more)";
@@ -122,6 +124,12 @@ bool Counters::start(const Submission& launch) {
     return false;
   }
   start_ns = now_ns();
+  std::optional<ProfilerTurn> turn;
+  if (known == profilers_.end() && !turn.emplace(kTurnLimitNs).has_come()) {
+    budget_.attempted(history, ns_since(start_ns), false);
+    recording_.catalog.note(Note::kNoCounters, "other processes were starting to measure");
+    return false;
+  }
   std::unique_ptr<RangeProfiler>& profiler = profilers_[launch.context];
   try {
     if (!profiler) {

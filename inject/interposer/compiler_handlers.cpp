@@ -134,4 +134,10 @@ CUresult link_complete(Real<Word, void**, Word> next, Word state, void** cubin, 
   return result;
 }
 
+// The next link may get the same handle.
+CUresult link_destroy(Real<Word> next, Word state) {
+  with_link(state, [](Link& link) { link = {}; });
+  return next(state);
+}
+
 }  // namespace warpwise::inject::handlers

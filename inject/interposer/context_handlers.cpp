@@ -13,6 +13,12 @@ void forget_reshaped_contexts() {
   if (Reshaper* reshaper = active_reshaper()) reshaper->forget_contexts();
 }
 
+// After a context has gone. Trials ask the driver about each allocation anyway.
+void forget_freed_memory() {
+  Reshaper* reshaper = active_reshaper();
+  if (reshaper != nullptr && reshaper->applier) run_guarded([&] { reshaper->memory.forget_freed(); });
+}
+
 bool is_active(CUdevice device) {
   unsigned flags = 0;
   int active = 0;
@@ -66,8 +72,10 @@ CUresult context_create(Real<Word, Word, Word, Word, Word> next, Word context, W
 CUresult context_destroy(Real<CUcontext> next, CUcontext context) {
   const auto no_trial = hold_off_trials();
   forget_reshaped_contexts();
-  return before([&](Recording& recording) { before_context_destroy(recording, context); },
-                [&] { return next(context); });
+  const CUresult result = before([&](Recording& recording) { before_context_destroy(recording, context); },
+                                 [&] { return next(context); });
+  forget_freed_memory();
+  return result;
 }
 
 CUresult green_context_destroy(Real<CUgreenCtx> next, CUgreenCtx green) {
@@ -91,8 +99,13 @@ CUresult primary_context_end(Real<CUdevice> next, CUdevice device) {
     contexts = recording.handles.contexts_on(device);
     for (CUcontext context : contexts) recording.sampler.release(context);
   });
+  // Another thread may make the context again and launch in it before this one is back.
+  if (active_reshaper() != nullptr) ++process_state.epoch;
   const CUresult result = next(device);
-  if (active_reshaper() != nullptr && !is_active(device)) forget_reshaped_contexts();
+  if (active_reshaper() != nullptr && !is_active(device)) {
+    forget_reshaped_contexts();
+    forget_freed_memory();
+  }
   hook.with_recording([&](Recording& recording) {
     if (is_active(device)) return;
     for (CUcontext context : contexts) recording.handles.forget_context(context);

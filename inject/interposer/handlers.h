@@ -54,6 +54,7 @@ Handler<CUlibrary*, const char*, Word, Word, Word, Word, Word, Word> library_loa
 
 Handler<Word, CUjitInputType, void*, size_t, Word, Word, Word, Word> link_add;
 Handler<Word, void**, Word> link_complete;
+Handler<Word> link_destroy;
 int nvrtc_get_cubin(Next<int, Word, void*> next, Word program, void* cubin);
 int jit_link_create(Next<int, Word*, uint32_t, const char**> next, Word* handle, uint32_t count,
                     const char** options);

@@ -99,9 +99,21 @@ void MemoryMap::remove(MemoryRange range) {
   }
 }
 
-void MemoryMap::forget_allocations() {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(regions_, [](const auto& entry) { return entry.second.kind != Kind::kMapped; });
+void MemoryMap::forget_freed() {
+  std::unique_lock lock(mutex_);
+  std::map<uint64_t, Region> freed = regions_;
+  lock.unlock();
+  std::erase_if(freed, [](const auto& entry) {
+    const auto& [address, region] = entry;
+    return region.kind != Kind::kAllocated ||
+           (region.buffer_id != 0 &&
+            region.buffer_id == attribute_of(address, CU_POINTER_ATTRIBUTE_BUFFER_ID));
+  });
+  lock.lock();
+  for (const auto& [address, region] : freed) {
+    const auto now = regions_.find(address);
+    if (now != regions_.end() && now->second.buffer_id == region.buffer_id) regions_.erase(now);
+  }
 }
 
 std::optional<formats::Extent> MemoryMap::locked_allocation_at(uint64_t address) const {

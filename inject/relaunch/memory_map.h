@@ -40,8 +40,8 @@ class MemoryMap {
   void remove(MemoryRange range);
   // Their module or context is going.
   void forget_variables();
-  // Some context has gone, with its allocations.
-  void forget_allocations();
+  // Some context has gone. This keeps the allocations that the driver still knows.
+  void forget_freed();
   // From now on something unseen may read or write the process's memory.
   void add_hazard(const char* what);
 

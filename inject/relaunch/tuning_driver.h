@@ -8,6 +8,7 @@ namespace warpwise::inject {
 struct TuningDriver {
   void* library = driver().library;
 
+  Import<decltype(cuCtxGetId)> ctx_get_id{library, "cuCtxGetId"};
   Import<decltype(cuFuncGetParamInfo)> func_get_param_info{library, "cuFuncGetParamInfo"};
   Import<decltype(cuFuncSetAttribute)> func_set_attribute{library, "cuFuncSetAttribute"};
   Import<decltype(cuKernelGetLibrary)> kernel_get_library{library, "cuKernelGetLibrary"};

@@ -81,6 +81,10 @@ TEST_F(Recompile, TakesThePtxOfACubinThatIsMadeAtRunTime) {
   }
 }
 
+TEST_F(Recompile, DoesNotTakeThePtxOfALinkThatWasGivenUp) {
+  EXPECT_THAT(tune("relinked"), HasSubstr("Nothing could be tried."));
+}
+
 TEST_F(Recompile, SaysWhatWasTriedOrWhyNothingWas) {
   EXPECT_THAT(tune("", "--no-recompile"), HasSubstr("Nothing could be tried."));
   EXPECT_THAT(tune("", "", "WARPWISE_NVRTC=/none"), HasSubstr("pip install nvidia-cuda-nvrtc"));
@@ -121,6 +125,16 @@ TEST_F(Recompile, TheNextRuleServesWhereTheFirstFailsAndTheTraceSaysWhichRan) {
   EXPECT_THAT(
       simulated("FAKE_FAILS=cuModuleLoadData FAKE_FAILS_FROM=2 warpwise apply p.toml -- scaling_app").err,
       HasSubstr("4 skipped: 4 whose new shape or code the driver refused"));
+}
+
+TEST_F(Recompile, OutlivesAnotherContextAndIsLoadedAgainForANewOne) {
+  EXPECT_EQ(new_launches({apart_}, "helper"), 4);
+  EXPECT_EQ(new_launches({constant_}, "remade"), 4);
+  // The third load is the one for the new context.
+  EXPECT_THAT(
+      simulated("FAKE_FAILS=cuModuleLoadData FAKE_FAILS_FROM=3 warpwise apply p.toml -- scaling_app remade")
+          .err,
+      HasSubstr("3 launches changed, 1 skipped"));
 }
 
 TEST_F(Recompile, AnEditedRuleIsRefusedButMayBeTurnedOff) {

@@ -202,6 +202,15 @@ TEST_F(Recording, EstimatesAndSaysWhyWhereItMustNotOrCannotMeasure) {
   EXPECT_EQ(kernel_of(forced, "ncclDevKernel_AllReduce")["achieved_source"], "estimated");
 }
 
+TEST_F(Recording, DoesNotStartTheCountersWhileAnotherProcessDoes) {
+  output_of("cp " BUILD_FOLDER "/fake_cuda/libcuda.so.1 .");
+  const std::string own_driver = "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH";
+  const Json held = kernel_of(record("", "launch=1", own_driver + " flock libcuda.so.1"), "saxpy");
+  expect_members(held, R"({"launches": 1, "achieved_source": "estimated"})");
+  EXPECT_THAT(held["why_not_measured"].dump(), HasSubstr("other processes were starting to measure"));
+  EXPECT_EQ(kernel_of(record("", "launch=1", own_driver), "saxpy")["achieved_source"], "measured");
+}
+
 TEST_F(Recording, CountsWhatCuptiDropsWhetherOrNotItSaysSo) {
   for (const char* fault : {"FAKE_DROPS=1", "FAKE_FORGETS=1"}) {
     expect_members(record("--no-counters", "launch=1000", fault),

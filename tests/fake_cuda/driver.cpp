@@ -137,8 +137,15 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) { return fake::outcome(__func__); }
+
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* active) {
   return give(__func__, active, fake::primary.at(device) != nullptr);
+}
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) { return give(__func__, id, context->uid); }
+CUresult cuCtxDestroy(CUcontext context) {
+  if (fake::current == context) fake::current = nullptr;
+  return fake::outcome(__func__);
 }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(__func__, &fake::current, context); }
 // The toolkits differ in which version the plain name means.

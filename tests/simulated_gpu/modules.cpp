@@ -18,6 +18,7 @@ using fake::argument;
 using fake::at;
 
 constexpr size_t kVariableBytes = 4;
+void* last_link_input = nullptr;
 
 uint64_t run_on_chunks(const CUDA_KERNEL_NODE_PARAMS& launch) {
   const auto kind = argument<uint32_t>(launch, 0);
@@ -80,6 +81,21 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
   if (bytes != nullptr) *bytes = kVariableBytes;
   return CUDA_SUCCESS;
 }
+
+// There is one link at a time, and its result is its last input.
+CUresult cuLinkAddData(CUlinkState /*state*/, CUjitInputType /*kind*/, void* data, size_t /*bytes*/,
+                       const char* /*name*/, unsigned /*count*/, CUjit_option* /*options*/,
+                       void** /*values*/) {
+  last_link_input = data;
+  return fake::outcome(__func__);
+}
+
+CUresult cuLinkComplete(CUlinkState /*state*/, void** cubin, size_t* /*bytes*/) {
+  *cubin = last_link_input;
+  return fake::outcome(__func__);
+}
+
+CUresult cuLinkDestroy(CUlinkState /*state*/) { return fake::outcome(__func__); }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   if (function->is_kernel_handle) return CUDA_ERROR_INVALID_HANDLE;

@@ -55,7 +55,21 @@ void require(CUresult result) {
   if (result != CUDA_SUCCESS) std::_Exit(70);
 }
 
+// A link is given PTX and then given up. The next has the same handle, and only a cubin.
+std::string linked_again() {
+  std::string ptx = kPtx;
+  std::string cubin = fake::compiled(kSource, "CUBIN");
+  auto* const state = reinterpret_cast<CUlinkState>(&cubin);
+  void* result = nullptr;
+  require(cuLinkAddData(state, CU_JIT_INPUT_PTX, ptx.data(), ptx.size(), "", 0, nullptr, nullptr));
+  require(cuLinkDestroy(state));
+  require(cuLinkAddData(state, CU_JIT_INPUT_CUBIN, cubin.data(), cubin.size(), "", 0, nullptr, nullptr));
+  require(cuLinkComplete(state, &result, nullptr));
+  return cubin;
+}
+
 std::string image() {
+  if (is("relinked")) return linked_again();
   if (is("nvrtc")) return fake::compiled(kSource, "CUBIN");
   if (is("lto")) return fake::linked(fake::compiled(kSource, "LTOIR"), true);
   return is("linked") ? fake::linked(kPtx, false) : kPtx;
@@ -96,6 +110,10 @@ void change(Arguments& last) {
   if (is("host")) require(cuMemAllocHost(reinterpret_cast<void**>(&last.in), kBytes));
   if (is("unknown") || is("mapped")) last.in = address_of(own[0]);
   if (is("mapped")) require(cuMemMap(last.in, kBytes, 0, 1, 0));
+  if (is("helper")) {
+    CUctx_st helper;
+    require(cuCtxDestroy(&helper));
+  }
   if (is("twice")) require(cuMemMap(address_of(own[1]), kBytes, 0, 1, 0));
 }
 
@@ -121,6 +139,11 @@ void launch_all(CUfunction kernel, Arguments& usual, Arguments& last) {
   if (graph != nullptr) require(cuGraphInstantiateWithFlags(&executable, graph, 0));
   for (Arguments* given : {&usual, &usual, &usual, &last}) {
     const CUDA_KERNEL_NODE_PARAMS node = node_for(kernel, *given);
+    if (given == &last && is("remade")) {
+      // As when another thread releases the primary context, and a third retains it before the first is back.
+      require(cuDevicePrimaryCtxRelease(0));
+      ++fake::current_context()->uid;
+    }
     if (is("update")) require(cuGraphExecUpdate(executable, captured(*given), nullptr));
     if (is("set")) require(cuGraphExecKernelNodeSetParams(executable, graph->nodes[0], &node));
     graph == nullptr ? launch(*given) : require(cuGraphLaunch(executable, stream));
