@@ -107,9 +107,10 @@ std::string json_of(const Inspection& inspection, const binary::KernelBuilds& bu
                               {"kernels", kernels}});
 }
 
-std::string cuda_of(const Inspection& inspection) {
+std::string cuda_of(const Inspection& inspection, const std::string& path) {
+  if (inspection.kernels.empty()) throw InputError("found no kernel to translate in " + path);
   std::string text;
-  std::string refusal = "it has no such kernel";
+  std::string refusal;
   for (const Inspection::Kernel& kernel : inspection.kernels) {
     if (!kernel.translation.empty()) {
       text += kernel.translation;
@@ -155,7 +156,7 @@ int inspect_command(const Words& words) {
   }
   std::erase_if(inspection.kernels,
                 [&](const Inspection::Kernel& kernel) { return !matches(kernel.mangled_name); });
-  destination.write(format == "cuda"   ? cuda_of(inspection)
+  destination.write(format == "cuda"   ? cuda_of(inspection, path)
                     : format == "json" ? json_of(inspection, builds)
                                        : text_of(inspection, destination.terminal()));
   return 0;

@@ -31,6 +31,10 @@ FileKind kind_of_file(std::string_view start, const std::string& path) {
             "it is a report of Nsight Compute. Export it with: ncu --import {} --csv --page raw "
             "--print-units base > report.csv",
             path);
+  refuse_if(start.starts_with("\177ELF"),
+            "it is a binary file of compiled code. Record it with: warpwise run -- {0}, or list its kernels "
+            "with: warpwise inspect {0}",
+            path);
   if (start.starts_with("SQLite format 3")) {
     refuse_if(has(start, "CREATE TABLE CUPTI_ACTIVITY_KIND_[A-Z_]+ ?\\(_id_"),
               "it is a file of nvprof or the Visual Profiler. Export it with: nvprof --import-profile {} "

@@ -67,7 +67,7 @@ TEST_F(Files, ADashIsTheStandardInput) {
   output_of("cat t.wwtrace | warpwise compare t.wwtrace -");
   output_of("echo 'threshold = 0.1' | warpwise compare t.wwtrace t.wwtrace --config -");
   expect_refusal("warpwise report - -", "only once");
-  expect_refusal("warpwise report /bin/sh", "a binary file");
+  expect_refusal("warpwise report /bin/sh", "warpwise run -- /bin/sh");
 }
 
 TEST_F(Files, EachRepeatReadsTheSameInputFile) {

@@ -169,7 +169,8 @@ TEST_F(Recompile, InspectSaysWhichKernelsTranslateAndPrintsCudaThatNvccCompiles)
       R"({"recompilable": false, "why_not_recompilable": "it calls other, whose code is not in the module"})");
   expect_refusal("warpwise inspect k.ptx --kernel bad --format cuda",
                  "bad cannot be translated: it calls other");
-  expect_refusal("warpwise inspect k.ptx --kernel absent --format cuda", "no such kernel");
+  expect_refusal("warpwise inspect k.ptx --kernel absent --format cuda",
+                 "found no kernel to translate in k.ptx");
   EXPECT_THAT(
       output_of("warpwise inspect k.ptx --kernel good --format cuda -o k.cu && " TOOLKIT_LIBRARY_FOLDER
                 "/../bin/nvcc -ptx k.cu -o -"),
