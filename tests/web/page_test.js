@@ -17,6 +17,13 @@ const HOSTILE = "</script><img src=x onerror=alert(1)>";
 /** @param {Page} page */
 const kernelNames = (page) => page.locator("#kernels tbody button").allTextContents();
 
+test("a saving stays on one line, with its unit", async (t) => {
+  const page = await opened(t, ["report", source("tests/recordings/time/copy-overlap.wwtrace")]);
+  const figure = page.locator("#advice .gain b").first();
+  assert.match(await figure.textContent(), /78.8\sms/);
+  assert.ok((await figure.boundingBox()).height < 2 * 21);
+});
+
 test("the first screen says where the time went, what to change and how far to trust it", async (t) => {
   const page = await opened(t, ["report", VECTOR_ADD], {
     permissions: IS_FIREFOX ? [] : ["clipboard-read", "clipboard-write"],
