@@ -11,8 +11,9 @@ CODES = """partial-warp small-block odd-warps large-block barrier-block small-gr
     shared-limit local-memory imbalance tiny-launches""".split()
 
 
-def round_us(code: str, version: str) -> float:
-    return float(execute(*example("advice", code, version)).stdout.split()[0])
+def median_round_us(program: str, case: str, when: str) -> float:
+    command = example(program, case, when)
+    return statistics.median(float(execute(*command).stdout.split()[0]) for _ in range(3))
 
 
 def print_layout_row() -> None:
@@ -35,9 +36,7 @@ def main() -> None:
     for code in CODES:
         kernel = record(f"advice.{code}", example("advice", code, "before")).report["kernels"][0]
         finding = next((found for found in kernel["findings"] if found["code"] == code), None)
-        before, after = (
-            statistics.median(round_us(code, when) for _ in range(3)) for when in ("before", "after")
-        )
+        before, after = (median_round_us("advice", code, when) for when in ("before", "after"))
         advice = finding["message"].split(". ")[1] if finding else "none was given"
         bound = f"{finding['max_saving']:.0%}" if finding and finding["max_saving"] else ""
         print(

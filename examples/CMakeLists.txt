@@ -1,4 +1,4 @@
-foreach(name advice graph stencil streams vector_add)
+foreach(name advice bottlenecks graph stencil streams vector_add)
   add_cuda_program(${name} ${name}.cu)
 endforeach()
 

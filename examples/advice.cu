@@ -1,37 +1,15 @@
 // For each code of the report's advice, a launch that draws it and the same launch with the advice followed.
 // Usage: advice CODE before|after. The sizes suit a GPU with 132 SMs.
 
-#include <chrono>
-#include <functional>
-#include <map>
-#include <string>
-
 #include "examples/advice_kernels.cuh"
-#include "examples/device_array.cuh"
+#include "examples/before_after.cuh"
 
 constexpr int kCount = 1 << 22;
 constexpr int kWave = 132 * 8;  // of blocks of 256 threads
 
 int blocks_for(int block) { return (kCount + block - 1) / block; }
 
-void tiny_launches(const float* in, float* out, bool after) {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream));
-  const auto hundred = [&] {
-    for (int round = 0; round < 100; ++round) saxpy<<<132, 256, 0, stream>>>(in, out);
-  };
-  cudaGraphExec_t executable = nullptr;
-  if (after) {
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    hundred();
-    check(cudaStreamEndCapture(stream, &graph));
-    check(cudaGraphInstantiate(&executable, graph));
-  }
-  for (int round = 0; round < 50; ++round) after ? check(cudaGraphLaunch(executable, stream)) : hundred();
-}
-
-std::map<std::string, std::function<void()>> cases(const float* in, float* out, bool after) {
+Cases cases(const float* in, float* out, bool after) {
   const auto search_in_blocks = [=](int block, int shared_bytes = 0) {
     return [=] { search<<<blocks_for(block), block, shared_bytes>>>(in, out, kCount, 100); };
   };
@@ -57,25 +35,9 @@ std::map<std::string, std::function<void()>> cases(const float* in, float* out, 
       {"shared-limit", search_in_blocks(256, after ? 45568 : 48000)},
       {"local-memory", [=] { (after ? smooth<32> : smooth<1>)<<<blocks_for(256), 256>>>(out); }},
       {"imbalance", [=] { uneven_search<<<blocks_for(block(256, 64)), block(256, 64)>>>(in, out); }},
-      {"tiny-launches", [=] { tiny_launches(in, out, after); }},
+      {"tiny-launches",
+       [=] { launch_often(after, [=](cudaStream_t stream) { saxpy<<<132, 256, 0, stream>>>(in, out); }); }},
   };
 }
 
-int main(int count, char** words) {
-  const bool after = count == 3 && words[2] == std::string("after");
-  if (count != 3 || cases(nullptr, nullptr, after).count(words[1]) == 0) {
-    std::fprintf(stderr, "usage: advice CODE before|after\n");
-    return 2;
-  }
-  const auto launch = cases(device_array(1 << 26), device_array(kCount), after).at(words[1]);
-  launch();
-  check(cudaDeviceSynchronize());
-
-  constexpr int kRounds = 20;
-  const auto start = std::chrono::steady_clock::now();
-  for (int round = 0; round < kRounds; ++round) launch();
-  check(cudaGetLastError());
-  check(cudaDeviceSynchronize());
-  const std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
-  std::printf("%.1f us a round\n", taken.count() / kRounds);
-}
+int main(int count, char** words) { return time_case(count, words, cases, 1 << 26, kCount); }

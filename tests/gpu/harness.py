@@ -92,6 +92,13 @@ class NcuLaunch:
     shared_bytes: int
 
 
+def ncu_raw_page(name: str, command: Command, *options: str) -> Path:
+    log = KEPT / f"{name}.ncu.csv"
+    layout = "--clock-control none --csv --page raw --print-units base --print-kernel-base mangled"
+    execute("ncu", *layout.split(), *options, "--log-file", str(log), *command)
+    return log
+
+
 def ncu_launches(name: str, command: Command) -> list[NcuLaunch]:
     """Nsight Compute's view of each launch between cudaProfilerStart and Stop."""
     metrics = (
@@ -102,10 +109,8 @@ def ncu_launches(name: str, command: Command) -> list[NcuLaunch]:
         "launch__shared_mem_per_block_static",
         "launch__shared_mem_per_block_dynamic",
     )
-    log = KEPT / f"{name}.ncu.csv"
-    options = "--clock-control none --cache-control none --profile-from-start off --csv --page raw"
-    options += " --print-units base --print-kernel-base mangled"
-    execute("ncu", *options.split(), "--metrics", ",".join(metrics), "--log-file", str(log), *command)
+    options = "--cache-control none --profile-from-start off --metrics " + ",".join(metrics)
+    log = ncu_raw_page(name, command, *options.split())
 
     def extent(text: str) -> tuple[int, ...]:
         return tuple(int(size) for size in text.strip("()").split(","))
