@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 
@@ -95,7 +97,7 @@ compare::BlockSources block_sources(const Arguments& arguments) {
 
 void refuse_options(const Arguments& arguments, const Words& options, const std::string& sides) {
   for (const std::string& option : options) {
-    if (arguments.has(option)) arguments.misuse("--" + option + " does not apply to " + sides);
+    if (arguments.has(option)) arguments.misuse(fmt::format("--{} does not apply to {}", option, sides));
   }
 }
 

@@ -118,6 +118,7 @@ class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
   TraceHandler(const Add& add_event, const Add& add_device)
       : add_event_(add_event), add_device_(add_device) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls these through CRTP
   bool StartObject() {
     if (++depth_ == item_depth_) item_.clear();
     member_ = kIgnored;
@@ -171,6 +172,7 @@ class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
     return true;
   }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool copy) { return String(text, size, copy); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   TraceObject top;
 

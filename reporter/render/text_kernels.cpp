@@ -232,7 +232,7 @@ std::string kernel_details(const Summary& summary, const TextOptions& options) {
                                                              limiters_text(*entry.occupancy)));
     }
     const auto [title, reason] = bottleneck_text(entry);
-    text += terminal.paragraph("  bound by  ", title + ". " + reason);
+    text += terminal.paragraph("  bound by  ", fmt::format("{}. {}", title, reason));
     if (!entry.counters) continue;
     std::vector<std::string> loads;
     const Counters& counters = *entry.counters;
