@@ -6,7 +6,7 @@ A shared host's speed drifts by more than some of these add. So processes come i
 take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.
 A figure is the median of the sets, and its spread is that median's standard error.
 
-If WARPWISE_OTHER_BUILD names another build folder, its `run --no-counters` takes part in `steps` too.
+If WARPWISE_OTHER_BUILD names another build folder, its `run` takes part in `steps` too.
 """
 
 import glob
@@ -42,6 +42,10 @@ Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
 OTHER_BUILD = os.environ.get("WARPWISE_OTHER_BUILD")
 WARM_UP_STEPS = 3  # of in_turns.py
+PROFILER_OPTIONS = {
+    "torch.profiler": ("--torch-profiler", "kernels"),
+    "torch.profiler, stacks": ("--torch-profiler", "stacks"),
+}
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -55,9 +59,10 @@ def wrapper_of(way: str, number: int) -> Command:
     return {
         "run": (*run, "--"),
         "run --no-counters": (*run, "--no-counters", "--"),
+        "run --no-host-samples": (*run, "--no-host-samples", "--"),
         "run --graphs sampled": (*run, "--no-counters", "--graphs", "sampled", "--"),
         "run --light": (*run, "--light", "--"),
-        "the other build": (f"{OTHER_BUILD}/bin/warpwise", *run[1:], "--no-counters", "--"),
+        "the other build": (f"{OTHER_BUILD}/bin/warpwise", *run[1:], "--"),
         "bare CUPTI": bare,
         "CUPTI with calls": (*bare, "BARE_CLIENT_CALLS=1"),
         "nsys": (
@@ -120,12 +125,7 @@ def race(
 ) -> dict[str, Times]:
     """Races `count` sets. Returns nanoseconds, by workload and way."""
     sets = [
-        {
-            way: Contestant(
-                wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
-            )
-            for way in ways
-        }
+        {way: Contestant(wrapper_of(way, number), program + PROFILER_OPTIONS.get(way, ())) for way in ways}
         for number in range(count)
     ]
     contestants = [contestant for each in sets for contestant in each.values()]
@@ -147,9 +147,7 @@ def scaled(times: Times, unit_ns: float) -> Times:
 
 def sampling_error(number: int) -> tuple[int, float]:
     """In one set: how many shapes run for over 100 µs, and how far their sampled total is from CUPTI's."""
-    full, light = (
-        report_of(trace_of(way, number))["kernels"] for way in ("run --no-counters", "run --light")
-    )
+    full, light = (report_of(trace_of(way, number))["kernels"] for way in ("run", "run --light"))
     direct = {shape_of(kernel) for kernel in light} - {shape_of(k) for k in light if k["graph_launches"]}
     long = {shape_of(kernel) for kernel in full if kernel["median_ns"] > 100_000} & direct
     exact, sampled = (sum(k["total_ns"] or 0 for k in side if shape_of(k) in long) for side in (full, light))
@@ -157,10 +155,11 @@ def sampling_error(number: int) -> tuple[int, float]:
 
 
 def steps() -> None:
-    ways = installed("plain", "run --light", "run --no-counters", "bare CUPTI", "torch.profiler", "nsys")
+    ways = ["plain", "run --light", "run", "run --no-host-samples", "bare CUPTI", *PROFILER_OPTIONS]
+    ways += installed("nsys")
     ways += ["the other build"] if OTHER_BUILD else []
     sets = 24 // len(ways)  # as many processes as fit in an H100's memory
-    rounds = {"resnet50": 20, "transformer": 20, "graph": 10}
+    rounds = {"resnet50": 20, "transformer": 20}
     for name, times in race(ways, sets, workload("in_turns", *rounds), rounds, 4).items():
         show(f"A step of {name}", scaled(times, 1e6), "ms")
     print("\nThe light mode's total for shapes over 100 µs, against CUPTI's")

@@ -45,7 +45,8 @@ Syntax run_syntax() {
        {"no-counters", nullptr, "estimate achieved occupancy, and serialise no launch"},
        {"counter-budget", "TIME",
         "for how long measuring may hold each process, beside 2% of its run (default 0.5 s)"},
-       {"no-host-samples", nullptr, "do not sample what Python's threads do while the GPU idles"},
+       {"no-host-samples", nullptr, "do not sample what the host does while the GPU idles"},
+       {"host-signals", nullptr, "sample native code with signals, where the system allows no perf events"},
        {"no-preload", nullptr, "leave LD_PRELOAD alone; nothing is then recorded without CUPTI"},
        {"capture-range", nullptr, "record only between cudaProfilerStart and cudaProfilerStop"},
        {"delay", "TIME", "start recording this long after the program starts"},
@@ -68,6 +69,8 @@ os::Environment environment_for(const Arguments& arguments) {
   arguments.refuse_together("light", "no-preload");
   arguments.refuse_together("plan", "no-preload");
   arguments.refuse_together("light", "graphs");
+  arguments.refuse_together("light", "host-signals");
+  arguments.refuse_together("no-host-samples", "host-signals");
   const std::string graphs = arguments.choice("graphs", {"nodes", "sampled"});
   if (graphs == "sampled") arguments.refuse_together("graphs", "no-preload");
   os::Environment environment;
@@ -93,6 +96,10 @@ os::Environment environment_for(const Arguments& arguments) {
   if (arguments.has("counters") || arguments.has("no-counters"))
     environment.set(variables::kCounters, arguments.has("counters") ? "1" : "0");
   if (arguments.has("no-host-samples")) environment.set(variables::kHostSamples, "0");
+  if (arguments.has("host-signals")) {
+    environment.set(variables::kHostSamples, "");
+    environment.set(variables::kHostSignals, "1");
+  }
   if (arguments.has("capture-range")) environment.set(variables::kCaptureRange, "1");
   for (const auto& [option, variable] : {std::pair("counter-budget", variables::kCounterBudget),
                                          {"delay", variables::kDelay},

@@ -36,14 +36,20 @@ std::optional<wire::CallStack> CallSites::resolve(const wire::CallStack& stack) 
   resolved.set_site(stack.site());
   // The one native frame of a Python site is the function that the user's line called.
   const bool is_of_python = std::ranges::any_of(stack.frames(), &wire::Frame::is_python);
+  // A sample of native code has only its instruction, which may be in the C library.
+  const bool is_sample = stack.frames_size() == 1 && os::is_runtime_module(stack.frames(0).module());
   bool has_names = false;
+  int native_frames = 0;
   for (const wire::Frame& frame : stack.frames()) {
-    if (!is_of_python && resolved.frames_size() >= kMaxFrames) break;
-    if (frame.is_python() || (!is_of_python && os::is_framework_module(frame.module()))) {
+    const bool is_native = !frame.is_python() && !frame.is_range();
+    if (is_native && native_frames >= kMaxFrames) break;
+    if (!is_native || (!is_of_python && !is_sample && os::is_framework_module(frame.module()))) {
+      native_frames += is_native ? 1 : 0;
       *resolved.add_frames() = frame;
       continue;
     }
     for (const binary::SourceLocation& location : locations_of(frame)) {
+      ++native_frames;
       wire::Frame& named = *resolved.add_frames() = frame;
       named.set_function(location.function.substr(0, kMaxTextBytes));
       named.set_file(location.file.substr(0, kMaxTextBytes));

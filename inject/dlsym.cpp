@@ -6,6 +6,7 @@
 #include "inject/hooks.h"
 #include "inject/interposer/deep_bind.h"
 #include "inject/interposer/wrapper.h"
+#include "inject/session.h"
 
 namespace warpwise::inject {
 namespace {
@@ -27,6 +28,9 @@ void* dlsym_with_hooks(void* handle, const char* name) {
 }  // namespace
 
 extern "C" [[gnu::used]] Dlsym warpwise_choose_dlsym(void* handle, const char* name, const void* caller) {
+  // No function of the C library is called for other names: a sanitizer may still be looking those up.
+  if (name != nullptr && name[0] == 'P' && std::string_view(name).starts_with("PyInit_"))
+    before_python_extension();
   // A library that asks for the next definition is an interposer itself, and must get exactly that.
   const bool hooks = is_hooked(name) && (handle != RTLD_NEXT || is_in_main_program(caller));
   return hooks ? &dlsym_with_hooks : real_dlsym();

@@ -121,6 +121,7 @@ Environment read_environment(const GetVariable& get_variable, uint64_t start_ns)
   settings.light = read.flag(variables::kLight).value_or(false);
   settings.samples_graphs = read.is_other_word(variables::kGraphs, "nodes", "sampled");
   settings.samples_host = read.flag(variables::kHostSamples).value_or(true);
+  settings.samples_by_signal = read.flag(variables::kHostSignals).value_or(false);
   settings.cupti_path = read.text(variables::kCupti);
   if (const std::string injection = read.text("CUDA_INJECTION64_PATH");
       injection.find("libwarpwise") == std::string::npos) {

@@ -8,6 +8,7 @@
 #include "inject/cupti/client.h"
 #include "inject/environment.h"
 #include "inject/host/host_sampler.h"
+#include "inject/host/startup_sampler.h"
 #include "inject/interposer/deep_bind.h"
 #include "inject/output/log_output.h"
 #include "inject/output/trace_output.h"
@@ -16,6 +17,7 @@
 #include "inject/platform/warn.h"
 #include "inject/record/recording.h"
 #include "inject/stacks/python_frames.h"
+#include "os/variables.h"
 
 namespace warpwise::inject {
 namespace {
@@ -131,6 +133,7 @@ bool Session::serve_outputs(bool last) {
   run_guarded(recording, [&] {
     if (recording.is_light()) note_deep_bound_modules(recording.catalog);
     features.launch_caches.drain();
+    queue_startup_samples(recording, ends);
     host_sampler.queue_open_rows();
     // One record of a graph becomes thousands of rows.
     while (features.graph_records.queue_finished(now_ns(), ends)) write_queue(false, true);
@@ -189,6 +192,20 @@ void start_session(CUresult init_result) noexcept {
     session->host_sampler.start();
   };
   run_guarded_or(start, [](const char* what) { warn("cannot start, so nothing is recorded: ", what); });
+}
+
+void before_python_extension() noexcept {
+  static constinit std::atomic<bool> has_decided{false};
+  if (has_decided) return;
+  run_guarded([] {
+    // Only `run` sets the origin, from which start-up is counted.
+    const bool is_wanted = std::getenv(os::variables::kOrigin) != nullptr && !has_session;
+    if (is_wanted && !may_add_thread()) return;
+    has_decided = true;
+    if (!is_wanted) return;
+    const Settings settings = read_environment(std::getenv, now_ns()).settings;
+    if (settings.samples_host && !settings.light && Window(settings).is_open(0)) start_sampling_startup();
+  });
 }
 
 void yield_cupti() noexcept {

@@ -16,4 +16,8 @@ void note_interposer();
 // The application is about to use CUPTI itself, which has room for one client.
 void yield_cupti() noexcept;
 
+// Python is about to start an extension module. That is a moment at which its start-up can begin to be
+// sampled.
+void before_python_extension() noexcept;
+
 }  // namespace warpwise::inject

@@ -77,6 +77,12 @@ bool is_python_loader(std::string_view file, std::string_view function) {
   return is_among(kKnown, file, function);
 }
 
+bool is_python_gpu_wait(std::string_view file, std::string_view function) {
+  constexpr KnownFunction kKnown[] = {{"/jax/_src/array.py", "_value"},
+                                      {"/jax/_src/api.py", "block_until_ready"}};
+  return is_among(kKnown, file, function);
+}
+
 bool is_python_import(std::string_view file) { return file == "<frozen importlib._bootstrap>"; }
 
 }  // namespace warpwise::os

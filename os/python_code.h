@@ -15,6 +15,8 @@ bool is_python_backward(std::string_view file, std::string_view function);
 bool is_python_compiler(std::string_view file, std::string_view function);
 // Gets the next batch from a data loader, or starts its workers.
 bool is_python_loader(std::string_view file, std::string_view function);
+// Waits for the GPU, and makes no call of CUDA's to do so.
+bool is_python_gpu_wait(std::string_view file, std::string_view function);
 // Imports a module.
 bool is_python_import(std::string_view file);
 

@@ -24,6 +24,9 @@ struct Frame {
   auto operator<=>(const Frame&) const = default;
 };
 
+// The name of the innermost frame, a range, of work that is part of the search for a convolution's algorithm.
+inline constexpr std::string_view kCudnnSearch = "cuDNN's search";
+
 // A frame with the path that led to it. The root has neither, and stands for the empty path.
 struct CallNode {
   const CallNode* parent = nullptr;
@@ -35,6 +38,11 @@ struct CallNode {
     for (const CallNode* node = this; node->frame != nullptr; node = node->parent)
       path.push_back(node->frame);
     return path;
+  }
+  [[nodiscard]] std::vector<Frame> copied_frames() const {
+    std::vector<Frame> copies;
+    for (const Frame* each : frames()) copies.push_back(*each);
+    return copies;
   }
   auto operator<=>(const CallNode&) const = default;
 };

@@ -59,6 +59,7 @@ struct Launch {
   uint32_t thread = 0;
   uint32_t site = 0;
   uint64_t call_ns = 0;
+  uint32_t captured_site = 0;
 
   [[nodiscard]] bool is(wire::LaunchFlag flag) const { return (flags & flag) != 0; }
   // Whether launches like it are timed only in samples.
@@ -84,6 +85,7 @@ struct Table<Launch> {
       Column{&Launch::range, Wire::kRangeFieldNumber},
       Column{&Launch::host_ns, Wire::kHostNsFieldNumber},
       Column{&Launch::weight, Wire::kWeightFieldNumber},
+      Column{&Launch::captured_site, Wire::kCapturedSiteFieldNumber},
       Column{&Launch::thread, wire::Submissions::kThreadFieldNumber, Coding::kPlain, kSubmissions},
       Column{&Launch::site, wire::Submissions::kSiteFieldNumber, Coding::kPlain, kSubmissions},
       Column{&Launch::call_ns, wire::Submissions::kStartGapNsFieldNumber, Coding::kAfterLastCall,

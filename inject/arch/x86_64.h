@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ucontext.h>
 #include <x86intrin.h>
 
 #include <array>
@@ -18,6 +19,9 @@ inline constexpr const char* kDlsymVersion = "GLIBC_2.2.5";
 constexpr uintptr_t return_address_slot(uintptr_t caller_stack_pointer) {
   return caller_stack_pointer - sizeof(void*);
 }
+
+// The instruction at which a signal has stopped a thread.
+inline uintptr_t instruction_of(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
 
 // Six words are passed in registers. After six such parameters, one of this type stands for all that a caller
 // has put on the stack: further words, and any large structure that it passes by value.

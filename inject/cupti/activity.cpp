@@ -217,6 +217,8 @@ std::optional<GpuWork> Activity::launch_of(const CUpti_ActivityKernel9& record) 
     counters_.budget().ran(configuration->counters, launch->duration_ns);
   if (!in_graph) return *launch;
   launch->flags |= wire::LAUNCH_IN_GRAPH;
+  if (configuration != nullptr)
+    launch->captured_site = captured_sites_.site_of(record.graphNodeId, *configuration->kernel);
   if (graph_records_.add(record.correlationId, *launch,
                          configuration == nullptr ? 0 : configuration->device->id))
     return std::nullopt;

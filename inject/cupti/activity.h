@@ -5,6 +5,7 @@
 
 #include "inject/calls/features.h"
 #include "inject/cupti/buffer_pool.h"
+#include "inject/cupti/captured_sites.h"
 #include "inject/cupti/counters.h"
 #include "inject/cupti/pending_calls.h"
 
@@ -28,6 +29,7 @@ class Activity {
   void flush(bool forced);
 
   PendingCalls& calls() { return calls_; }
+  CapturedSites& captured_sites() { return captured_sites_; }
   void name_context(uint32_t uid, CUcontext context);
 
   // A direct launch must give one record, which is how a loss that CUPTI does not count comes to light.
@@ -61,6 +63,7 @@ class Activity {
   GraphRecords& graph_records_;
   Counters& counters_;
   PendingCalls calls_;
+  CapturedSites captured_sites_;
   ShardedCount expected_;
   BufferPool buffers_;
   std::atomic<uint64_t> received_{0};

@@ -36,6 +36,7 @@ struct Api {
   WARPWISE_IMPORT(enable_callback, cuptiEnableCallback);
   WARPWISE_IMPORT(get_callback_state, cuptiGetCallbackState);
   WARPWISE_IMPORT(get_callback_name, cuptiGetCallbackName);
+  WARPWISE_IMPORT(get_graph_node_id, cuptiGetGraphNodeId);
   WARPWISE_IMPORT(activity_register_callbacks, cuptiActivityRegisterCallbacks);
   WARPWISE_IMPORT(activity_enable, cuptiActivityEnable);
   WARPWISE_IMPORT(activity_disable, cuptiActivityDisable);

@@ -6,6 +6,7 @@
 #include "inject/calls/light_call.h"
 #include "inject/platform/id_cache.h"
 #include "inject/platform/per_thread.h"
+#include "inject/stacks/cudnn_search.h"
 
 namespace warpwise::inject::cupti {
 namespace {
@@ -80,6 +81,7 @@ struct Callbacks::Thread {
   LaunchCall launch;
   Submission submission;
 
+  CudnnSearch cudnn_search;
   std::array<KnownStream, 16> streams{};
   // The call that is being timed and submits no work.
   uint32_t timed_depth = 0;
@@ -110,9 +112,10 @@ void Callbacks::subscribe() {
       continue;
     api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id), "enable a callback");
   }
-  api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
-                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING),
-             "enable a callback");
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
+    api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id), "enable a callback");
 }
 
 // CUPTI does not let the calls that read and set a callback's state overlap.
@@ -148,7 +151,9 @@ bool Callbacks::is_subscribed() {
   const Thread* thread = PerThread<Thread>::find();
   // A call that was begun must be ended, or the gate would stay closed.
   const bool is_in_call = thread != nullptr && (thread->depth > 0 || thread->is_other_call_gated);
-  if (thread_state.in_library || (!is_in_call && Recording::active() == nullptr)) return;
+  // The library instantiates graphs too, for sampling and for a plan.
+  const bool copies_node = domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+  if ((thread_state.in_library && !copies_node) || (!is_in_call && Recording::active() == nullptr)) return;
   const auto anchor = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   run_guarded(callbacks.recording_, [&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) [[likely]] {
@@ -201,6 +206,8 @@ void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data,
       recording_.record_call(function.timed_as, thread.timed_from_ns, end_ns);
     }
   }
+  if (function.role == Role::kElapsedTime && !recording_.is_light())
+    thread.cudnn_search.elapsed_time_read(recording_.catalog, find_caller(recording_, anchor, nullptr).site);
   on_exit(thread, function, data);
 }
 
@@ -226,9 +233,25 @@ void Callbacks::switch_look_ups() {
 }
 
 void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
-  if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return;
+  if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    return on_graph_node(id, *static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
   counters_.release(data.context);
   before_context_destroy(features_, data.context);
+}
+
+// A captured launch creates its node between its own two callbacks.
+void Callbacks::on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& data) {
+  const auto id_of_node = [this](CUgraphNode node) {
+    uint64_t node_id = 0;
+    return api_.get_graph_node_id(node, &node_id) == CUPTI_SUCCESS ? node_id : 0;
+  };
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+    return activity_.captured_sites().add_copy(id_of_node(data.originalNode), id_of_node(data.node));
+  const Thread& thread = PerThread<Thread>::own();
+  const Configuration* configuration = thread.submission.configuration;
+  if (thread.depth == 0 || !thread.is_claimed || configuration == nullptr) return;
+  if (const uint64_t node = id_of_node(data.node); node != 0)
+    activity_.captured_sites().add(node, thread_state.site, configuration->kernel);
 }
 
 void Callbacks::on_enter(Thread& thread, Function function, const CUpti_CallbackData& data) {
@@ -263,6 +286,7 @@ void Callbacks::on_enter(Thread& thread, Function function, const CUpti_Callback
         counters_.before_event(parameters_of<cuEventRecord_params>(data).hEvent, data.context);
       break;
     case Role::kEventDestroy:
+      thread.cudnn_search.event_destroyed();
       counters_.timers().destroyed(parameters_of<cuEventDestroy_v2_params>(data).hEvent);
       break;
     default: break;
@@ -349,8 +373,8 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
     // PyTorch's backward pass has a thread of its own, which takes turns with the first.
     if (thread.number > 2) counters_.note_many_threads();
   }
-  const Caller caller = find_caller(recording_, anchor, thread.is_launch ? thread.launch.function : nullptr);
-  thread_state.site = caller.site;
+  Caller caller = find_caller(recording_, anchor, thread.is_launch ? thread.launch.function : nullptr);
+  thread_state.site = caller.site = thread.cudnn_search.site_of_work(recording_.catalog, caller.site);
   observe(thread, function, data);
   Submission& submission = thread.submission;
   if (caller.outer_range != 0)

@@ -32,6 +32,7 @@ class Callbacks {
   void on_driver_call(Function function, const CUpti_CallbackData& data, uintptr_t anchor);
   void on_other_call(Function function, const CUpti_CallbackData& data, uintptr_t anchor);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data);
+  void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& data);
   void on_enter(Thread& thread, Function function, const CUpti_CallbackData& data);
   void on_exit(Thread& thread, Function function, const CUpti_CallbackData& data);
   void enter_submission(Thread& thread, Function function, const CUpti_CallbackData& data, uintptr_t anchor);

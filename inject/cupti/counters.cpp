@@ -64,14 +64,7 @@ bool may_show_cold_cache(const Measurement& measurement) {
 
 // Whether a report needs no later set to say what limits the kernel.
 bool decides_bottleneck(const Measurement& measurement, const Configuration& configuration) {
-  const std::optional<double> most =
-      std::max({measurement.dram_throughput, measurement.issue_rate, measurement.tensor_throughput,
-                measurement.arithmetic_throughput});
-  return most >= proto::kBusyLoad ||
-         measurement.atomic_throughput >=
-             std::max(most, std::optional<double>(proto::kContendedAtomicsLoad)) ||
-         (measurement.cache_throughput >= proto::kBusyLoad &&
-          measurement.wasted_accesses >= proto::kMuchWaste) ||
+  return proto::busy_unit(measurement) ||
          (configuration.has_grid &&
           proto::are_too_few_blocks(configuration.shape.grid.volume(), configuration.device->sms));
 }

@@ -1,7 +1,7 @@
 #include "inject/host/host_sampler.h"
 
-#include <random>
-
+#include "inject/host/native_sampler.h"
+#include "inject/host/python_sampler.h"
 #include "inject/platform/own_thread.h"
 
 namespace warpwise::inject {
@@ -14,7 +14,6 @@ constexpr uint64_t kShortRunNs = 60 * kSecond;
 // Many threads or slow system calls stretch the period, so that sampling takes about a twentieth of one core.
 constexpr uint64_t kPeriodToCost = 20;
 constexpr uint64_t kLongestPeriodNs = 50 * kMillisecond;
-constexpr uint64_t kLongestDelayNs = kMillisecond;
 
 uint64_t own_cpu_ns() {
   timespec used{};
@@ -27,7 +26,7 @@ uint64_t own_cpu_ns() {
 void HostSampler::start() {
   const Settings& settings = recording_.settings;
   if (!settings.samples_host || !settings.writes_trace || recording_.is_light() ||
-      process_python().layout == nullptr)
+      !process_python().why_unreadable.empty())
     return;
   start_own_thread("warpwise-host", [this] {
     run_guarded_or([this] { run(); },
@@ -41,22 +40,32 @@ void HostSampler::start() {
 }
 
 void HostSampler::run() {
-  constexpr uint64_t kRoundsOfOnePeriod = 64;
-  const auto sampler = std::make_unique<ThreadSampler>(recording_.catalog);
   ask_for_short_slices();
-  // At fixed times the samples could fall in step with the program's loop.
-  std::minstd_rand random(thread_id());
+  if (process_python().layout != nullptr)
+    return sample_with(*std::make_unique<PythonSampler>(recording_.catalog));
+  NativeSampler sampler(recording_.catalog, recording_.settings.samples_by_signal);
+  if (sampler.can_sample()) sample_with(sampler);
+}
+
+template <typename Sampler>
+void HostSampler::sample_with(Sampler& sampler) {
+  constexpr uint64_t kRoundsOfOnePeriod = 64;
+  SampleClock clock;
   uint64_t period_ns = kFirstPeriodNs;
   uint64_t sampled_ns = 0;
-  bool has_sampled = true;
   uint64_t cpu_ns = own_cpu_ns();
   for (uint64_t round = 1; Recording::active() != nullptr && !recording_.is_light(); ++round) {
-    const uint64_t pause_ns = has_sampled ? period_ns / 2 + random() % period_ns : kLaterPeriodNs;
-    const uint64_t due_ns = now_ns() + pause_ns;
-    std::this_thread::sleep_for(std::chrono::nanoseconds(pause_ns));
-    has_sampled = recording_.window.is_open(now_ns()) &&
-                  sample_all(*sampler, due_ns, static_cast<uint32_t>(period_ns / kMicrosecond));
+    clock.sleep(period_ns);
+    bool has_sampled = false;
+    for (const SharedThread& thread : calling_threads()) {
+      const uint32_t id = thread.id;
+      if (id == 0 || !recording_.window.is_open(now_ns())) continue;
+      has_sampled = true;
+      const uint64_t calls = thread.calls.load(std::memory_order_relaxed);
+      add(thread, clock.row_of(id, [&] { return sampler.sample(thread); }), calls);
+    }
     if (has_sampled) sampled_ns += period_ns;
+    if (!has_sampled) std::this_thread::sleep_for(std::chrono::nanoseconds(kLaterPeriodNs));
     if (round % kRoundsOfOnePeriod != 0) continue;
     const uint64_t before_ns = std::exchange(cpu_ns, own_cpu_ns());
     const uint64_t affordable_ns = (cpu_ns - before_ns) / kRoundsOfOnePeriod * kPeriodToCost;
@@ -65,37 +74,10 @@ void HostSampler::run() {
   }
 }
 
-bool HostSampler::sample_all(ThreadSampler& sampler, uint64_t due_ns, uint32_t period_us) {
-  // A sampler that had to wait for a core gets it when the program blocks, and so would see too little
-  // running.
-  const bool is_late = ns_since(due_ns) > kLongestDelayNs;
-  bool has_thread = false;
-  for (const SharedThread& thread : python_threads()) {
-    const uint32_t id = thread.id;
-    if (id == 0 || process_python().is_finalizing() != 0) continue;
-    has_thread = true;
-    const uint64_t calls = thread.calls.load(std::memory_order_relaxed);
-    const uint64_t time_ns = is_late ? due_ns : now_ns();
-    const auto [state, site, gil_holder] = is_late ? ThreadSampler::Sample() : sampler.sample(thread);
-    add(thread, {time_ns, 0, id, 1, period_us, state, site, gil_holder}, calls);
-  }
-  return has_thread;
-}
-
 void HostSampler::add(const SharedThread& thread, const proto::HostSample& sample, uint64_t calls) {
-  const auto what = [](const proto::HostSample& one) {
-    return std::tie(one.thread, one.period_us, one.state, one.site, one.gil_holder);
-  };
   const std::lock_guard lock(mutex_);
-  auto& [row, row_calls] = open_rows_[&thread - python_threads().data()];
-  // A reader spreads a row's samples evenly, which would move them across a long pause in sampling.
-  const bool follows =
-      sample.start_ns - (row.start_ns + row.duration_ns) < 3 * kMicrosecond * sample.period_us;
-  if (follows && what(row) == what(sample) && row_calls == calls) {
-    row.duration_ns = sample.start_ns - row.start_ns;
-    ++row.count;
-    return;
-  }
+  auto& [row, row_calls] = open_rows_[&thread - calling_threads().data()];
+  if (row_calls == calls && join(row, sample)) return;
   if (row.count > 0) recording_.queue.push(row);
   row = sample;
   row_calls = calls;

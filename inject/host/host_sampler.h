@@ -3,17 +3,17 @@
 #include <mutex>
 #include <vector>
 
-#include "inject/host/thread_sampler.h"
 #include "inject/record/recording.h"
+#include "inject/stacks/calling_threads.h"
 
 namespace warpwise::inject {
 
-// A thread that samples the Python threads that call CUDA, for as long as the full mode records.
+// A thread that samples the threads that call CUDA, for as long as the full mode records.
 class HostSampler {
  public:
   explicit HostSampler(Recording& recording) : recording_(recording) {}
 
-  // Does nothing in a process with no Python that can be read.
+  // Does nothing in a Python that cannot be read.
   void start();
   // For the writer. The next sample of each thread then begins a new row.
   void queue_open_rows();
@@ -26,13 +26,13 @@ class HostSampler {
   };
 
   void run();
-  // Returns whether there was any thread.
-  bool sample_all(ThreadSampler& sampler, uint64_t due_ns, uint32_t period_us);
+  template <typename Sampler>
+  void sample_with(Sampler& sampler);
   void add(const SharedThread& thread, const proto::HostSample& sample, uint64_t calls);
 
   Recording& recording_;
   std::mutex mutex_;
-  std::vector<OpenRow> open_rows_{python_threads().size()};
+  std::vector<OpenRow> open_rows_{calling_threads().size()};
 };
 
 }  // namespace warpwise::inject

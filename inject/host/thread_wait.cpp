@@ -14,7 +14,8 @@
 
 namespace warpwise::inject {
 
-// The text is "running", or the call's number and its arguments. The number is -1 in a page fault.
+// The text is "running", or the call's number, its arguments, the stack pointer and the instruction. The
+// number is -1 in a page fault.
 ThreadWait parse_thread_wait(std::string_view text) {
   if (text.starts_with("running")) return {ThreadWait::kRunning};
   long call = 0;
@@ -24,6 +25,8 @@ ThreadWait parse_thread_wait(std::string_view text) {
   constexpr std::string_view kBeforeArgument = " 0x";
   if (call == SYS_futex && std::string_view(end, text.end()).starts_with(kBeforeArgument))
     std::from_chars(end + kBeforeArgument.size(), text.end(), wait.futex, 16);
+  if (const size_t last = text.rfind(kBeforeArgument); last != std::string_view::npos)
+    std::from_chars(text.begin() + last + kBeforeArgument.size(), text.end(), wait.instruction, 16);
   return wait;
 }
 

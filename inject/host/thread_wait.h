@@ -8,8 +8,9 @@ namespace warpwise::inject {
 
 struct ThreadWait {
   enum Kind : uint8_t { kUnknown, kRunning, kBlocked };
-  Kind kind = kUnknown;  // a thread that waits only for a core is running
-  uintptr_t futex = 0;   // on which it is blocked, if any
+  Kind kind = kUnknown;       // a thread that waits only for a core is running
+  uintptr_t futex = 0;        // on which it is blocked, if any
+  uintptr_t instruction = 0;  // at which it is blocked
 };
 ThreadWait parse_thread_wait(std::string_view text);
 

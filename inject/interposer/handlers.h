@@ -25,6 +25,8 @@ Handler<const CUlaunchConfig*, CUfunction, void**, void**> launch_ex;
 // The deprecated ways, whose blocks and arguments are set by other calls, and those that a later driver
 // brings.
 Handler<Word, Word, Word, Word, Word, Word, StackArguments> launch_unread;
+Handler<CUstream, CUhostFn, void*, Word> launch_host_function;
+Handler<CUstream, CUstreamCallback, void*, Word> add_stream_callback;
 
 Handler<CUgraphExec, CUstream> graph_launch;
 Handler<CUgraphExec*, CUgraph, Word, Word, Word> graph_instantiate;

@@ -105,16 +105,16 @@ void record_span(const RangeStart& start, std::optional<std::string_view> path, 
   const uint64_t duration_ns = ns_since(start.start_ns);
   if (!start.in_window && !recording->window.is_open(start.start_ns + duration_ns)) return;
   run_guarded(*recording, [&] {
-    recording->queue.push(proto::Span{start.start_ns, duration_ns,
-                                      path ? recording->catalog.intern_span_range(*path) : 0, start.thread,
-                                      static_cast<uint32_t>(name_bytes)});
+    const uint32_t range = path ? recording->catalog.intern_span_range(*path, name_bytes) : 0;
+    recording->queue.push(
+        proto::Span{start.start_ns, duration_ns, range, start.thread, static_cast<uint32_t>(name_bytes)});
   });
 }
 
 void show_range(Catalog& catalog, std::atomic<uint32_t>& shown) {
   const std::string_view path = OwnRanges::own().pushed.path();
-  const uint32_t id = path.empty() ? 0 : catalog.intern_span_range(path);
-  shown.store(id != 0 || path.empty() ? id : catalog.intern_range(path), std::memory_order_relaxed);
+  size_t name_bytes = path.size();
+  shown.store(path.empty() ? 0 : catalog.intern_span_range(path, name_bytes), std::memory_order_relaxed);
 }
 
 void note_range_change() {

@@ -79,6 +79,9 @@ void encode(pbf_writer& out, const CallStack& stack) {
       put(nested, wire::Frame::kLineFieldNumber, frame->line);
       put(nested, wire::Frame::kIsPythonFieldNumber, true);
       if (frame->is_operator) put(nested, wire::Frame::kIsOperatorFieldNumber, true);
+    } else if (frame->is_range) {
+      put(nested, wire::Frame::kFunctionFieldNumber, frame->function);
+      put(nested, wire::Frame::kIsRangeFieldNumber, true);
     } else {
       put(nested, wire::Frame::kModuleFieldNumber, frame->module);
       put(nested, wire::Frame::kAddressFieldNumber, frame->address);

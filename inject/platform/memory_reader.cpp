@@ -8,12 +8,10 @@
 namespace warpwise::inject {
 
 bool CheckedMemory::read(uintptr_t address, void* target, size_t bytes) {
-  // A forked child records nothing, and so never asks.
-  static const pid_t process = getpid();
   const iovec to{target, bytes};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel checks the address
   const iovec from{reinterpret_cast<void*>(address), bytes};
-  const bool is_whole = process_vm_readv(process, &to, 1, &from, 1, 0) == static_cast<ssize_t>(bytes);
+  const bool is_whole = process_vm_readv(getpid(), &to, 1, &from, 1, 0) == static_cast<ssize_t>(bytes);
   has_failed = has_failed || !is_whole;
   return is_whole;
 }

@@ -15,6 +15,7 @@ constexpr size_t kMaxSites = size_t{1} << 15;
 constexpr size_t kMaxBytesOfWholePaths = size_t{48} << 20;
 constexpr size_t kWireBytesOfFrame = 16;
 constexpr size_t kMaxFoldedRanges = size_t{1} << 13;
+constexpr std::string_view kLastRange = "(too many ranges to tell apart)";
 // The hardware allocates no fewer, and CUPTI and Nsight report what is allocated.
 constexpr uint32_t kFewestRegisters = 16;
 
@@ -92,7 +93,7 @@ Configuration* Catalog::intern_configuration(const Kernel* kernel, const Device*
 
 std::atomic<const Range*>& Catalog::range_slot(std::string_view path) {
   for (size_t index = std::hash<std::string_view>()(path);; ++index) {
-    std::atomic<const Range*>& slot = ranges_by_path_[index % (4 * kMaxRanges)];
+    std::atomic<const Range*>& slot = ranges_by_path_[index % (5 * kMaxRanges)];
     const Range* range = slot.load(std::memory_order_acquire);
     if (range == nullptr || range->path == path) return slot;
   }
@@ -116,11 +117,17 @@ uint32_t Catalog::intern_range(std::string_view path) {
   uint32_t id = intern_range_within(path, launch_ranges_, kMaxRanges);
   if (id == 0)
     id = intern_range_within(folded_range_name(path), launch_ranges_, kMaxRanges + kMaxFoldedRanges);
-  return id != 0 ? id : intern_range_within("(too many ranges to tell apart)", launch_ranges_, SIZE_MAX);
+  return id != 0 ? id : intern_range_within(kLastRange, launch_ranges_, SIZE_MAX);
 }
 
-uint32_t Catalog::intern_span_range(std::string_view path) {
-  return intern_range_within(path, span_ranges_, kMaxRanges);
+uint32_t Catalog::intern_span_range(std::string_view path, size_t& name_bytes) {
+  if (const uint32_t id = intern_range_within(path, span_ranges_, kMaxRanges); id != 0) return id;
+  const size_t outer_bytes = path.size() - name_bytes;
+  const std::string name = folded_range_name(path.substr(outer_bytes));
+  const uint32_t id = intern_range_within(folded_range_name(path.substr(0, outer_bytes)) + name, span_ranges_,
+                                          kMaxRanges + kMaxFoldedRanges);
+  name_bytes = id != 0 ? name.size() : kLastRange.size();
+  return id != 0 ? id : intern_range_within(kLastRange, span_ranges_, SIZE_MAX);
 }
 
 const std::string& Catalog::range_path(uint32_t id) const {
@@ -145,6 +152,11 @@ uint32_t Catalog::intern_site(std::span<const proto::Frame> frames, SiteUse use)
   const auto id = static_cast<uint32_t>(sites_.size() + 1);
   sites_.push_back({.site = id, .path = path});
   return site_ids_[path] = id;
+}
+
+const proto::CallNode& Catalog::site_path(uint32_t site) const {
+  const std::lock_guard lock(mutex_);
+  return *sites_.at(site - 1).path;
 }
 
 bool Catalog::wants_call_stack(const Configuration& configuration) {

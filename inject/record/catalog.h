@@ -49,13 +49,15 @@ class Catalog {
   Configuration* intern_configuration(const Kernel* kernel, const Device* device, Shape shape,
                                       occupancy::DriverCount driver_count = {});
   [[nodiscard]] uint32_t configuration_count() const { return configuration_count_; }
-  // Neither allocates or locks for a known path. When their room is used up, launches get the path without
-  // its numbers, and in the end share one last range. A span gets 0.
+  // Neither allocates or locks for a known path. When their room is used up, a new path is kept without its
+  // numbers, and in the end all share one last range.
   uint32_t intern_range(std::string_view path);
-  uint32_t intern_span_range(std::string_view path);
+  // `name_bytes` is how much of the path's end is the span's own name, and is set anew if the path changes.
+  uint32_t intern_span_range(std::string_view path, size_t& name_bytes);
   [[nodiscard]] const std::string& range_path(uint32_t id) const;
   // Frames come innermost first. A site is a path with a number, which is 0 if the catalog is full.
   uint32_t intern_site(std::span<const proto::Frame> frames, SiteUse use = SiteUse::kCall);
+  [[nodiscard]] const proto::CallNode& site_path(uint32_t site) const;
   // False once half of the room is used. The rest is for short paths, so that new lines still get a site.
   [[nodiscard]] bool takes_whole_paths(SiteUse use) const {
     return !site_rooms_[static_cast<size_t>(use)].is_half_full.load(std::memory_order_relaxed);
@@ -96,7 +98,7 @@ class Catalog {
   std::unordered_map<std::string_view, std::vector<const Kernel*>> kernels_by_name_;
   std::map<std::tuple<const Kernel*, const Device*, Shape>, Configuration*> configurations_by_key_;
   // Open addressing, under two thirds full.
-  std::vector<std::atomic<const Range*>> ranges_by_path_{4 * kMaxRanges};
+  std::vector<std::atomic<const Range*>> ranges_by_path_{5 * kMaxRanges};
   std::atomic<size_t> launch_ranges_{0};
   std::atomic<size_t> span_ranges_{0};
   std::set<std::pair<const Kernel*, Dim3>> stacked_;

@@ -18,6 +18,7 @@ struct Settings {
   bool light = false;
   bool samples_graphs = false;
   bool samples_host = true;
+  bool samples_by_signal = false;
   std::string cupti_path;
   std::string other_injection;                      // another tool's library in CUDA_INJECTION64_PATH
   std::optional<bool> counters;                     // empty: on, unless CUPTI is too old to be safe

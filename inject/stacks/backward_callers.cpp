@@ -49,7 +49,7 @@ void BackwardCaller::update(PythonPaths& paths) {
   const SharedThread* const known = is_where_it_was() ? caller_ : nullptr;
   if (known != nullptr && !pass) return;
   int callers = known == nullptr ? 0 : 1;
-  for (const SharedThread& thread : python_threads()) {
+  for (const SharedThread& thread : calling_threads()) {
     if (&thread == known) continue;
     PythonPath path = path_in_backward(paths, thread);
     if (path.lines.empty()) continue;

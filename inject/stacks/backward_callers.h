@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "inject/stacks/calling_threads.h"
 #include "inject/stacks/python_paths.h"
-#include "inject/stacks/python_threads.h"
 
 // PyTorch runs a backward pass on threads of its own, while the Python thread that called backward() waits.
 namespace warpwise::inject {

@@ -20,7 +20,7 @@ struct PythonCaches {
 struct ThreadSites {
   Recycled<PythonCaches> python;
   PythonPath path;
-  PythonThread shared;
+  CallingThread shared;
   std::optional<bool> is_backward_thread;
   BackwardCaller backward_caller;
   KnownStacks stacks;
@@ -122,7 +122,9 @@ Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel) {
   ThreadSites& thread = PerThread<ThreadSites>::own();
   if (const auto caller = python_caller(recording, thread, anchor, kernel)) return *caller;
   // Such a stack is the interpreter's, and names nothing of the user's.
-  if (!process_python().why_unreadable.empty()) return {};
+  const Python& python = process_python();
+  if (!python.why_unreadable.empty()) return {};
+  if (python.layout == nullptr) thread.shared.note_native_call();
   return {native_site(recording, thread, anchor)};
 }
 

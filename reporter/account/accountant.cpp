@@ -12,15 +12,23 @@ constexpr uint64_t kForgetEvery = 4096;
 
 }  // namespace
 
+void Accountant::add_call(const Event& call) {
+  site_costs_.count(call.site_cost);
+  const Operation::Kind kind = site_costs_[call.site_cost].operation.kind;
+  if (kind == Operation::kWait || kind == Operation::kSampledWait || kind == Operation::kAllocation)
+    blocking_.add(site_costs_, call.site_cost, call.start_ns, call.end_ns);
+  // Its times are not exact, so it explains no instant.
+  if (kind == Operation::kSampledWait) return;
+  const HostHistory::Call known{call.start_ns, call.end_ns, call.site_cost};
+  kind == Operation::kHostFunction ? history_.add_host_function(known)
+                                   : history_.add_call(call.thread, known);
+  if (step_.slices) add_slices(call);
+  if (kind == Operation::kWait) ++step_.waits;
+}
+
 void Accountant::add_host_event(const Event& event) {
   if (event.kind == Event::Kind::kCall) {
-    site_costs_.count(event.site_cost);
-    history_.add_call(event.thread, {event.start_ns, event.end_ns, event.site_cost});
-    const Operation::Kind kind = site_costs_[event.site_cost].operation.kind;
-    if (step_.slices) add_slices(event);
-    if (kind == Operation::kWait) ++step_.waits;
-    if (kind == Operation::kWait || kind == Operation::kAllocation)
-      blocking_.add(site_costs_, event.site_cost, event.start_ns, event.end_ns);
+    add_call(event);
   } else if (event.kind == Event::Kind::kHostSample) {
     samples_.add(event.host_sample());
   } else if (event.kind != Event::Kind::kSpan) {
@@ -39,8 +47,24 @@ void Accountant::forget_what_is_past() {
 
 Accountant::Gpu& Accountant::gpu_of(const Event& work) {
   const auto [known, added] = gpus_.try_emplace(work.device);
-  if (added) known->second.window = {work.start_ns, work.start_ns, {}, history_.held_before(work.start_ns)};
+  if (added)
+    known->second.window = {.start_ns = work.start_ns,
+                            .end_ns = work.start_ns,
+                            .held_before_ns = history_.held_before(work.start_ns),
+                            .sampled_before = samples_before(work.start_ns)};
   return known->second;
+}
+
+SampledHostCode Accountant::samples_before(uint64_t time_ns) const {
+  SampledHostCode sampled;
+  const uint32_t thread = samples_.first_thread();
+  uint64_t from_ns = 0;
+  for (const HostHistory::Pause& pause : history_.pauses()) {
+    samples_.add_between(thread, from_ns, std::min(pause.start_ns, time_ns), {}, sampled);
+    from_ns = std::min(pause.end_ns, time_ns);
+  }
+  samples_.add_between(thread, from_ns, time_ns, {}, sampled);
+  return sampled;
 }
 
 void Accountant::add_part(Gpu& gpu, TimePart part, uint64_t duration_ns, uint32_t site) {
@@ -73,9 +97,12 @@ void Accountant::add_slices(const Event& event) {
 
 void Accountant::run_until(Gpu& gpu, uint64_t time_ns) {
   uint64_t& now_ns = gpu.window.end_ns;
-  if (const uint64_t end_ns = std::min(gpu.kernels_end_ns, time_ns); end_ns > now_ns)
+  if (const uint64_t end_ns = std::min(gpu.kernels_end_ns, time_ns); end_ns > now_ns) {
+    site_costs_[gpu.kernel].window_ns += end_ns - now_ns;
     add_part(gpu, TimePart::kKernel, end_ns - std::exchange(now_ns, end_ns), site_costs_[gpu.kernel].site);
+  }
   if (const uint64_t end_ns = std::min(gpu.copies_end_ns, time_ns); end_ns > now_ns) {
+    site_costs_[gpu.copy].window_ns += end_ns - now_ns;
     site_costs_.add(gpu.copy, &Cost::exposed_ns, end_ns - now_ns);
     add_part(gpu, TimePart::kCopy, end_ns - std::exchange(now_ns, end_ns), site_costs_[gpu.copy].site);
   }
@@ -155,17 +182,38 @@ void Accountant::explain_without_call(Gap& gap, uint64_t duration_ns) {
 
 void Accountant::explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
   const Event& work = gap.work;
+  site_costs_[work.site_cost].window_ns += to_ns - from_ns;
   if (work.thread == 0) return explain_without_call(gap, to_ns - from_ns);
   const uint64_t call_ns = std::clamp(work.call_ns, from_ns, to_ns);
   const uint64_t return_ns = std::clamp(work.call_end_ns, call_ns, to_ns);
   if (from_ns < call_ns) explain_before_call(gap, from_ns, call_ns);
   if (gap.delayed_by) site_costs_.add(*gap.delayed_by, &Cost::restart_ns, to_ns - call_ns);
-  if (call_ns < return_ns) add_call_time(gap, work.site_cost, return_ns - call_ns);
+  if (call_ns < return_ns) add_call_time(gap, work.site_cost, call_ns, return_ns);
   if (return_ns == to_ns) return;
-  add_part(gap.gpu, TimePart::kQueued, to_ns - return_ns);
-  site_costs_.add(work.site_cost, &Cost::queued_ns, to_ns - return_ns);
+  const uint64_t queued_ns = add_host_functions(gap, return_ns, to_ns);
+  add_part(gap.gpu, TimePart::kQueued, queued_ns);
+  site_costs_.add(work.site_cost, &Cost::queued_ns, queued_ns);
   // Work that was waiting before the GPU went idle could not have come sooner.
-  if (return_ns > from_ns) gap.avoidable_ns += to_ns - return_ns;
+  if (return_ns > from_ns) gap.avoidable_ns += queued_ns;
+}
+
+uint64_t Accountant::add_host_functions(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
+  const std::deque<HostHistory::Call>& functions = history_.host_functions();
+  uint64_t left_ns = to_ns - from_ns;
+  if (functions.empty()) [[likely]]
+    return left_ns;
+  std::optional<uint32_t> place;
+  for (auto function = std::ranges::upper_bound(functions, from_ns, {}, &HostHistory::Call::end_ns);
+       function != functions.end() && function->start_ns < to_ns; ++function) {
+    const uint64_t duration_ns = std::min(function->end_ns, to_ns) - std::max(function->start_ns, from_ns);
+    place = function->site_cost;
+    add_part(gap.gpu, TimePart::kHostCode, duration_ns, site_costs_[*place].site);
+    site_costs_.add(*place, &Cost::stall_ns, duration_ns);
+    left_ns -= duration_ns;
+  }
+  // The rest is the time in which the driver wakes its thread, and then lets the stream go on.
+  if (place) site_costs_.add(*place, &Cost::restart_ns, left_ns);
+  return left_ns;
 }
 
 void Accountant::explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
@@ -178,15 +226,17 @@ void Accountant::explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns)
       if (call->start_ns > from_ns)
         add_host_code(gap, std::exchange(from_ns, call->start_ns), call->start_ns, call->site_cost);
       const uint64_t end_ns = std::clamp(call->end_ns, from_ns, to_ns);
-      add_call_time(gap, call->site_cost, end_ns - std::exchange(from_ns, end_ns));
+      add_call_time(gap, call->site_cost, std::exchange(from_ns, end_ns), end_ns);
       gap.interval_start_ns = std::max(gap.interval_start_ns, std::min(call->end_ns, end_ns));
     }
   }
   if (from_ns < to_ns) add_host_code(gap, from_ns, to_ns, gap.work.site_cost);
 }
 
-void Accountant::add_call_time(Gap& gap, uint32_t site_cost, uint64_t duration_ns) {
+void Accountant::add_call_time(Gap& gap, uint32_t site_cost, uint64_t from_ns, uint64_t to_ns) {
   const TimePart part = site_costs_[site_cost].operation.idle_part();
+  const bool may_wait = part == TimePart::kWait || part == TimePart::kCopyCall;
+  const uint64_t duration_ns = may_wait ? add_host_functions(gap, from_ns, to_ns) : to_ns - from_ns;
   add_part(gap.gpu, part, duration_ns, site_costs_[site_cost].site);
   site_costs_.add(site_cost, &Cost::in_call_ns, duration_ns);
   if (part == TimePart::kModuleLoad) gap.delayed_by = site_cost;
@@ -204,9 +254,12 @@ void Accountant::add_call_time(Gap& gap, uint32_t site_cost, uint64_t duration_n
 void Accountant::add_samples(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t site_cost, bool is_stall) {
   const uint32_t thread =
       site_costs_[gap.work.site_cost].works_for_python ? samples_.only_thread() : gap.work.thread;
-  const SampleLog::Found found = samples_.add_between(
-      thread, from_ns, to_ns, is_stall && site_costs_.is_steady() ? site_cost : SampledHostCode::kNoStall,
-      gap.gpu.window.sampled);
+  const SiteCost& waiting = site_costs_[site_cost];
+  const SampleLog::Found found =
+      samples_.add_between(thread, from_ns, to_ns,
+                           {is_stall && site_costs_.is_steady() ? site_cost : SampledHostCode::kNoStall,
+                            waiting.is_python || waiting.works_for_python ? 0 : waiting.site},
+                           gap.gpu.window.sampled);
   site_costs_[site_cost].sampled_ns += found.covered_ns;
   if (gap.gpu.has_step && to_ns - from_ns > step_.longest[TimePart::kHostCode].duration_ns)
     std::tie(step_.host_state, step_.host_site) = std::pair(found.state, found.site);

@@ -18,6 +18,7 @@ struct Window {
   uint64_t held_before_ns = 0;
   uint64_t held_after_ns = 0;
   SampledHostCode sampled;
+  SampledHostCode sampled_before;
 };
 
 // Takes a process's events in order of their starts, and gives each instant of each GPU to one TimePart.
@@ -63,7 +64,9 @@ class Accountant {
     std::optional<uint32_t> delayed_by;  // the site_cost of its last stall or load
   };
 
+  void add_call(const Event& call);
   Gpu& gpu_of(const Event& work);
+  [[nodiscard]] SampledHostCode samples_before(uint64_t time_ns) const;
   void add_part(Gpu& gpu, TimePart part, uint64_t duration_ns, uint32_t site = 0);
   void add_slices(const Event& event);
   void run_until(Gpu& gpu, uint64_t time_ns);
@@ -71,7 +74,9 @@ class Accountant {
   void explain_without_call(Gap& gap, uint64_t duration_ns);
   void explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns);
   void explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns);
-  void add_call_time(Gap& gap, uint32_t site_cost, uint64_t duration_ns);
+  void add_call_time(Gap& gap, uint32_t site_cost, uint64_t from_ns, uint64_t to_ns);
+  // For a time in which the thread could do nothing but wait. Returns how much of it is left.
+  uint64_t add_host_functions(Gap& gap, uint64_t from_ns, uint64_t to_ns);
   void add_host_code(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t next_site_cost);
   void add_samples(Gap& gap, uint64_t from_ns, uint64_t to_ns, uint32_t site_cost, bool is_stall);
   void forget_what_is_past();

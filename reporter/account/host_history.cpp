@@ -31,7 +31,16 @@ void HostHistory::add_pause(Pause pause) {
   pauses_.push_back(pause);
 }
 
+void HostHistory::add_host_function(Call function) {
+  if (!host_functions_.empty())
+    function.start_ns = std::max(function.start_ns, host_functions_.back().end_ns);
+  if (function.end_ns <= function.start_ns) return;
+  if (host_functions_.size() == kMaxRemembered) host_functions_.pop_front();
+  host_functions_.push_back(function);
+}
+
 void HostHistory::forget_before(uint64_t time_ns) {
+  while (!host_functions_.empty() && host_functions_.front().end_ns <= time_ns) host_functions_.pop_front();
   while (!pauses_.empty() && pauses_.front().end_ns <= time_ns) pauses_.pop_front();
   for (auto thread = threads_.begin(); thread != threads_.end();) {
     std::deque<Call>& calls = thread->second.calls;

@@ -68,8 +68,14 @@ void SampleLog::forget_before(uint64_t time_ns) {
   }
 }
 
-SampleLog::Found SampleLog::add_between(uint32_t thread, uint64_t from_ns, uint64_t to_ns, uint32_t stalled,
-                                        SampledHostCode& totals) const {
+uint32_t SampleLog::first_thread() const {
+  const auto first = std::ranges::min_element(
+      threads_, {}, [](const auto& thread) { return std::pair(thread.second.from_ns, thread.first); });
+  return first == threads_.end() ? 0 : first->first;
+}
+
+SampleLog::Found SampleLog::add_between(uint32_t thread, uint64_t from_ns, uint64_t to_ns,
+                                        SampledHostCode::Waiting waiting, SampledHostCode& totals) const {
   const auto known = threads_.empty() ? threads_.end() : threads_.find(thread);
   if (known == threads_.end()) return {};
   const auto& [rows, sampled_from_ns, sampled_to_ns] = known->second;
@@ -82,7 +88,7 @@ SampleLog::Found SampleLog::add_between(uint32_t thread, uint64_t from_ns, uint6
     if (row->state == wire::HOST_TORN) {
       totals.torn_samples += count;
     } else if (count > 0) {
-      totals.weights[{row->state, row->site, row->gil_holder, stalled}] +=
+      totals.weights[{row->state, row->site, row->gil_holder, waiting}] +=
           {count, static_cast<double>(count) * std::max(row->period_us, 1U)};
       counts[{row->state, row->site}] += count;
     }

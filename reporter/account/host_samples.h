@@ -12,11 +12,18 @@ namespace warpwise::reporter::account {
 struct SampledHostCode {
   static constexpr uint32_t kNoStall = UINT32_MAX;
 
+  // The work that had to wait for the sampled code.
+  struct Waiting {
+    uint32_t stalled = kNoStall;  // in a stall after a loop's warm-up, its site_cost
+    uint32_t native_site = 0;     // its site, where a sample has no path of its own
+
+    auto operator<=>(const Waiting&) const = default;
+  };
   struct Key {
     wire::HostState state = wire::HOST_UNKNOWN;
     uint32_t site = 0;
     uint32_t gil_holder = 0;
-    uint32_t stalled = kNoStall;  // in a stall after a loop's warm-up, the site_cost that had to wait
+    Waiting waiting;
 
     auto operator<=>(const Key&) const = default;
   };
@@ -45,6 +52,8 @@ class SampleLog {
 
   // The one thread that is being sampled, or 0.
   [[nodiscard]] uint32_t only_thread() const { return threads_.size() == 1 ? threads_.begin()->first : 0; }
+  // The thread whose samples begin first, or 0.
+  [[nodiscard]] uint32_t first_thread() const;
 
   struct Found {
     uint64_t covered_ns = 0;
@@ -53,7 +62,7 @@ class SampleLog {
     uint32_t site = 0;
   };
   // Adds to `totals` the thread's samples whose instants lie between these times.
-  Found add_between(uint32_t thread, uint64_t from_ns, uint64_t to_ns, uint32_t stalled,
+  Found add_between(uint32_t thread, uint64_t from_ns, uint64_t to_ns, SampledHostCode::Waiting waiting,
                     SampledHostCode& totals) const;
 
  private:

@@ -73,7 +73,7 @@ class ProcessAccount {
   // The step under way.
   std::optional<Anchor> loop_;
   uint32_t loop_device_ = 0;
-  StepTotals::Phase phase_ = StepTotals::Phase::kSteady;
+  StepTotals::Stage stage_ = StepTotals::Stage::kSteady;
 };
 
 }  // namespace warpwise::reporter::account

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "reporter/model/gpu_time.h"
@@ -23,8 +25,14 @@ struct SiteCost {
   uint64_t longest_stall_ns = 0;
   uint32_t stall_range = 0;
   uint32_t stall_after = 0;  // a site
+  uint64_t window_ns = 0;    // for which its GPU work ran or was waited for, less warpwise's own time
+  uint64_t runs = 0;         // how often it came after a step without it
+  // Of a graph's launch, the kernels whose capture is known. Of a capture, what its kernels did later.
+  uint64_t replayed_launches = 0;
+  uint64_t replayed_ns = 0;
 
-  uint64_t last_step = 0;
+  uint64_t last_step = 0;      // of any place that it counts the steps of
+  uint64_t own_last_step = 0;  // 0 for none
 };
 
 class SiteCosts {
@@ -51,6 +59,7 @@ class SiteCosts {
   void enter_step(bool is_steady) {
     is_steady_ = is_steady;
     ++step_;
+    in_step_.clear();
   }
   [[nodiscard]] bool is_steady() const { return is_steady_; }
   void add(uint32_t place, uint64_t Cost::*figure, uint64_t amount) {
@@ -62,7 +71,13 @@ class SiteCosts {
     SiteCost& site_cost = site_costs_[site_costs_[place].first];
     if (is_steady_ && site_cost.last_step != step_) ++site_cost.steps;
     site_cost.last_step = step_;
+    const uint64_t last_step = std::exchange(site_costs_[place].own_last_step, step_);
+    if (last_step == step_) return;
+    if (last_step + 1 < step_) ++site_costs_[place].runs;
+    in_step_.push_back(place);
   }
+  // The places that have been counted since `enter_step`.
+  [[nodiscard]] std::span<const uint32_t> in_step() const { return in_step_; }
 
  private:
   static uint64_t index_of(uint32_t number, Operation operation) {
@@ -75,7 +90,8 @@ class SiteCosts {
   std::unordered_map<uint64_t, uint32_t> firsts_;
   uint64_t last_key_ = UINT64_MAX;
   uint32_t last_place_ = 0;
-  uint64_t step_ = 0;
+  uint64_t step_ = 2;  // so that a place's first count is a run
+  std::vector<uint32_t> in_step_;
   bool is_steady_ = false;
 };
 

@@ -20,20 +20,24 @@ uint64_t distance_ns(const Step& step, uint64_t time_ns) {
 
 }  // namespace
 
-void StepTotals::add(const StepRecord& step, Phase phase) {
+void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32_t> site_costs) {
+  for (const uint32_t place : site_costs) {
+    if (place >= steps_by_site_cost_.size()) steps_by_site_cost_.resize(place + 1);
+    ++steps_by_site_cost_[place];
+  }
   const uint64_t number = ++totals_.count;
-  if (phase == Phase::kWarmUp) {
+  if (stage == Stage::kWarmUp) {
     ++totals_.warm_up;
     totals_.warm_up_ns += time_of_step(step);
   }
-  if (phase == Phase::kAutotuning) {
+  if (stage == Stage::kAutotuning) {
     ++totals_.autotuning;
     totals_.autotuning_ns += time_of_step(step);
     StepRecord marked = step;
     marked.autotunes = true;
     keep_if_slow(marked, number);
   }
-  if (phase != Phase::kSteady) return;
+  if (stage != Stage::kSteady) return;
   totals_.steady += step.parts;
   times_.add(time_of_step(step));
   keep_if_slow(step, number);

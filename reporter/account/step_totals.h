@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "reporter/account/step_slices.h"
 #include "reporter/model/distribution.h"
@@ -30,13 +31,17 @@ struct StepRecord : Step {
 // Adds up the steps of one loop in bounded memory. A step's time leaves out warpwise's own.
 class StepTotals {
  public:
-  enum class Phase : uint8_t { kWarmUp, kSteady, kAutotuning, kLast };  // the last step has no known end
+  enum class Stage : uint8_t { kWarmUp, kSteady, kAutotuning, kLast };  // the last step has no known end
 
-  void add(const StepRecord& step, Phase phase);
+  void add(const StepRecord& step, Stage stage, std::span<const uint32_t> site_costs);
   // Takes in the steps that followed, in another file.
   void append(const StepTotals& later);
 
   [[nodiscard]] uint64_t count() const { return totals_.count; }
+  // How many of the steps in its own file have that place in SiteCosts.
+  [[nodiscard]] uint64_t steps_with(uint32_t site_cost) const {
+    return site_cost < steps_by_site_cost_.size() ? steps_by_site_cost_[site_cost] : 0;
+  }
   [[nodiscard]] uint64_t steady_ns() const { return totals_.steady.own_ns(); }
   // Empty if no whole step follows the warm-up. `site_of` resolves a site's id.
   [[nodiscard]] std::optional<Steps> steps(
@@ -50,6 +55,7 @@ class StepTotals {
   void thin_sample();
 
   Steps totals_;
+  std::vector<uint64_t> steps_by_site_cost_;
   Distribution times_;
   std::vector<Step> sample_;
   uint64_t sample_every_ = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "proto/loads.h"
 #include "reporter/advice/bottleneck.h"
 #include "reporter/advice/rules.h"
 #include "reporter/advice/run/run_rules.h"
@@ -20,7 +21,7 @@ double busiest_load(const Configuration& configuration) {
   const Counters counters = configuration.counters.value_or(Counters{});
   return std::max({counters.dram_throughput.value_or(0), counters.tensor_throughput.value_or(0),
                    counters.cache_throughput.value_or(0),
-                   arithmetic_load(counters) * advice::lanes_used(configuration)});
+                   proto::arithmetic_load(counters) * advice::lanes_used(configuration)});
 }
 
 // What else could be said of a generated kernel cannot be followed in its framework, or gained nothing there.

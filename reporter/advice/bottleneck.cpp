@@ -10,31 +10,17 @@ namespace {
 
 using proto::kBusyLoad;
 
-// The busiest unit, if it is busy.
-std::optional<Bottleneck> busy_unit(const Counters& counters) {
-  const double dram = counters.dram_throughput.value_or(0);
-  if (counters.atomic_throughput >= kBusyLoad) return Bottleneck::kAtomics;
-  const double tensor = counters.tensor_throughput.value_or(0);
-  const double arithmetic = arithmetic_load(counters);
-  const double memory = std::max(dram, counters.cache_throughput.value_or(0));
-  if (counters.wasted_accesses >= proto::kMuchWaste && memory >= std::max({kBusyLoad, tensor, arithmetic}))
-    return Bottleneck::kMemoryAccess;
-  const double most = std::max({dram, tensor, arithmetic});
-  if (most < kBusyLoad) {
-    const bool is_contended =
-        counters.atomic_throughput >= proto::kContendedAtomicsLoad &&
-        counters.atomic_throughput >= std::max(most, counters.cache_throughput.value_or(0));
-    return is_contended ? std::optional(Bottleneck::kAtomics) : std::nullopt;
+Bottleneck bottleneck_of(proto::BusyUnit unit) {
+  switch (unit) {
+    case proto::BusyUnit::kAtomics: return Bottleneck::kAtomics;
+    case proto::BusyUnit::kWastefulMemory: return Bottleneck::kMemoryAccess;
+    case proto::BusyUnit::kTensor: return Bottleneck::kTensor;
+    case proto::BusyUnit::kDram: return Bottleneck::kDram;
+    default: return Bottleneck::kCompute;
   }
-  if (tensor >= kBusyLoad && tensor >= dram) return Bottleneck::kTensor;
-  return dram >= arithmetic ? Bottleneck::kDram : Bottleneck::kCompute;
 }
 
 }  // namespace
-
-double arithmetic_load(const Counters& counters) {
-  return std::max(counters.issue_rate, counters.arithmetic_throughput).value_or(0);
-}
 
 bool is_cache_busy(const Counters& counters) { return counters.cache_throughput >= kBusyLoad; }
 
@@ -42,7 +28,7 @@ Bottleneck find_bottleneck(const Configuration& configuration) {
   // Its time is that of its peers.
   if (configuration.origin.communicates) return Bottleneck::kUnknown;
   const Counters counters = configuration.counters.value_or(Counters{});
-  if (const auto unit = busy_unit(counters)) return *unit;
+  if (const auto unit = proto::busy_unit(counters)) return bottleneck_of(*unit);
   const Times& times = configuration.times;
   if (times.median_ns && *times.median_ns < proto::kLaunchBoundNs) return Bottleneck::kLaunch;
   const uint64_t blocks = configuration.grid ? configuration.grid->volume() : 0;

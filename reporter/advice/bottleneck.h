@@ -4,9 +4,6 @@
 
 namespace warpwise::reporter {
 
-// The issue rate, or the busiest arithmetic pipeline if that is known and higher.
-double arithmetic_load(const Counters& counters);
-
 bool is_cache_busy(const Counters& counters);
 
 // docs/advice.md has the tests and their order.

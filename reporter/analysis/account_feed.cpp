@@ -8,6 +8,8 @@ namespace {
 
 using account::Event;
 
+constexpr uint32_t kLongestPeriodUs = 1'000'000;
+
 uint32_t key_of(uint64_t what, uint64_t where) {
   return static_cast<uint32_t>(((what * 0x9e3779b97f4a7c15 ^ where) * 0xff51afd7ed558ccd) >> 32);
 }
@@ -54,8 +56,7 @@ uint32_t AccountFeed::site_cost_of(uint32_t site, Operation operation, const Ker
   if (place < site_cost_count_) [[likely]]
     return place;
   ++site_cost_count_;
-  const auto known = source_->process->sites.find(site);
-  const CallPath* path = known == source_->process->sites.end() ? nullptr : known->second.path;
+  const CallPath* path = source_->process->site(site).path;
   const bool has_python_line = path != nullptr && path->has_python && !path->user_frames.empty() &&
                                !path->user_frames.front().is_operator();
   if (source_->process->facts.mode() == wire::MODE_IMPORTED || has_python_line)
@@ -63,7 +64,7 @@ uint32_t AccountFeed::site_cost_of(uint32_t site, Operation operation, const Ker
   if (path != nullptr) {
     account_.site_costs()[place].is_python = path->has_python;
     account_.site_costs()[place].works_for_python = path->is_of_xla_thread;
-    known->second.merge({.kernel = kernel});
+    source_->process->note_kernel(site, kernel);
   }
   return place;
 }
@@ -89,18 +90,30 @@ template <typename Row>
   account_.add(event);
 }
 
+void AccountFeed::add_replay(const proto::Launch& launch, uint32_t graph_launch, const KernelName* kernel) {
+  const uint32_t capture = site_cost_of(launch.captured_site, {Operation::kCapture});
+  account::SiteCosts& costs = account_.site_costs();
+  if (costs[capture].replayed_launches == 0) source_->process->note_kernel(launch.captured_site, kernel);
+  for (const uint32_t place : {graph_launch, capture}) {
+    ++costs[place].replayed_launches;
+    costs[place].replayed_ns += launch.is(wire::LAUNCH_UNTIMED) ? 0 : launch.duration_ns;
+  }
+}
+
 void AccountFeed::add(const proto::Launch& launch) {
   if ((launch.flags & wire::LAUNCH_LIGHT) != 0) {
     coverage_.has_all_times = false;
     return;
   }
-  if ((launch.flags & wire::LAUNCH_IN_SAMPLED_GRAPH) != 0) return;
   const Source::Configuration& configuration = source_->ids.configurations.at(launch.configuration);
+  if (launch.is(wire::LAUNCH_IN_SAMPLED_GRAPH))
+    return source_->process->note_kernel(launch.captured_site, configuration.entry->launch.name.get());
   const bool is_in_graph = (launch.flags & wire::LAUNCH_IN_GRAPH) != 0;
   const uint32_t place =
       site_cost_of(launch.site, {is_in_graph ? Operation::kGraphLaunch : Operation::kLaunch},
                    configuration.entry->launch.name.get());
   if (is_autotuning(*source_, launch)) account_.site_costs()[place].is_autotuning = true;
+  if (launch.captured_site != 0) add_replay(launch, place, configuration.entry->launch.name.get());
   add_work(launch,
            {.bytes = launch.configuration,
             .site_cost = place,
@@ -153,11 +166,27 @@ void AccountFeed::add(const proto::Call& call) {
     case wire::CALL_FREE: event.site_cost = site_cost_of(call.site, {Operation::kAllocation}); break;
     case wire::CALL_LOAD: event.site_cost = site_cost_of(call.site, {Operation::kLoad}); break;
     case wire::CALL_CAPTURED: event.site_cost = site_cost_of(call.site, {Operation::kCapture}); break;
+    case wire::CALL_HOST_FUNCTION:
+      event.site_cost = site_cost_of(call.site, {Operation::kHostFunction});
+      break;
     case wire::CALL_HELD: event.kind = Event::Kind::kHeld; break;
     // A kind from a later release explains nothing here.
     default: event.kind = Event::Kind::kUnrecorded;
   }
   account_.add(event);
+}
+
+void AccountFeed::add(const proto::HostSample& sample) {
+  const Event event = Event::of(sample);
+  account_.add(event);
+  const CallPath* path = source_->process->site(sample.site).path;
+  if (path == nullptr || !path->waits_for_gpu) return;
+  const uint64_t duration_ns = uint64_t{sample.count} * std::min(sample.period_us, kLongestPeriodUs) * 1000;
+  account_.add({.start_ns = event.end_ns - std::min(event.end_ns, duration_ns),
+                .end_ns = event.end_ns,
+                .thread = sample.thread,
+                .site_cost = site_cost_of(sample.site, {Operation::kSampledWait}),
+                .kind = Event::Kind::kCall});
 }
 
 void AccountFeed::add(const proto::Span& span) {

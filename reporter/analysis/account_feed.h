@@ -17,7 +17,7 @@ class AccountFeed {
   void add(const proto::Transfer& transfer);
   void add(const proto::Call& call);
   void add(const proto::Span& span);
-  void add(const proto::HostSample& sample) { account_.add(account::Event::of(sample)); }
+  void add(const proto::HostSample& sample);
   // Each gives the account of the rows so far. After `snapshot`, more may be added.
   account::Account finish() { return completed(account_.finish()); }
   [[nodiscard]] account::Account snapshot() const { return completed(account_.snapshot()); }
@@ -25,6 +25,7 @@ class AccountFeed {
  private:
   template <typename Row>
   void add_work(const Row& row, account::Event event, bool is_timed);
+  void add_replay(const proto::Launch& launch, uint32_t graph_launch, const KernelName* kernel);
   uint32_t site_cost_of(uint32_t site, Operation operation, const KernelName* kernel = nullptr);
   uint32_t range_of(uint32_t id);
   [[nodiscard]] account::Account completed(account::Account account) const;

@@ -30,10 +30,18 @@ class CallTreeBuilder {
     return known->second;
   }
 
-  // A loader or a compiler shows in the path itself.
-  size_t node_in_state(size_t node, wire::HostState state) {
-    if (state != wire::HOST_GIL && state != wire::HOST_GC && state != wire::HOST_IO) return node;
-    return child(node, {CallFrame::kNative, '(' + std::string(state_words(state)) + ')'});
+  size_t node_of_idle_time(const TimeAnalysis::IdleKey& key, const Process& process) {
+    const auto [path, kernel] = process.site(key.native_site != 0 ? key.native_site : key.site);
+    size_t node = node_of(path, kernel);
+    // A sample of native code has no callers, so it is shown under the CUDA call that came next.
+    if (key.native_site != 0) {
+      node = child(node, {CallFrame::kNative, "(host code before this call)"});
+      for (CallFrame& frame : sampled_frames(process.site(key.site).path))
+        node = child(node, std::move(frame));
+    }
+    // A loader or a compiler shows in the path itself.
+    if (key.state != wire::HOST_GIL && key.state != wire::HOST_GC && key.state != wire::HOST_IO) return node;
+    return child(node, {CallFrame::kNative, '(' + std::string(state_words(key.state)) + ')'});
   }
 
   void add(size_t node, const CallCost& cost) { nodes_[node].own += cost; }
@@ -98,8 +106,9 @@ void CallAnalysis::add(Source& source, Rows<proto::Launch> launches) {
     const uint32_t range = source.has_xla_ranges && !is_autotuning(source, launch) ? launch.range : 0;
     // The kernels of a graph that was timed whole have no site, and repeat those of its last sample.
     const bool repeats = launch.is(wire::LAUNCH_IN_SAMPLED_GRAPH) && launch.thread == 0;
-    if (subtotal == nullptr || ((site != launch.site || xla_range != range) && !repeats)) {
-      site = launch.site;
+    const uint32_t own_site = launch.captured_site != 0 ? launch.captured_site : launch.site;
+    if (subtotal == nullptr || ((site != own_site || xla_range != range) && (!repeats || own_site != 0))) {
+      site = own_site;
       xla_range = range;
       subtotal = &subtotals[{site, source.ids.range(range), configuration.entry}];
     }
@@ -150,10 +159,8 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
       const auto [path, kernel] = process->site(site);
       tree.add(tree.node_of(path, kernel), {.idle_at_calls_ns = idle_ns});
     }
-    for (const auto& [key, idle_ns] : idle_by_site->idle_ns) {
-      const auto [path, kernel] = process->site(key.first);
-      tree.add(tree.node_in_state(tree.node_of(path, kernel), key.second), {.idle_ns = idle_ns});
-    }
+    for (const auto& [key, idle_ns] : idle_by_site->idle_ns)
+      tree.add(tree.node_of_idle_time(key, *process), {.idle_ns = idle_ns});
   }
   for (const Graph& graph : summary.graphs) {
     if (!graph.times.total_ns) continue;

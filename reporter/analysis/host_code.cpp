@@ -25,10 +25,12 @@ HostActivity activity_in(wire::HostState state, const SampleWeights& weights, co
     paths.push_back(
         {process.site(state == wire::HOST_GIL ? key.gil_holder : key.site).path, weight.periods_us});
   }
-  // Where a loader waits or a compiler runs is the same in every program.
-  const bool stays_with_user = state == wire::HOST_LOADER || state == wire::HOST_COMPILE;
+  // Where a loader waits, a compiler runs or a module is imported is the same in every program.
+  const bool stays_with_user =
+      state == wire::HOST_LOADER || state == wire::HOST_COMPILE || state == wire::HOST_IMPORT;
   return {state, in_state.samples, in_state.periods_us / total_weight(weights).periods_us,
-          in_state.samples < kFewestSamplesOfHotspot ? std::nullopt : find_hotspot(paths, stays_with_user)};
+          in_state.samples < kFewestSamplesOfHotspot ? std::nullopt : find_hotspot(paths, stays_with_user),
+          std::ranges::any_of(paths, [](const WeighedPath& one) { return one.path != nullptr; })};
 }
 
 }  // namespace

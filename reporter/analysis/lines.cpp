@@ -11,11 +11,15 @@ class LineTotals {
     for (const account::Account* account : time.accounts) {
       for (const account::SiteCost& site_cost : account->site_costs) {
         const Cost& cost = site_cost.all;
-        Line& line = line_at(time.process.call_site(site_cost.site), cost.gpu_ns + cost.idle_ns());
+        Line& line = line_at(time.process.call_site(site_cost.site),
+                             cost.gpu_ns + cost.idle_ns() + site_cost.replayed_ns);
         Cost& copies = line.copies ? *line.copies : line.copies.emplace();
-        if (site_cost.operation.is_kernel()) line.launches += cost.count;
+        // A graph's kernels count for the lines that captured them.
+        const bool launches = site_cost.operation.is_kernel();
+        line.launches += launches ? cost.count - site_cost.replayed_launches : site_cost.replayed_launches;
         if (site_cost.operation.is_gpu_work() && !site_cost.operation.is_kernel()) copies += cost;
-        add_known(line.gpu_ns, site_cost.operation.is_kernel() ? cost.gpu_ns : 0);
+        add_known(line.gpu_ns, launches ? cost.gpu_ns - std::min(cost.gpu_ns, site_cost.replayed_ns)
+                                        : site_cost.replayed_ns);
         add_known(line.idle_ns, cost.idle_ns());
         add_known(line.idle_after_ns, cost.after_ns);
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reporter/analysis/host_code.h"
+#include "reporter/analysis/phases.h"
 #include "reporter/model/units.h"
 
 namespace warpwise::reporter {
@@ -14,7 +15,8 @@ void append_window(account::Window& window, const account::Window& later) {
   window.parts += later.parts;
   window.sampled += later.sampled;
   if (later.start_ns < window.start_ns)
-    std::tie(window.start_ns, window.held_before_ns) = std::pair(later.start_ns, later.held_before_ns);
+    std::tie(window.start_ns, window.held_before_ns, window.sampled_before) =
+        std::tie(later.start_ns, later.held_before_ns, later.sampled_before);
   if (later.end_ns >= window.end_ns)
     std::tie(window.end_ns, window.held_after_ns) = std::pair(later.end_ns, later.held_after_ns);
 }
@@ -37,7 +39,7 @@ std::vector<const Account*> in_order_of_time(std::vector<const Account*> ordered
 std::string slice_name(const account::StepSlices::Slice& slice, const account::Account& account) {
   constexpr const char* kActions[] = {
       "launch", "graph launch",       "copy to the GPU", "copy to the host", "memset or other copy",
-      "wait",   "allocation or free", "load of code",    "captured launch"};
+      "wait",   "allocation or free", "load of code",    "captured launch",  "host function"};
   if (slice.row == StepTimeline::Row::kIdle) return "";
   if (slice.part == TimePart::kKernel) return account.kernel_names.at(slice.detail);
   const bool is_copy = slice.operation.is_gpu_work() && !slice.operation.is_kernel();
@@ -55,14 +57,35 @@ std::optional<StepTimeline> timeline_of(const account::StepRecord& step, const a
   return timeline;
 }
 
+// A range's place is its file's own, and its name is the process's.
+using LoopKey = std::tuple<std::string, uint32_t, uint32_t>;
+LoopKey key_of_loop(const Account& account, const account::Anchor& anchor) {
+  return {account.range_names[anchor.range], anchor.key, anchor.stride};
+}
+
+std::vector<PhaseSite> sites_beside(const LoopKey& loop, const std::vector<const Account*>& accounts) {
+  std::map<std::pair<uint32_t, Operation>, uint64_t> steps;
+  for (const Account* account : accounts) {
+    for (const auto& [anchor, totals] : account->loops) {
+      if (key_of_loop(*account, anchor) != loop) continue;
+      for (uint32_t place = 0; const account::SiteCost& cost : account->site_costs)
+        steps[{cost.site, cost.operation}] += totals.steps_with(place++);
+    }
+  }
+  std::vector<PhaseSite> sites;
+  for (const Account* account : accounts) {
+    for (const account::SiteCost& cost : account->site_costs)
+      sites.push_back({&cost, steps[{cost.site, cost.operation}]});
+  }
+  return sites;
+}
+
 void add_steps(GpuTime& time, const Process& process, const std::vector<const Account*>& accounts) {
-  // A range's place is its file's own, and its name is the process's.
-  std::map<std::tuple<std::string, uint32_t, uint32_t>, account::StepTotals> loops;
+  std::map<LoopKey, account::StepTotals> loops;
   std::map<const account::StepTotals*, const Account*> first_accounts;
   for (const Account* account : accounts) {
     for (const auto& [anchor, totals] : account->loops) {
-      const auto [known, added] =
-          loops.try_emplace({account->range_names[anchor.range], anchor.key, anchor.stride}, totals);
+      const auto [known, added] = loops.try_emplace(key_of_loop(*account, anchor), totals);
       if (!added) known->second.append(totals);
       first_accounts.try_emplace(&known->second, account);
       time.loops_ns += totals.steady_ns();
@@ -75,6 +98,8 @@ void add_steps(GpuTime& time, const Process& process, const std::vector<const Ac
   if (!time.steps) return;
   time.steps->range = std::get<0>(longest->first);
   time.steps->timeline = timeline_of(longest->second.drawn(), *first_accounts.at(&longest->second), process);
+  if (time.has_host_side)
+    time.phases = find_phases(sites_beside(longest->first, accounts), time.steps->count, process);
 }
 
 std::vector<LineCost> costs_of(const Process& process, const std::vector<const Account*>& accounts) {
@@ -109,8 +134,8 @@ std::vector<LineCost> costs_of(const Process& process, const std::vector<const A
     }
     for (const auto& [ordinal, window] : account->windows) {
       for (const auto& [key, weight] : window.sampled.weights) {
-        if (key.stalled != account::SampledHostCode::kNoStall)
-          stall_samples[places_of_site_costs[key.stalled]][key] += weight;
+        if (key.waiting.stalled != account::SampledHostCode::kNoStall)
+          stall_samples[places_of_site_costs[key.waiting.stalled]][key] += weight;
       }
     }
   }
@@ -158,13 +183,16 @@ std::vector<LineTotal> totals_of(const std::vector<LineCost>& costs, const GpuTi
 
 // The run's clock is the collector's, so a process on another host may fall outside it.
 void add_margins(GpuTime& time, const account::Window& window, const Recording::RunState& run,
-                 const wire::Process& facts) {
+                 const Process& process) {
+  const wire::Process& facts = process.facts;
   if (!run.has_start || !run.run.wall_ns || window.start_ns < run.start_ns) return;
   const uint64_t startup_ns = window.start_ns - run.start_ns;
   if (window.end_ns - run.start_ns > *run.run.wall_ns) return;
   const uint64_t after_ns = *run.run.wall_ns - (window.end_ns - run.start_ns);
   time.startup = {startup_ns, std::min(window.held_before_ns, startup_ns), !facts.starts_late()};
   time.after = {after_ns, std::min(window.held_after_ns, after_ns), !facts.stops_early()};
+  if (time.startup->is_recorded)
+    time.startup_host = host_profile(window.sampled_before, startup_ns - time.startup->profiler_ns, process);
 }
 
 }  // namespace
@@ -202,7 +230,7 @@ std::vector<GpuTime> ProcessTime::times(const Recording& recording, bool with_ma
     time.parts = window->second.parts;
     time.has_host_side = has_host_side;
     time.host = host_profile(window->second.sampled, window->second.parts[TimePart::kHostCode], process);
-    if (with_margins) add_margins(time, window->second, recording.runs[process.run], facts);
+    if (with_margins) add_margins(time, window->second, recording.runs[process.run], process);
   }
   if (!has_all_times || times.empty()) return times;
   GpuTime& busiest = *std::ranges::max_element(times, {}, [](const GpuTime& time) {

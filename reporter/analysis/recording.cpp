@@ -35,6 +35,10 @@ Process::Site Process::site(uint32_t id) const {
   return found == sites.end() ? Site() : found->second;
 }
 
+void Process::note_kernel(uint32_t id, const KernelName* kernel) {
+  if (const auto found = sites.find(id); found != sites.end()) found->second.merge({.kernel = kernel});
+}
+
 std::optional<CallSite> Process::call_site(uint32_t id) const {
   const auto [path, kernel] = site(id);
   return path == nullptr ? std::nullopt : find_call_site(path->user_frames, kernel);

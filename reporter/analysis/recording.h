@@ -41,6 +41,8 @@ struct Process {
 
   // It has no path if it is unknown.
   [[nodiscard]] Site site(uint32_t id) const;
+  // That a known site launches this kernel, unless it has one already.
+  void note_kernel(uint32_t id, const KernelName* kernel);
   [[nodiscard]] std::optional<CallSite> call_site(uint32_t id) const;
   // "train (rank 3, pid 4711 on node7)", or the name of a log.
   [[nodiscard]] std::string label() const;

@@ -64,7 +64,7 @@ std::optional<TimeAnalysis::IdleBySite> TimeAnalysis::idle_by_site(const Process
   }
   IdleBySite idle;
   for (const auto& [key, time_ns] : share_out(sampled)) {
-    idle.idle_ns[{key.site, key.state}] += time_ns;
+    idle.idle_ns[{key.site, key.state, key.waiting.native_site}] += time_ns;
     idle.host_samples += sampled.weights[key].samples;
   }
   for (const account::Account* account : time.accounts) {

@@ -20,10 +20,17 @@ class TimeAnalysis {
   void end(Source& source);
   void merge(TimeAnalysis& file, const Moves& moves);
   void snapshot(const Analyses& all, Summary& summary) const;
+  struct IdleKey {
+    uint32_t site = 0;
+    wire::HostState state = wire::HOST_RUNNING;
+    uint32_t native_site = 0;  // of the call that came after a sample of native code
+
+    auto operator<=>(const IdleKey&) const = default;
+  };
   struct IdleBySite {
     std::map<uint32_t, uint64_t> at_calls_ns;  // with all host code given to the CUDA call that follows it
     // With it given to the sites that were sampled in it. A CUDA call's site comes with HOST_RUNNING.
-    std::map<std::pair<uint32_t, wire::HostState>, uint64_t> idle_ns;
+    std::map<IdleKey, uint64_t> idle_ns;
     uint64_t host_samples = 0;
   };
   // The idle time that each site has caused. Empty unless the process has the host's calls and all times.

@@ -14,7 +14,7 @@ struct CallSite {
   uint32_t line = 0;
   std::string module;
   std::string called;     // the function of CUDA or of a framework that it called
-  std::string framework;  // "PyTorch" or "CuPy", where that function is one of theirs
+  std::string framework;  // "PyTorch", "CuPy" or "JAX", where that function is one of theirs
   bool is_python = false;
 
   // Of a torch.profiler trace with no Python frames.

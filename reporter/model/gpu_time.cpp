@@ -22,7 +22,9 @@ TimePart Operation::idle_part() const {
     case kLaunch:
     case kGraphLaunch:
     case kCapture: return TimePart::kLaunchCall;
-    case kWait: return TimePart::kWait;
+    case kWait:
+    case kSampledWait: return TimePart::kWait;
+    case kHostFunction: return TimePart::kHostCode;
     case kAllocation: return TimePart::kAllocation;
     case kLoad: return TimePart::kModuleLoad;
     default: return TimePart::kCopyCall;

@@ -118,7 +118,9 @@ struct Operation {
     kWait,
     kAllocation,
     kLoad,
-    kCapture
+    kCapture,
+    kHostFunction,  // that a stream runs, as for cudaLaunchHostFunc
+    kSampledWait,   // for the GPU, with no call of CUDA's
   };
   static constexpr uint64_t kLargeBytes = 128 << 10;
 
@@ -186,6 +188,17 @@ struct LineTotal {
   [[nodiscard]] bool is_copy() const { return kind <= kOtherCopy; }
 };
 
+// A part of a program with calls of its own, such as evaluation or an LLM's prefill.
+struct Phase {
+  std::string name;  // of its function; empty for steps that have none in common
+  std::string file;
+  bool is_steps = false;
+  uint64_t runs = 0;
+  uint64_t window_ns = 0;  // its GPU work, and the idle time before that
+  uint64_t gpu_ns = 0;
+  uint64_t launches = 0;
+};
+
 struct GpuTime {
   // The time before the window or after it.
   struct Margin {
@@ -205,11 +218,14 @@ struct GpuTime {
   std::optional<Margin> startup;
   std::optional<Margin> after;
   bool has_host_side = false;
-  std::optional<HostProfile> host;  // empty if no thread was sampled
+  // What samples show of idle time in host code, and of start-up. Empty if no thread was sampled.
+  std::optional<HostProfile> host;
+  std::optional<HostProfile> startup_host;
 
   // These are the process's, and come with its busiest GPU.
-  std::optional<Steps> steps;   // of the loop that takes longest
-  uint64_t loops_ns = 0;        // all loops, without their warm-up and warpwise's own time
+  std::optional<Steps> steps;  // of the loop that takes longest
+  uint64_t loops_ns = 0;       // all loops, without their warm-up and warpwise's own time
+  std::vector<Phase> phases;
   std::vector<LineCost> costs;  // only in the last run
   std::optional<std::vector<LineTotal>> totals;
 

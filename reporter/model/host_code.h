@@ -13,18 +13,18 @@ namespace warpwise::reporter {
 
 // As in JSON, such as "gil".
 inline std::string_view state_name(wire::HostState state) {
-  constexpr std::string_view kNames[] = {"unknown", "running", "gil",     "gc",
-                                         "loader",  "io",      "compile", "torn"};
+  constexpr std::string_view kNames[] = {"unknown", "running", "gil",  "gc",    "loader",
+                                         "io",      "compile", "torn", "import"};
   static_assert(std::size(kNames) == wire::HostState_ARRAYSIZE);
   return kNames[state];
 }
 
 // As in a sentence, such as "waiting for the GIL".
 inline std::string_view state_words(wire::HostState state) {
-  constexpr std::string_view kWords[] = {"in an unknown state", "running",
-                                         "waiting for the GIL", "collecting garbage",
-                                         "in a data loader",    "blocked in I/O, a sleep or a lock",
-                                         "compiling",           "not readable"};
+  constexpr std::string_view kWords[] = {
+      "in an unknown state", "running",          "waiting for the GIL",
+      "collecting garbage",  "in a data loader", "blocked in I/O, a sleep or a lock",
+      "compiling",           "not readable",     "importing"};
   static_assert(std::size(kWords) == wire::HostState_ARRAYSIZE);
   return kWords[state];
 }
@@ -41,6 +41,7 @@ struct HostActivity {
   uint64_t samples = 0;
   double share = 0;                // of the time in question
   std::optional<Hotspot> hotspot;  // under the GIL, that of the thread that held it
+  bool has_places = true;          // No sample of native code has one where the system allows no perf events.
 };
 
 struct HostProfile {

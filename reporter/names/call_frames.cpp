@@ -71,6 +71,18 @@ bool is_plumbing(const proto::Frame& frame) {
           RE2::PartialMatch(frame.file, dispatching_file));
 }
 
+std::vector<CallFrame> sampled_frames(const CallPath* path) {
+  if (path == nullptr || path->has_python)
+    return path == nullptr ? std::vector<CallFrame>() : shown_frames(*path, nullptr);
+  const std::vector<const proto::Frame*> stack = path->node->frames();
+  std::vector<CallFrame> shown;
+  for (const proto::Frame* frame : std::views::reverse(stack)) {
+    const CallSite place = native_place(*frame);
+    shown.push_back({CallFrame::kNative, place.function, place.file, place.line});
+  }
+  return shown;
+}
+
 std::vector<CallFrame> xla_frames(std::string_view range) {
   static const RE2 module("XlaModule:#hlo_module=([^,#]+)");
   // A loop's thunk has those of its body inside it.

@@ -12,6 +12,9 @@ bool is_plumbing(const proto::Frame& frame);
 // is what the path launches, and may be null.
 std::vector<CallFrame> shown_frames(const CallPath& path, const KernelName* kernel);
 
+// The function in which native code was sampled, after those that it is inlined into. `path` may be null.
+std::vector<CallFrame> sampled_frames(const CallPath* path);
+
 // The module and the operation that XLA names in a path of NVTX ranges, as far as it does.
 std::vector<CallFrame> xla_frames(std::string_view range);
 

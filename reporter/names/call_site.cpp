@@ -17,8 +17,8 @@ constexpr size_t kMaxUserFrames = 4;
 
 std::string function_of(const proto::Frame& frame) {
   static const RE2 anonymous(R"(\(anonymous namespace\)::)");
-  // GCC names a function's clones by a suffix.
-  const std::string full = ingest::demangle(frame.function.substr(0, frame.function.find('.')));
+  // GCC names a function's clones by a suffix, and the linker its versions.
+  const std::string full = ingest::demangle(frame.function.substr(0, frame.function.find_first_of(".@")));
   // That is all that debug information calls a lambda, and its brackets are no signature.
   if (full.starts_with("operator()")) return "operator()";
   std::string function(ingest::without_signature(full));
@@ -30,11 +30,13 @@ std::string framework_of(const proto::Frame& frame) {
   // Only torch.profiler marks these.
   if (frame.is_operator || frame.is_of_package) return "PyTorch";
   const std::string& path = frame.is_python ? frame.file : frame.module;
-  // The last such folder, since one framework may be installed in an environment that is named after another.
-  static const RE2 package("^.*/(?:lib)?(torch|cupy)");
+  // Only what is inside the environment counts, since that may itself be named after a framework.
+  static const RE2 package("^.*/(?:lib)?(torch|cupy|jax)");
+  const size_t environment = path.rfind("-packages/");
   std::string name;
-  if (!RE2::PartialMatch(path, package, &name)) return "";
-  return name == "torch" ? "PyTorch" : "CuPy";
+  if (!RE2::PartialMatch(path.substr(environment == std::string::npos ? 0 : environment), package, &name))
+    return "";
+  return name == "torch" ? "PyTorch" : name == "cupy" ? "CuPy" : "JAX";
 }
 
 bool starts_in_xla(std::span<const proto::Frame* const> stack) {
@@ -113,6 +115,14 @@ std::vector<CallSite> native_user_frames(std::span<const proto::Frame* const> st
   return frames;
 }
 
+CallSite native_place(const proto::Frame& frame) {
+  CallSite place{frame.function.empty() ? std::string(os::file_name(frame.module)) : function_of(frame)};
+  place.module = frame.module;
+  if (!os::is_runtime_module(frame.module))
+    std::tie(place.file, place.line) = std::tie(frame.file, frame.line);
+  return place;
+}
+
 std::vector<std::string> CallPath::modules() const {
   std::vector<std::string> names;
   for (const proto::Frame* frame : node->frames()) {
@@ -136,7 +146,11 @@ const CallPath& CallPaths::add(const wire::CallStack& stack) {
   lock.unlock();
   const std::vector<const proto::Frame*> known = path.node->frames();
   path.is_compiling = std::ranges::any_of(known, [](const proto::Frame* frame) {
-    return frame->is_python && os::is_python_compiler(frame->file, frame->function);
+    return (frame->is_python && os::is_python_compiler(frame->file, frame->function)) ||
+           (frame->is_range && frame->function == proto::kCudnnSearch);
+  });
+  path.waits_for_gpu = std::ranges::any_of(known, [](const proto::Frame* frame) {
+    return frame->is_python && os::is_python_gpu_wait(frame->file, frame->function);
   });
   path.is_of_xla_thread = starts_in_xla(known);
   path.user_frames = path.has_python ? python_user_frames(known) : native_user_frames(known, kMaxUserFrames);

@@ -14,6 +14,7 @@ struct CallPath {
   std::vector<CallSite> user_frames;
   bool has_python = false;
   bool is_compiling = false;      // it goes through a framework's compiler or autotuner
+  bool waits_for_gpu = false;     // in a framework that does so with no call of CUDA's
   bool is_of_xla_thread = false;  // XLA started the thread
   size_t name_bytes = 0;  // A path comes bare from its process, and then with names from the collector.
 
@@ -39,6 +40,8 @@ std::string python_name_of(const proto::Frame& frame);
 // Of a native stack, innermost first: up to `most` frames of the user's, and then the user's innermost
 // module.
 std::vector<CallSite> native_user_frames(std::span<const proto::Frame* const> stack, size_t most);
+// Any one native frame. Where its function is unknown, its module's name stands in.
+CallSite native_place(const proto::Frame& frame);
 // Whether the frame is the stub that nvcc made for `kernel`, which may be null.
 bool is_stub_of(const CallSite& frame, const KernelName* kernel);
 // The first user frame that is not that kernel's stub.

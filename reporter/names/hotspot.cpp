@@ -36,8 +36,10 @@ double keep_heaviest(std::vector<InnerPath>& paths, KeyOf key_of) {
 // "transform (data.py:12)", or "Linear.forward (linear.py), under train.py:7".
 std::string hotspot_text(const Hotspot& hotspot) {
   const CallSite& place = hotspot.place;
+  const std::string_view file = os::file_name(place.file.empty() ? place.module : place.file);
+  if (place.function == file) return place.function;
   return fmt::format("{} ({}){}", fitted(place.function, 48),
-                     place.line == 0 ? std::string(os::file_name(place.file)) : line_text(place),
+                     place.line == 0 ? std::string(file) : line_text(place),
                      hotspot.users ? ", under " + line_text(*hotspot.users) : "");
 }
 
@@ -53,13 +55,21 @@ std::optional<Hotspot> find_hotspot(std::span<const WeighedPath> paths, bool sta
   std::optional<Hotspot> deepest;
   std::optional<Hotspot> users;
   for (bool has_line = true; has_line;) {
-    const double in_function =
-        keep_heaviest(left, [](const proto::Frame& frame) { return std::tie(frame.function, frame.file); });
+    const double in_function = keep_heaviest(
+        left, [](const proto::Frame& frame) { return std::tie(frame.function, frame.file, frame.module); });
     if (in_function <= 0 || in_function < kLeastHotspotShare * total) break;
     const double at_line = keep_heaviest(left, [](const proto::Frame& frame) { return frame.line; });
     has_line = at_line >= kLeastHotspotShare * total;
     const proto::Frame& frame = *left.front().frames.back();
     for (InnerPath& path : left) path.frames.pop_back();
+    if (!frame.is_python) {
+      // What is inlined into the user's function counts for its line.
+      const proto::Frame* const only[] = {&frame};
+      if (deepest && native_user_frames(only, 1).size() < 2) continue;
+      deepest = {native_place(frame), std::nullopt, (has_line ? at_line : in_function) / total};
+      if (!has_line) deepest->place.line = 0;
+      continue;
+    }
     if (is_plumbing(frame)) continue;
     deepest = {{.function = frame.function,
                 .file = frame.file,

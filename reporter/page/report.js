@@ -168,6 +168,8 @@ export function reportView(report) {
     content: [
       place("rejected"),
       overview(report, rows, sheet.open),
+      place("phases"),
+      place("startup"),
       place("host-code"),
       stepCard(report),
       place("lines"),

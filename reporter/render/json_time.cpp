@@ -66,7 +66,14 @@ Json line_total_json(const LineTotal& line) {
           {"idle_ns", line.idle_ns}};
 }
 
-Json host_json(const std::optional<HostProfile>& host) {
+Json phase_json(const Phase& phase) {
+  return {{"name", json_of(phase.name)}, {"file", json_of(phase.file)},  {"steps", phase.is_steps},
+          {"runs", phase.runs},          {"window_ns", phase.window_ns}, {"gpu_ns", phase.gpu_ns},
+          {"launches", phase.launches}};
+}
+
+// `time` names the time that is shared out, and `samples` begins the other names.
+Json host_json(const std::optional<HostProfile>& host, const std::string& time, const std::string& samples) {
   Json by_state;
   Json hotspots;
   for (const auto& [activity, time_ns] : host.value_or(HostProfile{}).activities) {
@@ -77,10 +84,10 @@ Json host_json(const std::optional<HostProfile>& host) {
                                                          {"place", site_json(activity.hotspot->place)},
                                                          {"under", site_json(activity.hotspot->users)}};
   }
-  return {{"host_code_by_state", by_state},
-          {"host_hotspots", hotspots},
-          {"host_samples", host ? Json(host->samples) : Json()},
-          {"torn_host_samples", host ? Json(host->torn_samples) : Json()}};
+  return {{time + "_by_state", by_state},
+          {samples + "_hotspots", hotspots},
+          {samples + "_samples", host ? Json(host->samples) : Json()},
+          {"torn_" + samples + "_samples", host ? Json(host->torn_samples) : Json()}};
 }
 
 Json gpu_time_json(const GpuTime& time) {
@@ -97,7 +104,9 @@ Json gpu_time_json(const GpuTime& time) {
     json[name + "_ns"] = margin && margin->is_recorded ? Json(margin->total_ns) : Json();
     json[name + "_profiler_ns"] = margin && time.has_host_side ? Json(margin->profiler_ns) : Json();
   }
-  json.update(host_json(time.host));
+  json.update(host_json(time.host, "host_code", "host"));
+  json.update(host_json(time.startup_host, "startup", "startup"));
+  json["phases"] = list_of(time.phases, phase_json);
   json["steps"] = steps_json(time);
   json["has_host_calls"] = time.has_host_side;
   json["costs"] = time.totals ? list_of(*time.totals, line_total_json) : Json();

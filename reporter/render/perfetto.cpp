@@ -213,7 +213,8 @@ class TimelineRenderer {
 
   void add_row(const Source& source, const proto::Call& call) {
     constexpr const char* kNames[] = {
-        "call", "wait", "allocate", "free", "load", "captured launch", "held by warpwise", "not recorded"};
+        "call",         "wait",         "allocate", "free", "load", "captured launch", "held by warpwise",
+        "not recorded", "host function"};
     static_assert(std::size(kNames) == wire::CallKind_ARRAYSIZE);
     ProcessTracks& process = process_of(source);
     const auto [row, added] = process.calls.try_emplace(call.thread);

@@ -97,8 +97,8 @@ std::string advice_lead(const Summary& summary, std::span<const RankedFinding> a
                   percent_text(kernel_share), percent_text(static_cast<double>(parts[most]) / own_ns),
                   is_idle(most) ? "idle time " : "", part_words(most));
   if (const LineCost* line = time->line_with_most(most, &LineCost::all).first; line != nullptr && line->site)
-    text += (most == TimePart::kHostCode ? ", most of all before " : ", most of all at ") +
-            line_text(*line->site) + (most == TimePart::kHostCode ? stall_text(*line) : "");
+    text += fmt::format(", most of all {} {}{}", line_words(*line, most), line_text(*line->site),
+                        most == TimePart::kHostCode ? stall_text(*line) : "");
   const HostActivity* activity = most == TimePart::kHostCode && time->host ? time->host->majority() : nullptr;
   if (activity != nullptr) {
     text += ". " + activity_text(*activity);

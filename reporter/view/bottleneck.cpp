@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "proto/loads.h"
 #include "reporter/advice/bottleneck.h"
 #include "reporter/advice/subject.h"
 #include "reporter/view/report.h"
@@ -66,11 +67,11 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
       return text("DRAM bandwidth", "It is at " + of_peak(counters.dram_throughput),
                   "Move fewer bytes: check that accesses are coalesced, fuse kernels, or use smaller types");
     case Bottleneck::kCompute:
-      if (counters.double_throughput >= arithmetic_load(counters)) {
+      if (counters.double_throughput >= proto::arithmetic_load(counters)) {
         return text("double-precision arithmetic", "It is at " + of_peak(counters.double_throughput),
                     "Use float where it is enough, also in constants and functions: 0.5f, sqrtf");
       }
-      return text("arithmetic", "It is at " + of_peak(arithmetic_load(counters)),
+      return text("arithmetic", "It is at " + of_peak(proto::arithmetic_load(counters)),
                   advice::lanes_used(configuration) < 1
                       ? "Fill its warps first, then issue fewer instructions"
                       : "Issue fewer instructions, or use a lower precision");

@@ -15,6 +15,8 @@ constexpr ListedSection kSections[] = {
     {losses_section},
     {rejections_section},
     {time_section},
+    {phases_section},
+    {startup_section},
     {host_code_section},
     {no_kernels_section},
     {below_line_section, {}, Medium::kPage},

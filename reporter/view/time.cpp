@@ -19,8 +19,7 @@ std::string where_text(const GpuTime& time, TimePart part) {
   const uint64_t part_ns = time.parts.value_or(TimeParts{})[part];
   if (line == nullptr || !line->site || line_ns < part_ns / 4) return "";
   const double share = std::min(static_cast<double>(line_ns) / static_cast<double>(part_ns), 1.0);
-  return fmt::format("{} {} {}", part_text(share), part == TimePart::kHostCode ? "before" : "at",
-                     line_text(*line->site));
+  return fmt::format("{} {} {}", part_text(share), line_words(*line, part), line_text(*line->site));
 }
 
 std::string step_parts_text(const TimeParts& parts) {
@@ -132,6 +131,11 @@ std::string_view part_words(TimePart part) {
                                                  "in loading code", "at the end of waits", "in host code",
                                                  "held by warpwise", "of unknown cause"}};
   return kWords[part];
+}
+
+std::string_view line_words(const LineCost& line, TimePart part) {
+  if (line.operation.kind == Operation::kHostFunction) return "in the host function of";
+  return part == TimePart::kHostCode ? "before" : "at";
 }
 
 Section time_section(const Summary& summary, const ViewOptions& options) {

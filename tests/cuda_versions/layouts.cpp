@@ -67,7 +67,7 @@ void print_kernel(const char* type) {
        RECORD_FIELD(gridY), RECORD_FIELD(gridZ), RECORD_FIELD(blockX), RECORD_FIELD(blockY),
        RECORD_FIELD(blockZ), RECORD_FIELD(clusterX), RECORD_FIELD(clusterY), RECORD_FIELD(clusterZ),
        RECORD_FIELD(staticSharedMemory), RECORD_FIELD(dynamicSharedMemory), RECORD_FIELD(launchType),
-       RECORD_FIELD(graphId));
+       RECORD_FIELD(graphId), RECORD_FIELD(graphNodeId));
 }
 
 template <typename Read>
@@ -101,6 +101,8 @@ void print_callbacks() {
   FIELDS_OF(cuGraphLaunch_params, FIELD(hGraph), FIELD(hStream));
   FIELDS_OF(cuGraphInstantiateWithFlags_params, FIELD(phGraphExec), FIELD(hGraph));
   FIELDS_OF(CUpti_ResourceData, FIELD(resourceDescriptor));
+  FIELDS_OF(CUpti_GraphData, FIELD(node), FIELD(originalNode));
+  each(NUMBER(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED), NUMBER(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED));
   FIELDS_OF(CUpti_ModuleResourceData, FIELD(cubinSize), FIELD(pCubin));
   FIELDS_OF(cuEventCreate_params, FIELD(phEvent), FIELD(Flags));
   FIELDS_OF(cuEventRecord_params, FIELD(hEvent));

@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint64_t kMillisecond = 1'000'000;
 
-// The line of lines_app.cpp whose comment is this.
-int line_marked(const std::string& mark) {
-  std::istringstream source(read_file(SOURCE_FOLDER "/tests/fake_cuda/lines_app.cpp"));
+// The line of the program's source whose comment is this.
+int line_marked(const std::string& mark, const std::string& program = "lines_app") {
+  std::istringstream source(read_file(SOURCE_FOLDER "/tests/fake_cuda/" + program + ".cpp"));
   int number = 1;
   for (std::string line; std::getline(source, line) && !line.ends_with("// " + mark);) ++number;
   return number;
@@ -23,9 +23,10 @@ class Lines : public Command {
     EXPECT_EQ(output_of("FAKE_CALL_MS=2 warpwise run -q -o t.wwtrace " + options + " -- lines_app"), "");
     return report("t.wwtrace --by line");
   }
-  static Json figure(const Json& report, const std::string& mark, const char* name) {
+  static Json figure(const Json& report, const std::string& mark, const char* name,
+                     const std::string& program = "lines_app") {
     for (const Json& line : report["lines"]) {
-      if (line["line"] == line_marked(mark)) return line[name];
+      if (line["line"] == line_marked(mark, program)) return line[name];
     }
     return "(no such line)";
   }
@@ -61,6 +62,46 @@ TEST_F(Lines, TheLightModeSaysWhatItCannotKnow) {
   EXPECT_EQ(found["steps"], nullptr);
   EXPECT_EQ(figure(found, "first", "idle_ns"), nullptr);
   EXPECT_THAT(output_of("warpwise report t.wwtrace --by line"), HasSubstr("the line of its first launch"));
+}
+
+TEST_F(Lines, AGraphsKernelsHaveThoseOfTheirCaptureUntilAnUpdateReplacesThem) {
+  output_of("warpwise run -q -o t.wwtrace -- host_app replays");
+  const Json found = report("t.wwtrace --by line");
+  EXPECT_EQ(figure(found, "first-captured", "launches", "host_app"), 110);
+  EXPECT_EQ(figure(found, "second-captured", "gpu_ns", "host_app"), 100'000);
+  EXPECT_EQ(figure(found, "replay", "launches", "host_app"), 10);
+  for (const std::string graphs : {"nodes", "sampled"}) {
+    output_of("warpwise run -q -o t.wwtrace --graphs " + graphs + " -- host_app replays");
+    std::map<Json, int> launches;
+    const Json calls = report("t.wwtrace --by call")["calls"];
+    for (const Json& call : calls) launches[call["line"]] += call["launches"].get<int>();
+    EXPECT_EQ(launches[line_marked("first-captured", "host_app")], 110) << graphs;
+    EXPECT_EQ(launches[line_marked("second-captured", "host_app")], 100) << graphs;
+  }
+}
+
+TEST_F(Lines, AStreamsHostFunctionRunsAsUsualAndItsTimeIsTheHosts) {
+  EXPECT_EQ(output_of("warpwise run -q --no-counters -o t.wwtrace -- host_app functions"), "22 calls\n");
+  const Json found = report("t.wwtrace --by line");
+  for (const char* mark : {"host-function", "callback"})
+    EXPECT_GE(figure(found, mark, "idle_ns", "host_app"), 50 * kMillisecond) << mark;
+  EXPECT_GE(found["time"][0]["idle_by_cause"]["host_code"], 100 * kMillisecond);
+  EXPECT_EQ(found["findings"][0]["code"], "host-function");
+  EXPECT_THAT(output_of("warpwise report t.wwtrace"), HasSubstr("in the host function of host_app.cpp:"));
+}
+
+TEST_F(Lines, NativeCodeIsSampledByPerfEventsOrOnRequestBySignals) {
+  const bool allows_perf_events = read_file("/proc/self/status").find("Seccomp:\t0") != std::string::npos &&
+                                  std::atoi(read_file("/proc/sys/kernel/perf_event_paranoid").c_str()) <= 2;
+  for (const std::string option : {"", "--host-signals"}) {
+    output_of("warpwise run -q --no-counters -o t.wwtrace " + option + " -- host_app computes");
+    const Json hotspots = report()["time"][0]["host_hotspots"];
+    EXPECT_THAT(hotspots["io"]["place"].dump(), HasSubstr("sleep")) << option;
+    if (option.empty() && !allows_perf_events) continue;
+    EXPECT_EQ(hotspots["running"]["place"]["function"], "prepare") << option;
+    EXPECT_THAT(output_of("warpwise report t.wwtrace --by call"),
+                testing::ContainsRegex("host code before this call.*\n +(prepare|.*sleep)"));
+  }
 }
 
 TEST_F(Lines, OnlyTheFirstRepeatReadsCounters) {

@@ -268,6 +268,53 @@ print("done")
   expect_members(report()["time"][0], R"({"host_samples": null, "host_code_by_state": null})");
 }
 
+TEST_P(KnownPython, StartUpIsSampledOnceAnotherThreadCanDoNoHarm) {
+  write("site-packages/slow.py", "import time\ntime.sleep(0.3)\n");
+  write("start.py", R"(import os, threading, time, _ctypes
+assert len(os.listdir("/proc/self/task")) == 1
+done = threading.Event()
+thread = threading.Thread(target=done.wait)
+thread.start()
+import _decimal
+import slow
+def read():
+    time.sleep(0.3)
+read()
+done.set()
+thread.join()
+if os.fork() == 0:
+    os._exit(0)
+os.wait()
+while len(os.listdir("/proc/self/task")) > 1:
+    time.sleep(0.01)
+import torch
+torch.native.launch()
+print("done")
+)");
+  run_python("--no-counters", "start.py");
+  const Json hotspots = report()["time"][0]["startup_hotspots"];
+  expect_members(hotspots["import"]["place"], R"({"line": 7})");
+  expect_members(hotspots["io"]["place"], R"({"function": "read"})");
+}
+
+// The first candidate is launched before anything shows that this is a search.
+TEST_P(KnownPython, OnlyAConvolutionThatTimesKernelsIsCudnnsSearch) {
+  write("search.py", R"(import torch
+for step in range(20):
+    torch.native.convolve(step in (0, 10))
+torch.native.time_kernels()
+print("done")
+)");
+  run_python("--no-counters", "search.py");
+  const std::map<std::string, int> expected{
+      {"<module>:3 > aten::convolution > forward", 22},
+      {"<module>:3 > aten::convolution > cuDNN's search > candidate", 4},
+      {"<module>:4 > forward", 1},
+      {"<module>:4 > candidate", 2}};
+  EXPECT_EQ(paths_of_trace(), expected);
+  EXPECT_EQ(report()["steps"]["autotuning"], 1);
+}
+
 // A file that the program opens gets the lowest free number.
 TEST_P(KnownPython, SamplingTakesNoDescriptorAndSurvivesThreadsAndCodeThatComeAndGo) {
   write("churn.py", R"py(import os, threading, time, torch

@@ -207,10 +207,11 @@ TEST_F(Recording, FollowsCapturesAndNoticesLaunchesByFunctionsOfLaterDrivers) {
               HasSubstr("newer than this warpwise"));
 }
 
-TEST_F(Recording, SpansPastTheirLimitAreCountedAndCostNoLaunchItsRange) {
+TEST_F(Recording, SpansPastTheirLimitLoseOnlyTheNumbersInTheirNames) {
   record("", "spans=20000 push=1 launch=5 pop");
   const Spans spans = spans_in(path_of("t.wwtrace"));
-  EXPECT_EQ(std::pair(spans.rows.size(), spans.count), std::pair(16385UL, 20001UL));
+  EXPECT_EQ(std::pair(spans.rows.size(), spans.count), std::pair(20001UL, 20001UL));
+  EXPECT_EQ(spans.rows.at(19999).name, "step *");
   expect_members(report("t.wwtrace --by range")["ranges"][0], R"({"name": "range 1", "launches": 5})");
 }
 

@@ -36,6 +36,8 @@ add_fake_program(sanitized_app linked_app.cpp)
 add_fake_program(plain_app plain_app.cpp)
 add_fake_program(lines_app lines_app.cpp)
 target_link_libraries(lines_app PRIVATE fake_driver)
+add_fake_program(host_app host_app.cpp)
+target_link_libraries(host_app PRIVATE fake_driver)
 add_fake_program(graphs_app graphs_app.cpp library_time.cpp)
 target_link_libraries(graphs_app PRIVATE fake_driver)
 add_fake_program(frugal_app frugal_app.cpp)
@@ -51,4 +53,4 @@ add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
 
 add_custom_target(fake_cuda
   DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line
-    fake_plugin fake_torch graphs_app lines_app)
+    fake_plugin fake_torch graphs_app host_app lines_app)

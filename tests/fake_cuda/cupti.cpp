@@ -156,6 +156,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
                                                  NAMED(cuStreamCreate),
                                                  NAMED(cuDevicePrimaryCtxRetain),
                                                  NAMED(cuEventCreate),
+                                                 NAMED(cuEventDestroy_v2),
                                                  NAMED(cuEventRecord),
                                                  NAMED(cuEventElapsedTime),
                                                  NAMED(cuEventSynchronize),
@@ -165,6 +166,12 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
 #undef NAMED
   if (!names.contains(id) || fake::fails(__func__)) return CUPTI_ERROR_INVALID_PARAMETER;
   *name = names.at(id);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  if (node == nullptr || fake::fails(__func__)) return CUPTI_ERROR_INVALID_PARAMETER;
+  *id = node->id;
   return CUPTI_SUCCESS;
 }
 

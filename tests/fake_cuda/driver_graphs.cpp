@@ -51,7 +51,7 @@ void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bo
   for (const auto& node : executable->nodes) {
     if (node.enabled && node.copy.type == CU_GRAPH_NODE_TYPE_KERNEL)
       end_ns += fake::run_kernel(node.copy.parameters, stream, correlation,
-                                 is_whole ? fake::kWholeGraph : kGraphId);
+                                 is_whole ? fake::kWholeGraph : kGraphId, node.copy.id);
     if (node.enabled && node.copy.type == CU_GRAPH_NODE_TYPE_MEMCPY && !is_whole && fake::tool().copy) {
       fake::tool().copy({.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                          .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
@@ -71,6 +71,18 @@ void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bo
 }
 
 }  // namespace
+
+void fake::announce(CUgraphNode node, CUgraphNode original) {
+  static std::atomic<uint64_t> ids{0};
+  node->id = ++ids;
+  CUpti_GraphData graph{.node = node, .originalNode = original};
+  const CUpti_ResourceData data{.resourceDescriptor = &graph};
+  if (!tool().callback) return;
+  tool().callback(
+      CUPTI_CB_DOMAIN_RESOURCE,
+      original == nullptr ? CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED : CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+      &data);
+}
 
 std::vector<size_t>& fake::parameter_sizes() {
   static std::vector<size_t> sizes{sizeof(CUdeviceptr)};
@@ -159,7 +171,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, uns
     if (!is_whole) graph->order = std::make_shared<fake::LaunchOrder>();
     *executable = new CUgraphExec_st{
         .flags = flags, .sinks = sinks_of(*graph), .order = graph->order, .is_traced_whole = is_whole};
-    for (CUgraphNode node : graph->nodes) (*executable)->nodes.push_back({node, *node});
+    for (CUgraphNode node : graph->nodes)
+      fake::announce(&(*executable)->nodes.emplace_back(CUgraphExec_st::Node{node, *node}).copy, node);
     return CUDA_SUCCESS;
   });
 }
@@ -176,7 +189,9 @@ CUresult cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t* flags) {
 
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo* /*outcome*/) {
   const std::function<void(CUgraphNode, CUgraphNode)> pair_up = [&](CUgraphNode old, CUgraphNode fresh) {
-    executable->find(old).copy = *fresh;
+    CUgraphNode_st& copy = executable->find(old).copy;
+    const uint64_t id = copy.id;
+    (copy = *fresh).id = id;
     for (size_t index = 0; index < old->dependencies.size(); ++index)
       pair_up(old->dependencies[index], fresh->dependencies.at(index));
   };

@@ -39,7 +39,7 @@ CUresult launch(const Parameters& given, CUfunction function, void** arguments, 
       function_behind(function), given.gridDimX,  given.gridDimY,       given.gridDimZ, given.blockDimX,
       given.blockDimY,           given.blockDimZ, given.sharedMemBytes, arguments};
   if (CUgraph capture = stream_of(stream).capture) {
-    capture->nodes.push_back(new CUgraphNode_st{parameters});
+    announce(capture->nodes.emplace_back(new CUgraphNode_st{parameters}));
   } else {
     run_kernel(parameters, stream, correlation, 0);
   }
@@ -86,7 +86,7 @@ void crash(const char* why) {
 }
 
 uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t correlation,
-                    uint32_t graph) {
+                    uint32_t graph, uint64_t node) {
   bool is_measured = false;
   if (std::vector<std::string>* range = open_range) {
     const std::lock_guard lock(range_mutex);
@@ -116,6 +116,7 @@ uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint
   record.streamId = stream_of(stream).id;
   record.correlationId = correlation;
   record.graphId = graph;
+  record.graphNodeId = node;
   // A duration of 0 stands for a kernel that is still running at exit.
   record.start = duration_ns == 0 ? 0 : now_ns();
   record.end = record.start + duration_ns;
@@ -236,8 +237,11 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  delete event;
-  return fake::outcome(__func__);
+  const cuEventDestroy_v2_params given{event};
+  return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuEventDestroy_v2, __func__, &given, [&](uint32_t) {
+    delete event;
+    return fake::outcome("cuEventDestroy");
+  });
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {

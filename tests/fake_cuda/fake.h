@@ -60,6 +60,7 @@ struct CUgraphNode_st {
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
   std::vector<CUgraphNode> dependencies;
   bool is_destroyed = false;
+  uint64_t id = 0;  // CUPTI's. Each copy of a node has another.
 };
 
 namespace fake {
@@ -124,7 +125,9 @@ CUresult traced(CUpti_CallbackId id, const char* name, const void* parameters,
 // Returns the kernel's duration, and gives no record if `graph` is kWholeGraph.
 inline constexpr uint32_t kWholeGraph = UINT32_MAX;
 uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t correlation,
-                    uint32_t graph);
+                    uint32_t graph, uint64_t node = 0);
+// Gives the node its id, and tells CUPTI that it has been created, or copied from `original`.
+void announce(CUgraphNode node, CUgraphNode original = nullptr);
 // Of every kernel that is given arguments.
 std::vector<size_t>& parameter_sizes();
 CUstream_st& stream_of(CUstream stream);

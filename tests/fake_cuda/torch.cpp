@@ -10,9 +10,13 @@
 
 #include "tests/fake_cuda/fake.h"
 
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
+
 namespace {
 
 CUfunc_st forward_kernel{.name = "forward", .duration_ns = 1000};
+CUfunc_st candidate_kernel{.name = "candidate", .duration_ns = 1000};
 CUfunc_st backward_kernel{.name = "backward", .duration_ns = 1000};
 
 void use_gpu() {
@@ -57,6 +61,21 @@ int launch_forward_kernel() {
   return cuLaunchKernel(&forward_kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
 }
 
+// As PyTorch does for a new shape under cudnn.benchmark.
+void time_candidates() {
+  use_gpu();
+  std::array<CUevent, 2> events{};
+  for (CUevent& event : events) cuEventCreate(&event, 0);
+  for (CUfunction candidate : {&forward_kernel, &candidate_kernel, &candidate_kernel}) {
+    cuEventRecord(events[0], nullptr);
+    cuLaunchKernel(candidate, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
+    cuEventRecord(events[1], nullptr);
+    float milliseconds = 0;
+    cuEventElapsedTime(&milliseconds, events[0], events[1]);
+  }
+  for (CUevent event : events) cuEventDestroy(event);
+}
+
 void launch_backward_kernels(int launches) {
   for (; launches > 0; --launches)
     cuLaunchKernel(&backward_kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
@@ -81,6 +100,13 @@ struct addmm {
 struct linear {
   static int call();
 };
+struct convolution {
+  static int call(bool searches);
+};
+[[gnu::noinline]] int convolution::call(bool searches) {
+  if (searches) time_candidates();
+  return launch_forward_kernel() + 3;
+}
 [[gnu::noinline]] int add_Tensor::call() { return launch_forward_kernel() + 1; }
 [[gnu::noinline]] int addmm::call() { return launch_forward_kernel() + 2; }
 [[gnu::noinline]] int linear::call() { return addmm::call() + 1; }
@@ -106,6 +132,8 @@ extern "C" {
 void launch() { launch_forward_kernel(); }
 int add() { return at::_ops::add_Tensor::call(); }
 int linear() { return at::_ops::linear::call(); }
+int convolve(int searches) { return at::_ops::convolution::call(searches != 0); }
+void time_kernels() { time_candidates(); }
 
 void run_backward(int launches) {
   static auto* const engine = new Worker;

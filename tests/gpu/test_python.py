@@ -34,8 +34,24 @@ class Python(GpuTest):
 
     @needs("torch")
     def test_inductors_autotuning_gives_no_steps(self) -> None:
-        command = workload("train", "--model", "resnet50", "--mode", "compile", "--steps", "20")
+        command = workload("train", "--model", "transformer", "--mode", "compile", "--steps", "20")
         report = record("autotuning", command, TORCHINDUCTOR_FORCE_DISABLE_CACHES="1").report
         self.assertAlmostEqual(report["steps"]["count"], 23, delta=2)
         self.assertTrue(any(kernel["autotuning"] for kernel in report["kernels"]))
         self.assertFalse(report["kernels"][0]["autotuning"])
+
+    @needs("torch")
+    def test_start_up_cudnns_search_and_a_graphs_operators_are_named(self) -> None:
+        command = workload("train", "--mode", "graph", "--cudnn-benchmark", "--steps", "20")
+        recording = record("search_and_graph", command, "--no-counters")
+        (time,) = recording.report["time"]
+        self.assertGreater(time["startup_by_state"]["import"], time["startup_ns"] / 3)
+        calls = report_of(str(recording.trace), "--by", "call")["calls"]
+
+        def launches_under(name: str) -> int:
+            return sum(call["launches"] for call in calls if call["name"] == name)
+
+        self.assertGreater(launches_under("cuDNN's search"), 100)
+        self.assertTrue(any(kernel["autotuning"] for kernel in recording.report["kernels"]))
+        in_graphs = sum(kernel["graph_launches"] for kernel in recording.report["kernels"])
+        self.assertEqual(launches_under("as_graph"), in_graphs)

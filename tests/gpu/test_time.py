@@ -29,6 +29,7 @@ CODES = (
     "allocation-in-loop",
     "load-in-loop",
     "slow-host",
+    "host-function",
     "launch-bound",
 )
 NOISE = 1.05  # between the recorded run, which gives the bound, and the plain ones
@@ -76,6 +77,14 @@ class Time(GpuTest):
                 self.assertLessEqual(before - after, NOISE * bound)
                 self.assertGreaterEqual(before - after, bound / 2)
 
+    def test_native_host_code_and_a_streams_host_function_are_named(self) -> None:
+        for option in ("--no-counters", "--host-signals"):
+            (time,) = record(f"native{option}", example("slow_runs", "slow-host"), option).report["time"]
+            self.assertEqual(time["host_hotspots"]["running"]["place"]["function"], "host_work", option)
+        recording = record("host-function", example("slow_runs", "host-function"), "--no-counters")
+        self.assert_leads(recording, "host-function", HERE / "programs/slow_runs.cu")
+        self.assertAlmostEqual(recording.report["time"][0]["idle_by_cause"]["host_code"], 80e6, delta=4e6)
+
     def test_the_time_for_counters_is_blamed_on_nobody(self) -> None:
         program = example("slow_runs", "wait-in-loop", "fixed")
         plain, measured = record("plain", program, "--no-counters"), record(
@@ -90,7 +99,7 @@ class Time(GpuTest):
 
     @needs("torch")
     def test_faults_of_a_pytorch_loop_lead_with_their_python_lines(self) -> None:
-        for code in sorted(set(CODES) - {"copy-overlap", "load-in-loop"}):
+        for code in sorted(set(CODES) - {"copy-overlap", "load-in-loop", "host-function"}):
             with self.subTest(code):
                 recording = record(
                     f"torch.{code}", workload("slow_steps", code), "--no-counters", "--capture-range"

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "inject/host/thread_sampler.h"
+#include "inject/host/python_sampler.h"
 #include "inject/platform/recycled.h"
 #include "inject/stacks/torch_operators.h"
 #include "tests/support/property.h"
@@ -57,6 +57,7 @@ TEST(ThreadWait, IsReadFromWhatLinuxSays) {
   for (const char* text : {"-1 0x7ffc 0x7f00\n", "0 0x3 0x7f48 0x20000 0x0 0x0 0x0 0x7fff 0x7f48\n"}) {
     EXPECT_EQ(parse_thread_wait(text).kind, ThreadWait::kBlocked);
     EXPECT_EQ(parse_thread_wait(text).futex, 0);
+    EXPECT_EQ(parse_thread_wait(text).instruction >> 8, 0x7f);
   }
   EXPECT_EQ(parse_thread_wait(std::to_string(SYS_futex) + " 0x55d0c0de 0x89 0x0\n").futex, 0x55d0c0de);
 }

@@ -152,14 +152,11 @@ TEST_F(HostCode, AnAutotunersLaunchesAreNoSteps) {
 
 TEST_F(HostCode, AThreadOfXlasIsIdleForWhatThePythonThreadDoes) {
   constexpr uint32_t kXlaSite = 30;
-  constexpr uint32_t kFetchSite = 31;
   wire::CallStack& stack = *run_.trace().batch().records.add_sites();
   stack.set_site(kXlaSite);
   for (const char* module :
        {"/lib/libcuda.so.1", "/site-packages/jax_plugins/xla_cuda_plugin.so", "/lib/libc.so.6"})
     stack.add_frames()->set_module(module);
-  run_.trace().python_site(kFetchSite, {{"ArrayImpl._value", "/site-packages/jax/_src/array.py", 6},
-                                        {"<module>", "/src/train.py", 54}});
   for (uint64_t step = 0, now_ns = 1'000'000; step < 40; ++step, now_ns += 4'000'000) {
     run_.trace()
         .add({.configuration = kSolve,
@@ -169,10 +166,56 @@ TEST_F(HostCode, AThreadOfXlasIsIdleForWhatThePythonThreadDoes) {
               .thread = 9,
               .site = kXlaSite,
               .call_ns = now_ns})
-        .sample({now_ns + 500'000, 3'000'000, 7, 4, 1000, wire::HOST_IO, kFetchSite});
+        .sample({now_ns + 500'000, 3'000'000, 7, 4, 1000, wire::HOST_RUNNING, kTransformSite});
   }
-  EXPECT_THAT(reported()["findings"][0]["message"],
-              testing::AllOf(HasSubstr("under train.py:54"), HasSubstr("float(loss)")));
+  EXPECT_THAT(reported()["findings"][0]["message"], HasSubstr("all in transform (train.py:12)"));
+}
+
+TEST_F(HostCode, JaxWaitsWithNoCallAndIsAdvisedInItsOwnWordsWhateverItsEnvironmentIsCalled) {
+  constexpr uint32_t kStepSite = 30;
+  constexpr uint32_t kFetchSite = 31;
+  run_.trace()
+      .python_site(kStepSite, {{"<module>", "/src/train.py", 52}})
+      .python_site(kFetchSite, {{"ArrayImpl._value", "/envs/torch/site-packages/jax/_src/array.py", 6},
+                                {"<module>", "/src/train.py", 54}});
+  for (int step = 0; step < 40; ++step) {
+    run_.sampled_host_code(2, wire::HOST_RUNNING, kStepSite);
+    run_.launch(kStepSite, 3000);
+    run_.sampled_host_code(3, wire::HOST_IO, kFetchSite);
+  }
+  const Json found = reported();
+  ASSERT_EQ(found["findings"].size(), 1);
+  expect_members(found["findings"][0]["call_site"], R"({"line": 54})");
+  EXPECT_THAT(found["findings"][0]["message"], HasSubstr("float(loss)"));
+  // The gate compares counts of waits, so samples must add none.
+  EXPECT_EQ(found["steps"]["typical"]["waits"], 0);
+}
+
+TEST_F(HostCode, StartUpIsSharedOutByItsSamplesLessTheTimeThatWarpwiseHeld) {
+  run_.trace().batch().records.mutable_run_start()->set_start_ns(1'000'000);
+  run_.trace().batch().records.mutable_run_end()->set_end_ns(5'000'000'000);
+  run_.host_code(500'000);
+  run_.sampled_host_code(2000, wire::HOST_IMPORT, kForwardSite);
+  run_.sampled_host_code(1000, wire::HOST_RUNNING, kTransformSite);
+  run_.call(0, wire::CALL_HELD, 300'000);
+  run_.sampled_host_code(500, wire::HOST_IO, kHogSite);
+  steps(10, [] {});
+  const Json states = reported()["time"][0]["startup_by_state"];
+  for (const auto& [state, time_ns] :
+       {std::pair("unknown", 5e8), {"import", 2e9}, {"running", 1e9}, {"io", 5e8}})
+    EXPECT_NEAR(states[state], time_ns, 2e6) << state;
+  EXPECT_THAT(output_of("warpwise report t.wwtrace"),
+              testing::ContainsRegex("Importing +2.00 s +50% +all in <module> .train.py:30."));
+}
+
+TEST_F(HostCode, NativeSamplesWithNoPlaceSayHowToGetOne) {
+  for (int step = 0; step < 40; ++step) {
+    run_.launch(1, 1);
+    run_.sampled_host_code(3, wire::HOST_RUNNING, 0);
+  }
+  const Json found = reported("--by call");
+  EXPECT_EQ(found["calls"][0]["idle_ns"], found["time"][0]["idle_ns"]);
+  EXPECT_THAT(output_of("warpwise report t.wwtrace"), HasSubstr("--host-signals names the function"));
 }
 
 TEST_F(HostCode, GenerateIsAdvisedAStaticCache) {
@@ -207,7 +250,7 @@ TEST(HostSamples, EachInstantCountsOnceHoweverTheTimeIsCut) {
     SampledHostCode totals;
     for (uint64_t from_ns = 0, to_ns = 0; from_ns < now_ns; from_ns = to_ns) {
       to_ns = std::min(now_ns, from_ns + any(1, 40));
-      log.add_between(7, from_ns, to_ns, SampledHostCode::kNoStall, totals);
+      log.add_between(7, from_ns, to_ns, {}, totals);
     }
     for (const auto& [key, weight] : totals.weights) samples -= weight.samples;
     RC_ASSERT(samples == 0U);

@@ -8,11 +8,6 @@ namespace warpwise::reporter::advice {
 namespace {
 
 Wording change_for(const HostActivity& activity) {
-  // JAX waits for a result without a call of CUDA's.
-  if (activity.hotspot && activity.hotspot->place.function == "ArrayImpl._value")
-    return {
-        "Keep the value on the GPU, and fetch it only every so many steps; float(loss), printing and `if` "
-        "all wait"};
   switch (activity.state) {
     case wire::HOST_LOADER:
       return {
@@ -38,6 +33,14 @@ Wording change_for(const HostActivity& activity) {
           "run",
           "Move that work from NumPy and Python loops to the GPU, or to another thread"};
   }
+}
+
+// Whether the time goes to the native code that the launching line calls, as for a function of jax.jit. The
+// user cannot move that, but can let it run ahead of the GPU.
+bool is_frameworks_dispatch(const LineCost& line) {
+  const std::optional<HostActivity>& activity = line.stalled_by;
+  return activity && activity->state == wire::HOST_RUNNING && activity->hotspot && line.site &&
+         line.site->framework == "JAX" && activity->hotspot->place.place() == line.site->place();
 }
 
 std::string samples_text(const std::optional<HostActivity>& activity) {
@@ -66,6 +69,7 @@ std::optional<Finding> slow_host(const RunSubject& subject) {
       after_wait_ns += other.steady.after_ns;
   }
   if (10 * after_wait_ns >= 9 * lines->cost.stall_ns) return std::nullopt;
+  if (line.stall_after && is_frameworks_dispatch(line)) return std::nullopt;
   // PyTorch names a range after its loader while a profiler runs.
   const wire::HostState by_range =
       line.stall_range.find("DataLoader") == std::string::npos ? wire::HOST_UNKNOWN : wire::HOST_LOADER;

@@ -8,7 +8,7 @@ std::optional<Finding> wait_in_loop(const RunSubject& subject) {
   const auto lines = subject.in_loops(
       [&](const LineCost& line) {
         const bool waits =
-            line.operation.kind == Operation::kWait ||
+            line.operation.idle_part() == TimePart::kWait ||
             (line.operation.is_host_copy() && !line.operation.is_large && line.all.after_ns > 0);
         // Many small copies and new buffers have rules of their own, whose fixes remove the waits too.
         return waits && !waits_for_new_buffer(subject, line) &&
@@ -25,7 +25,8 @@ std::optional<Finding> wait_in_loop(const RunSubject& subject) {
       "Remove the wait, as work in one stream runs in order anyway; time it with events",
       "Remove torch.cuda.synchronize(), as work runs in order anyway; time it with torch.cuda.Event",
       "Remove the synchronize(), as work runs in order anyway; time it with cupy.cuda.Event"};
-  if (copies(Operation::kToHost)) {
+  const bool is_sampled = first.operation.kind == Operation::kSampledWait;
+  if (is_sampled || copies(Operation::kToHost)) {
     change = {"Keep the value on the GPU, and fetch it after the loop or only every so many steps",
               "Keep the value on the GPU, as in total += loss.detach(), and call .item() only every so many "
               "steps; printing a tensor, testing it with `if` and indexing by a mask wait too",
@@ -41,8 +42,8 @@ std::optional<Finding> wait_in_loop(const RunSubject& subject) {
   return subject.finding(
       *lines,
       fmt::format("The host waits for the GPU {}, which then has nothing to do until the next launch",
-                  steps_text(subject, first)),
-      change);
+                  is_sampled ? "in the loop" : steps_text(subject, first)),
+      change, is_sampled ? "The length of the waits is from samples" : "");
 }
 
 }  // namespace warpwise::reporter::advice

@@ -26,8 +26,9 @@ __global__ void tiny() {}
 int blocks = 0;
 Clock::time_point start;
 
-void host_work(int microseconds) {
+[[gnu::noinline]] void host_work(int microseconds) {
   for (const auto end = Clock::now() + std::chrono::microseconds(microseconds); Clock::now() < end;) {
+    for (int round = 0; round < 2000; ++round) asm volatile("");
   }
 }
 
@@ -141,6 +142,21 @@ void slow_host(bool fixed) {
   }
 }
 
+void host_function(bool fixed) {
+  cudaStream_t streams[2];
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  cudaEvent_t done = nullptr;
+  cudaEventCreateWithFlags(&done, cudaEventDisableTiming);
+  const cudaHostFn_t report = [](void*) { host_work(800); };
+  start = Clock::now();
+  for (int step = 0; step < 100; ++step) {
+    work<<<blocks, 256, 0, streams[0]>>>(1000);
+    cudaEventRecord(done, streams[0]);
+    cudaStreamWaitEvent(streams[1], done);
+    cudaLaunchHostFunc(streams[fixed ? 1 : 0], report, nullptr);  // host-function
+  }
+}
+
 void launch_bound(bool fixed) {
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
@@ -166,7 +182,7 @@ int main(int count, char** words) {
       {"copy-in-loop", copy_in_loop},   {"copy-overlap", copy_overlap},
       {"wait-in-loop", wait_in_loop},   {"allocation-in-loop", allocation_in_loop},
       {"load-in-loop", load_in_loop},   {"slow-host", slow_host},
-      {"launch-bound", launch_bound}};
+      {"host-function", host_function}, {"launch-bound", launch_bound}};
   if (count < 2 || loops.count(words[1]) == 0) return 2;
   int sms = 0;
   cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);

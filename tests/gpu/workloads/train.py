@@ -18,6 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--mode", choices=["eager", "compile", "graph"], default="eager")
     parser.add_argument("--channels-last", action="store_true")
+    parser.add_argument("--cudnn-benchmark", action="store_true")
     parser.add_argument("--warm-up", type=int, default=3)
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--torch-profiler", action="store_true", help="profile the middle step")
@@ -93,6 +94,7 @@ def main() -> None:
     arguments = parse_arguments()
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.benchmark = arguments.cudnn_benchmark
     step = training_step(arguments.model, arguments.mode == "compile", arguments.channels_last)
     for _ in range(arguments.warm_up):
         step()

@@ -7,7 +7,7 @@
 
 namespace warpwise::inject {
 
-// What a thread that calls CUDA for Python shows to the library's other threads. Only its owner writes to it.
+// What a thread that calls CUDA shows to the library's other threads. Only its owner writes to it.
 struct alignas(64) SharedThread {
   std::atomic<uint32_t> id{0};  // 0 if the place is free
   std::atomic<uint32_t> range{0};
@@ -17,18 +17,19 @@ struct alignas(64) SharedThread {
   std::atomic<const SharedThread*> backward_caller{nullptr};  // for whom it last worked
 };
 
-// A thread that finds no free place is not among them.
-std::span<const SharedThread> python_threads();
+// In Python, these are only the threads that work for its code. One that finds no free place is left out.
+std::span<const SharedThread> calling_threads();
 
 // Keeps the calling thread among those for as long as it lives.
-class PythonThread {
+class CallingThread {
  public:
-  PythonThread() = default;
-  ~PythonThread();
-  PythonThread(const PythonThread&) = delete;
-  PythonThread& operator=(const PythonThread&) = delete;
+  CallingThread() = default;
+  ~CallingThread();
+  CallingThread(const CallingThread&) = delete;
+  CallingThread& operator=(const CallingThread&) = delete;
 
   // One of these at each of its CUDA calls.
+  void note_native_call() { note(0, false); }
   void note_call(Catalog& catalog, uintptr_t state);
   void note_backward_call(uintptr_t state, const SharedThread* caller);
 

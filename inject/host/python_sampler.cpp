@@ -1,8 +1,16 @@
-#include "inject/host/thread_sampler.h"
+#include "inject/host/python_sampler.h"
 
 #include <ranges>
 
 namespace warpwise::inject {
+namespace {
+
+// A module of the user's may do any work while it is imported.
+std::span<const PythonPath::Line> inside_users_line(std::span<const PythonPath::Line> lines) {
+  return {lines.begin(), std::ranges::find(lines, CodeKind::kUsers, &PythonPath::Line::kind)};
+}
+
+}  // namespace
 
 std::span<const PythonFrame> standing_frames(std::span<const PythonFrame> first,
                                              std::span<const PythonFrame> second) {
@@ -14,9 +22,9 @@ std::span<const PythonFrame> standing_frames(std::span<const PythonFrame> first,
   return first.last(one - first.rbegin());
 }
 
-ThreadSampler::ThreadSampler(Catalog& catalog) : catalog_(catalog) {}
+PythonSampler::PythonSampler(Catalog& catalog) : catalog_(catalog) {}
 
-void ThreadSampler::read_path(uintptr_t state, Reading& reading) {
+void PythonSampler::read_path(uintptr_t state, Reading& reading) {
   constexpr int kTries = 3;
   for (int tried = 0; tried < kTries; ++tried) {
     bool has_failed = false;
@@ -38,17 +46,18 @@ void ThreadSampler::read_path(uintptr_t state, Reading& reading) {
 }
 
 // A compiler and an import run through thousands of paths, of which only the outermost frame matters.
-uint32_t ThreadSampler::site_of(std::span<const PythonPath::Line> lines) {
-  const auto outermost = std::ranges::find_if(std::views::reverse(lines), [](const PythonPath::Line& line) {
-    return line.kind == CodeKind::kCompiler || line.kind == CodeKind::kImport;
-  });
-  if (outermost != lines.rend()) lines = lines.last(outermost - lines.rbegin() + 1);
+uint32_t PythonSampler::site_of(std::span<const PythonPath::Line> lines) {
+  for (const CodeKind kind : {CodeKind::kCompiler, CodeKind::kImport}) {
+    const auto searched = std::views::reverse(kind == CodeKind::kImport ? inside_users_line(lines) : lines);
+    const auto outermost = std::ranges::find(searched, kind, &PythonPath::Line::kind);
+    if (outermost != searched.end()) lines = lines.subspan(searched.end() - outermost - 1);
+  }
   return lines.empty() ? 0 : paths_.site_of(catalog_, lines, SiteUse::kHostSample, {});
 }
 
-ThreadSampler::Sample ThreadSampler::sample_of(const SharedThread& thread, const PythonPath& callers_path) {
+ThreadSample PythonSampler::sample_of(const SharedThread& thread, const PythonPath& callers_path) {
   const uintptr_t state = thread.state.load(std::memory_order_acquire);
-  auto& [wait_file, reading] = watched(thread);
+  auto& [wait_file, reading] = watched_[&thread];
   const ThreadWait wait = sees_waits_ ? wait_file.read(thread.id) : ThreadWait();
   const bool waits_for_gil = interpreter_.is_gil(wait.futex);
   const bool holds_gil = interpreter_.holds_gil(state);
@@ -60,6 +69,8 @@ ThreadSampler::Sample ThreadSampler::sample_of(const SharedThread& thread, const
 
   const uint32_t site = site_of(path.lines);
   if (path.has(CodeKind::kCompiler)) return {wire::HOST_COMPILE, site};
+  if (std::ranges::count(inside_users_line(path.lines), CodeKind::kImport, &PythonPath::Line::kind) > 0)
+    return {wire::HOST_IMPORT, site};
   if (is_collecting) return {wire::HOST_GC, site};
   if (waits_for_gil) {
     read_path(interpreter_.gil_holder(state), holder_);
@@ -73,12 +84,13 @@ ThreadSampler::Sample ThreadSampler::sample_of(const SharedThread& thread, const
   return {is_io ? wire::HOST_IO : wire::HOST_UNKNOWN, site};
 }
 
-ThreadSampler::Sample ThreadSampler::sample(const SharedThread& thread) {
+ThreadSample PythonSampler::sample(const SharedThread& thread) {
+  if (process_python().is_finalizing() != 0) return {};
   const SharedThread* caller = thread.backward_caller.load(std::memory_order_relaxed);
   if (caller == nullptr || caller == &thread) return sample_of(thread, {});
   // Between two passes a backward thread has no work, and the GPU waits for whatever its caller does.
-  const Sample callers = sample_of(*caller, {});
-  const PythonPath& callers_path = watched(*caller).reading.path;
+  const ThreadSample callers = sample_of(*caller, {});
+  const PythonPath& callers_path = watched_[caller].reading.path;
   return callers_path.ends_in(CodeKind::kBackward) ? sample_of(thread, callers_path) : callers;
 }
 

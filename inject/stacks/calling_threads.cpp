@@ -1,4 +1,4 @@
-#include "inject/stacks/python_threads.h"
+#include "inject/stacks/calling_threads.h"
 
 #include <array>
 
@@ -19,9 +19,9 @@ SharedThread* take_free_place() {
 
 }  // namespace
 
-std::span<const SharedThread> python_threads() { return shared_threads; }
+std::span<const SharedThread> calling_threads() { return shared_threads; }
 
-PythonThread::~PythonThread() {
+CallingThread::~CallingThread() {
   thread_state.shared_range = nullptr;
   if (shared_ == nullptr) return;
   shared_->state = 0;
@@ -29,7 +29,7 @@ PythonThread::~PythonThread() {
   shared_->id = 0;
 }
 
-bool PythonThread::note(uintptr_t state, bool is_backward_thread) {
+bool CallingThread::note(uintptr_t state, bool is_backward_thread) {
   const bool is_new = !std::exchange(has_sought_room_, true);
   if (is_new) shared_ = take_free_place();
   if (shared_ == nullptr) return false;
@@ -39,11 +39,11 @@ bool PythonThread::note(uintptr_t state, bool is_backward_thread) {
   return is_new;
 }
 
-void PythonThread::note_call(Catalog& catalog, uintptr_t state) {
+void CallingThread::note_call(Catalog& catalog, uintptr_t state) {
   if (note(state, false)) share_range(catalog, shared_->range);
 }
 
-void PythonThread::note_backward_call(uintptr_t state, const SharedThread* caller) {
+void CallingThread::note_backward_call(uintptr_t state, const SharedThread* caller) {
   note(state, true);
   if (shared_ != nullptr) shared_->backward_caller.store(caller, std::memory_order_relaxed);
 }

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "inject/host/interpreter.h"
+#include "inject/host/thread_sample.h"
 #include "inject/host/thread_wait.h"
+#include "inject/stacks/calling_threads.h"
 #include "inject/stacks/python_paths.h"
-#include "inject/stacks/python_threads.h"
 
 namespace warpwise::inject {
 
@@ -13,18 +14,12 @@ std::span<const PythonFrame> standing_frames(std::span<const PythonFrame> first,
                                              std::span<const PythonFrame> second);
 
 // Finds what a Python thread is doing, from another thread. It stops none, and takes no GIL.
-class ThreadSampler {
+class PythonSampler {
  public:
-  struct Sample {
-    wire::HostState state = wire::HOST_UNKNOWN;
-    uint32_t site = 0;
-    uint32_t gil_holder = 0;
-  };
-
   // For the thread that makes it, which leaves the application's descriptors.
-  explicit ThreadSampler(Catalog& catalog);
+  explicit PythonSampler(Catalog& catalog);
 
-  Sample sample(const SharedThread& thread);
+  ThreadSample sample(const SharedThread& thread);
 
  private:
   struct Reading {
@@ -36,9 +31,8 @@ class ThreadSampler {
     Reading reading;
   };
 
-  Watched& watched(const SharedThread& thread) { return watched_[&thread - python_threads().data()]; }
   void read_path(uintptr_t state, Reading& reading);
-  Sample sample_of(const SharedThread& thread, const PythonPath& callers_path);
+  ThreadSample sample_of(const SharedThread& thread, const PythonPath& callers_path);
   uint32_t site_of(std::span<const PythonPath::Line> lines);
 
   Catalog& catalog_;
@@ -47,7 +41,7 @@ class ThreadSampler {
   PythonPaths paths_;
   BufferedMemory memory_;
   std::array<std::vector<PythonFrame>, 2> frames_;
-  std::vector<Watched> watched_{python_threads().size()};
+  std::unordered_map<const SharedThread*, Watched> watched_;
   Reading holder_;
 };
 
