@@ -24,7 +24,8 @@ struct Event {
   uint32_t device = 0;
   Kind kind = Kind::kKernel;
   bool is_in_graph = false;
-  bool is_repeated = false;
+  bool is_repeated : 1 = false;
+  bool is_autotuning : 1 = false;
   bool is_taken = false;  // a span that is in the SpanLog already
 
   [[nodiscard]] bool runs_kernels() const { return kind <= Kind::kGraph; }

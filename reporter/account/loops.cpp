@@ -89,7 +89,7 @@ class Search {
            span.start_ns <= work_[end_ - 1].call_ns;
   }
 
-  // Empty if it makes too few steps that are alike and have a kernel.
+  // Empty if it makes too few steps that are alike, have a kernel and do not autotune.
   [[nodiscard]] std::optional<Candidate> judge(Anchor anchor, size_t fewest_steps = kFewestSteps) const {
     Candidate candidate{{anchor, starts_of(anchor)}};
     const std::vector<uint32_t>& starts = candidate.loop.starts;
@@ -106,8 +106,10 @@ class Search {
     const uint32_t tolerance = anchor.stride > 1 ? 0 : usual_size / 10;
     size_t regular = 0;
     for (size_t step = 0; step < sizes.size(); ++step) {
+      const std::span<const Work> of_step = work_.subspan(starts[step], sizes[step]);
       if (sizes[step] + tolerance < usual_size || sizes[step] > usual_size + tolerance ||
-          std::ranges::none_of(work_.subspan(starts[step], sizes[step]), &Work::is_kernel))
+          std::ranges::none_of(of_step, &Work::is_kernel) ||
+          std::ranges::any_of(of_step, &Work::is_autotuning))
         continue;
       ++regular;
       candidate.covered_work += sizes[step];

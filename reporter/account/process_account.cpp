@@ -33,7 +33,7 @@ std::vector<Work> ProcessAccount::work_in(size_t count) {
     if (event.kind == Event::Kind::kSpan && !std::exchange(event.is_taken, true)) spans().add(event);
     if (!event.is_gpu_work()) continue;
     const bool has_call = event.thread != 0;
-    const bool is_autotuning = site_costs()[event.site_cost].is_autotuning;
+    const bool is_autotuning = event.is_autotuning;
     Work& added = work.emplace_back(Work{event.start_ns, has_call ? event.call_ns : event.start_ns, event.key,
                                          event.runs_kernels() && !is_autotuning, has_call, !is_autotuning,
                                          is_autotuning});

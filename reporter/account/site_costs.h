@@ -15,7 +15,7 @@ struct SiteCost {
   Operation operation;
   bool is_python = false;
   bool works_for_python = false;  // its thread only does what a Python thread has asked of it
-  bool is_autotuning = false;     // its launches are a compiler's or an autotuner's
+  bool is_autotuning = false;     // some of its launches are a compiler's or an autotuner's
   uint32_t key = site;  // equal for the calls that a loop repeats, and 0 where their code is unknown
   uint32_t first = 0;   // the place of the first with that key and operation, which counts the steps of all
   Cost all;

@@ -112,14 +112,17 @@ void AccountFeed::add(const proto::Launch& launch) {
   const uint32_t place =
       site_cost_of(launch.site, {is_in_graph ? Operation::kGraphLaunch : Operation::kLaunch},
                    configuration.entry->launch.name.get());
-  if (is_autotuning(*source_, launch)) account_.site_costs()[place].is_autotuning = true;
+  const bool autotunes = std::exchange(expects_candidate_, clears_cache_for_candidate(*source_, launch)) ||
+                         is_autotuning(*source_, launch);
+  if (autotunes) account_.site_costs()[place].is_autotuning = true;
   if (launch.captured_site != 0) add_replay(launch, place, configuration.entry->launch.name.get());
   add_work(launch,
            {.bytes = launch.configuration,
             .site_cost = place,
             .key = key_of(configuration.kernel, account_.site_costs()[place].key),
             .device = configuration.gpu,
-            .is_in_graph = is_in_graph},
+            .is_in_graph = is_in_graph,
+            .is_autotuning = autotunes},
            (launch.flags & wire::LAUNCH_UNTIMED) == 0);
 }
 

@@ -36,6 +36,7 @@ class AccountFeed {
   std::unordered_map<uint32_t, uint32_t> ranges_;
   std::pair<uint32_t, uint32_t> last_range_;
   uint32_t site_cost_count_ = 0;
+  bool expects_candidate_ = false;  // of an autotuner
 };
 
 }  // namespace warpwise::reporter

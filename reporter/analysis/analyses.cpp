@@ -58,7 +58,8 @@ void Analyses::add(const proto::Batch& batch) {
   for (const wire::CallStack& site : records.sites()) {
     const CallPath& path = paths.add(site);
     process.sites[site.site()].merge({&path});
-    source->may_autotune = source->may_autotune || path.is_compiling || path.is_of_xla_thread;
+    source->may_autotune =
+        source->may_autotune || path.is_compiling || path.is_of_xla_thread || path.ends_at_compiled_call;
   }
   for (const wire::Range& range : records.ranges())
     source->has_xla_ranges = source->has_xla_ranges || range.path().starts_with("Xla");

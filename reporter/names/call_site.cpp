@@ -152,6 +152,8 @@ const CallPath& CallPaths::add(const wire::CallStack& stack) {
   path.waits_for_gpu = std::ranges::any_of(known, [](const proto::Frame* frame) {
     return frame->is_python && os::is_python_gpu_wait(frame->file, frame->function);
   });
+  path.ends_at_compiled_call =
+      !known.empty() && known.front()->file.ends_with("/torch/_dynamo/eval_frame.py");
   path.is_of_xla_thread = starts_in_xla(known);
   path.user_frames = path.has_python ? python_user_frames(known) : native_user_frames(known, kMaxUserFrames);
   lock.lock();

@@ -13,9 +13,10 @@ struct CallPath {
   // Where the user's module has no symbols, only the module is known.
   std::vector<CallSite> user_frames;
   bool has_python = false;
-  bool is_compiling = false;      // it goes through a framework's compiler or autotuner
-  bool waits_for_gpu = false;     // in a framework that does so with no call of CUDA's
-  bool is_of_xla_thread = false;  // XLA started the thread
+  bool is_compiling = false;           // it goes through a framework's compiler or autotuner
+  bool ends_at_compiled_call = false;  // of torch.compile, with no frame inside that
+  bool waits_for_gpu = false;          // in a framework that does so with no call of CUDA's
+  bool is_of_xla_thread = false;       // XLA started the thread
   size_t name_bytes = 0;  // A path comes bare from its process, and then with names from the collector.
 
   // Innermost first, with none twice in a row.

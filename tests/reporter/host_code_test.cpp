@@ -150,6 +150,14 @@ TEST_F(HostCode, AnAutotunersLaunchesAreNoSteps) {
   expect_members(found["kernels"][1], R"({"short_name": "pack", "autotuning": true, "findings": []})");
 }
 
+// The program was ended after four batches of validation, and its paths have only two frames.
+TEST_F(HostCode, InductorsAutotuningInARealRecordingIsNoLoop) {
+  const Json found = report("$RECORDINGS/torch_compile.wwtrace");
+  EXPECT_EQ(found["steps"]["count"], 4);
+  EXPECT_EQ(found["findings"], Json::array());
+  EXPECT_THAT(found["kernels"][0]["short_name"].dump(), Not(HasSubstr("FillFunctor")));
+}
+
 TEST_F(HostCode, AThreadOfXlasIsIdleForWhatThePythonThreadDoes) {
   constexpr uint32_t kXlaSite = 30;
   wire::CallStack& stack = *run_.trace().batch().records.add_sites();
