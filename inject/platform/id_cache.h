@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,15 +15,19 @@ constexpr uint64_t mixed(uint64_t hash, uint64_t word) {
 // One thread's table from 64-bit hashes to ids. A look-up reads one cache line. When full, it starts again.
 class IdCache {
  public:
+  [[nodiscard]] std::optional<uint32_t> find(uint64_t key) const {
+    const Slot& slot = slots_[place_of(key | 1)];
+    return slot.key == 0 ? std::nullopt : std::optional(slot.id);
+  }
+
   // Calls `make` for an unknown key.
   template <typename Make>
   uint32_t get(uint64_t key, Make make) {
-    key |= 1;
-    if (const Slot& slot = slot_of(key); slot.key == key) [[likely]]
-      return slot.id;
+    if (const std::optional<uint32_t> known = find(key)) [[likely]]
+      return *known;
     const uint32_t id = make();
     if (2 * ++count_ > slots_.size()) grow();
-    slot_of(key) = {key, id};
+    slots_[place_of(key | 1)] = {key | 1, id};
     return id;
   }
 
@@ -34,10 +39,10 @@ class IdCache {
     uint32_t id = 0;
   };
 
-  Slot& slot_of(uint64_t key) {
+  [[nodiscard]] size_t place_of(uint64_t key) const {
     for (size_t at = key >> 8;; ++at) {
-      Slot& slot = slots_[at & (slots_.size() - 1)];
-      if (slot.key == key || slot.key == 0) return slot;
+      const size_t place = at & (slots_.size() - 1);
+      if (slots_[place].key == key || slots_[place].key == 0) return place;
     }
   }
 
@@ -48,7 +53,7 @@ class IdCache {
       return;
     }
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-      if (slot.key != 0) slot_of(slot.key) = slot;
+      if (slot.key != 0) slots_[place_of(slot.key)] = slot;
     }
   }
 

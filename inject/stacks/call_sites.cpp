@@ -15,6 +15,8 @@ constexpr size_t kFirstLaunchFrames = 64;
 struct PythonCaches {
   PythonPaths paths;
   KnownStacks stacks_under_python;
+  IdCache native_parts;  // numbers for the different frames under Python
+  uint32_t native_part_count = 0;
 };
 
 struct ThreadSites {
@@ -31,14 +33,16 @@ struct ThreadSites {
 // interpreter called. Unwinding is put off until they are needed.
 class FramesUnderPython {
  public:
-  uint64_t key(KnownStacks& known, uintptr_t anchor, const void* kernel) {
+  uint32_t key(PythonCaches& caches, uintptr_t anchor, const void* kernel) {
+    KnownStacks& known = caches.stacks_under_python;
     const size_t stack_bytes = thread_stack_above(anchor);
     const auto hint = reinterpret_cast<uint64_t>(kernel);
     if (const auto key = known.find(anchor, stack_bytes, hint)) [[likely]]
       return *key;
     unwind();
-    uint64_t key = called_ ? called_->address : 0;
-    for (const proto::Frame& frame : operators_) key = mixed(key, std::hash<std::string>()(frame.function));
+    uint64_t hash = mixed(0, called_ ? called_->address : 0);
+    for (const proto::Frame& frame : operators_) hash = mixed(hash, std::hash<std::string>()(frame.function));
+    const uint32_t key = caches.native_parts.get(hash, [&] { return ++caches.native_part_count; });
     known.add(anchor, stack_bytes, hint, addresses_, key);
     return key;
   }
@@ -94,7 +98,7 @@ std::optional<Caller> python_caller(Recording& recording, ThreadSites& thread, u
 
   FramesUnderPython native;
   const uint32_t site = caches.paths.site_of(recording.catalog, lines, SiteUse::kCall,
-                                             {native.key(caches.stacks_under_python, anchor, kernel),
+                                             {native.key(caches, anchor, kernel),
                                               [&] { return native.frames(is_called_by_user); }});
   if (native.start_ns() != 0) recording.record_hold(native.start_ns());
   return Caller{site, caller.range()};
@@ -103,7 +107,7 @@ std::optional<Caller> python_caller(Recording& recording, ThreadSites& thread, u
 uint32_t native_site(Recording& recording, ThreadSites& thread, uintptr_t anchor) {
   const size_t stack_bytes = thread_stack_above(anchor);
   if (const auto known = thread.stacks.find(anchor, stack_bytes, 0)) [[likely]]
-    return static_cast<uint32_t>(*known);
+    return *known;
   const uint64_t start_ns = now_ns();
   const std::vector<ReturnAddress> addresses = return_addresses(kSiteFrames);
   uint64_t hash = 0;

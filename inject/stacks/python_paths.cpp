@@ -135,7 +135,7 @@ uint32_t PythonPaths::site_of(Catalog& catalog, std::span<const PythonPath::Line
   const size_t depth = lines.size();
   if (!catalog.takes_whole_paths(use)) [[unlikely]]
     lines = short_path(lines);
-  uint64_t key = native.key;
+  uint64_t key = mixed(0, native.key);
   for (const PythonPath::Line& line : lines) key = mixed(key, line.key);
   return sites_.get(key, [&]() -> uint32_t {
     std::vector<proto::Frame> frames = native.frames ? native.frames() : std::vector<proto::Frame>();
