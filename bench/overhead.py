@@ -42,10 +42,6 @@ Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
 OTHER_BUILD = os.environ.get("WARPWISE_OTHER_BUILD")
 WARM_UP_STEPS = 3  # of in_turns.py
-PROFILER_OPTIONS = {
-    "torch.profiler": ("--torch-profiler", "kernels"),
-    "torch.profiler, stacks": ("--torch-profiler", "stacks"),
-}
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -59,7 +55,6 @@ def wrapper_of(way: str, number: int) -> Command:
     return {
         "run": (*run, "--"),
         "run --no-counters": (*run, "--no-counters", "--"),
-        "run --no-host-samples": (*run, "--no-host-samples", "--"),
         "run --graphs sampled": (*run, "--no-counters", "--graphs", "sampled", "--"),
         "run --light": (*run, "--light", "--"),
         "the other build": (f"{OTHER_BUILD}/bin/warpwise", *run[1:], "--"),
@@ -125,7 +120,12 @@ def race(
 ) -> dict[str, Times]:
     """Races `count` sets. Returns nanoseconds, by workload and way."""
     sets = [
-        {way: Contestant(wrapper_of(way, number), program + PROFILER_OPTIONS.get(way, ())) for way in ways}
+        {
+            way: Contestant(
+                wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
+            )
+            for way in ways
+        }
         for number in range(count)
     ]
     contestants = [contestant for each in sets for contestant in each.values()]
@@ -155,8 +155,7 @@ def sampling_error(number: int) -> tuple[int, float]:
 
 
 def steps() -> None:
-    ways = ["plain", "run --light", "run", "run --no-host-samples", "bare CUPTI", *PROFILER_OPTIONS]
-    ways += installed("nsys")
+    ways = installed("plain", "run --light", "run", "bare CUPTI", "torch.profiler", "nsys")
     ways += ["the other build"] if OTHER_BUILD else []
     sets = 24 // len(ways)  # as many processes as fit in an H100's memory
     rounds = {"resnet50": 20, "transformer": 20}

@@ -195,16 +195,11 @@ void start_session(CUresult init_result) noexcept {
 }
 
 void before_python_extension() noexcept {
-  static constinit std::atomic<bool> has_decided{false};
-  if (has_decided) return;
+  // Only `run` sets the origin, from which start-up is counted.
+  if (has_session || std::getenv(os::variables::kOrigin) == nullptr) return;
   run_guarded([] {
-    // Only `run` sets the origin, from which start-up is counted.
-    const bool is_wanted = std::getenv(os::variables::kOrigin) != nullptr && !has_session;
-    if (is_wanted && !may_add_thread()) return;
-    has_decided = true;
-    if (!is_wanted) return;
     const Settings settings = read_environment(std::getenv, now_ns()).settings;
-    if (settings.samples_host && !settings.light && Window(settings).is_open(0)) start_sampling_startup();
+    if (settings.samples_host && !settings.light && Window(settings).is_open(0)) sample_startup();
   });
 }
 

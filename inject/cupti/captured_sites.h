@@ -16,7 +16,7 @@ class CapturedSites {
     keep(node, {site, kernel});
   }
 
-  // An executable graph, and a graph that is embedded in another, has copies of the nodes.
+  // An executable graph has copies of the nodes. CUPTI does not tell of those from its child graphs.
   void add_copy(uint64_t original, uint64_t copy) {
     const std::lock_guard lock(mutex_);
     if (const Captured captured = find(original); captured.site != 0) keep(copy, captured);

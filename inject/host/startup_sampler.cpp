@@ -20,8 +20,11 @@ struct StartupSamples {
   Catalog catalog;
   std::vector<proto::HostSample> rows;
   std::atomic<bool> must_stop{false};
-  std::atomic<bool> has_stopped{false};
+  std::atomic<bool> has_stopped{true};
 
+  const uint64_t start_ns = now_ns();
+
+  void start();
   void take();
   bool stop() {
     must_stop = true;
@@ -33,10 +36,22 @@ constinit std::atomic<bool> has_begun_startup{false};
 // Null once they have been queued, and in a forked child.
 constinit std::atomic<StartupSamples*> startup_samples{nullptr};
 
+void StartupSamples::start() {
+  must_stop = has_stopped = false;
+  try {
+    start_own_thread("warpwise-start", [this] {
+      run_guarded([this] { take(); });
+      has_stopped = true;
+    });
+  } catch (const std::system_error&) {
+    has_stopped = true;
+  }
+}
+
 void StartupSamples::take() {
   const auto sampler = std::make_unique<PythonSampler>(catalog);
   ask_for_short_slices();
-  const auto goes_on = [this, start_ns = now_ns()] {
+  const auto goes_on = [this] {
     return !must_stop && process_python().is_finalizing() == 0 && ns_since(start_ns) < kLongestStartupNs &&
            std::ranges::all_of(calling_threads(), [](const SharedThread& other) { return other.id == 0; });
   };
@@ -57,8 +72,8 @@ int is_cuda_module(dl_phdr_info* module, size_t /*size*/, void* /*data*/) {
   return name.starts_with("libcudart") || name.starts_with("libcuda.so") ? 1 : 0;
 }
 
-}  // namespace
-
+// Whether one more thread changes nothing for the process: it has others, or has loaded CUDA, which brings
+// its own. A single-threaded one may still want to enter a namespace, which a thread would forbid.
 bool may_add_thread() {
   constexpr nlink_t kLinksWithOneThread = 3;
   struct stat threads {};
@@ -66,19 +81,23 @@ bool may_add_thread() {
          dl_iterate_phdr(is_cuda_module, nullptr) != 0;
 }
 
-void start_sampling_startup() {
+}  // namespace
+
+void sample_startup() {
+  if (StartupSamples* samples = startup_samples) {
+    if (samples->must_stop && samples->has_stopped && may_add_thread()) samples->start();
+    return;
+  }
+  if (has_begun_startup || !may_add_thread()) return;
   const Python& python = process_python();
-  if (python.layout == nullptr || has_begun_startup.exchange(true)) return;
-  auto samples = std::make_unique<StartupSamples>();
+  if (has_begun_startup.exchange(true) || python.layout == nullptr) return;
+  StartupSamples* samples = std::make_unique<StartupSamples>().release();
   // thread_id() would keep the number, and a forked child's thread has another.
   samples->thread.id = static_cast<uint32_t>(syscall(SYS_gettid));
   samples->thread.state = reinterpret_cast<uintptr_t>(python.thread_state());
-  start_own_thread("warpwise-start", [own = samples.get()] {
-    run_guarded([own] { own->take(); });
-    own->has_stopped = true;
-  });
-  startup_samples = samples.release();
+  startup_samples = samples;
   pthread_atfork(stop_before_fork, nullptr, [] { startup_samples = nullptr; });
+  samples->start();
 }
 
 void queue_startup_samples(Recording& recording, bool is_last) {

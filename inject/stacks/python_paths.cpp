@@ -88,7 +88,10 @@ void PythonPaths::identify_in(Memory& memory, std::span<const PythonFrame> frame
     }));
     if (kind == CodeKind::kNoCode) return path.lines.clear();
     if (kind == CodeKind::kUsers) identity = with_lines(identity, layout, memory, frame.code);
-    *line++ = {frame, mixed(identity, frame.offset), kind};
+    // A whole Line would be put together on the stack, and reading it back from there stalls the processor.
+    line->frame = frame;
+    line->key = mixed(identity, frame.offset);
+    line++->kind = kind;
   }
 }
 

@@ -182,7 +182,7 @@ void Accountant::explain_without_call(Gap& gap, uint64_t duration_ns) {
 
 void Accountant::explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
   const Event& work = gap.work;
-  site_costs_[work.site_cost].window_ns += to_ns - from_ns;
+  if (SiteCost& cost = site_costs_[work.site_cost]; cost.all.count > 0) cost.window_ns += to_ns - from_ns;
   if (work.thread == 0) return explain_without_call(gap, to_ns - from_ns);
   const uint64_t call_ns = std::clamp(work.call_ns, from_ns, to_ns);
   const uint64_t return_ns = std::clamp(work.call_end_ns, call_ns, to_ns);

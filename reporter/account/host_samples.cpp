@@ -54,17 +54,20 @@ void SampleLog::add(const proto::HostSample& row) {
   if (added) thread.from_ns = row.start_ns;
   // The search needs rows that do not overlap, and only a clock that was set back breaks that.
   if (!thread.rows.empty() && row.start_ns < last_instant_ns(thread.rows.back())) return;
+  if (!added && row.start_ns > thread.to_ns) thread.breaks.emplace_back(thread.to_ns, row.start_ns);
   thread.rows.push_back(row);
   thread.to_ns = end_of(last_instant_ns(row), kLongestSamplePauseNs);
   if (thread.rows.size() <= kMaxRememberedRows) return;
   thread.rows.pop_front();
   thread.from_ns = thread.rows.front().start_ns;
+  if (!thread.breaks.empty() && thread.breaks.front().second <= thread.from_ns) thread.breaks.pop_front();
 }
 
 void SampleLog::forget_before(uint64_t time_ns) {
   std::erase_if(threads_, [&](const auto& thread) { return thread.second.to_ns < time_ns; });
   for (auto& [id, thread] : threads_) {
     while (!thread.rows.empty() && last_instant_ns(thread.rows.front()) < time_ns) thread.rows.pop_front();
+    while (!thread.breaks.empty() && thread.breaks.front().second < time_ns) thread.breaks.pop_front();
   }
 }
 
@@ -78,8 +81,11 @@ SampleLog::Found SampleLog::add_between(uint32_t thread, uint64_t from_ns, uint6
                                         SampledHostCode::Waiting waiting, SampledHostCode& totals) const {
   const auto known = threads_.empty() ? threads_.end() : threads_.find(thread);
   if (known == threads_.end()) return {};
-  const auto& [rows, sampled_from_ns, sampled_to_ns] = known->second;
+  const auto& [rows, sampled_from_ns, sampled_to_ns, breaks] = known->second;
   Found found{std::clamp(sampled_to_ns, from_ns, to_ns) - std::clamp(sampled_from_ns, from_ns, to_ns)};
+  for (auto pause = std::ranges::upper_bound(breaks, from_ns, {}, &std::pair<uint64_t, uint64_t>::second);
+       pause != breaks.end() && pause->first < to_ns; ++pause)
+    found.covered_ns -= std::min(pause->second, to_ns) - std::max(pause->first, from_ns);
   totals.covered_ns += found.covered_ns;
   std::map<std::pair<wire::HostState, uint32_t>, uint64_t> counts;
   for (auto row = std::ranges::lower_bound(rows, from_ns, {}, last_instant_ns);

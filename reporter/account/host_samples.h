@@ -70,6 +70,7 @@ class SampleLog {
     std::deque<proto::HostSample> rows;
     uint64_t from_ns = 0;
     uint64_t to_ns = 0;
+    std::deque<std::pair<uint64_t, uint64_t>> breaks;  // from when to when it was not sampled in between
   };
   std::unordered_map<uint32_t, Thread> threads_;
 };

@@ -60,14 +60,15 @@ void ProcessAccount::begin_step(const Loop& loop, size_t step, uint32_t device, 
   if (step == 0) loop_ = loop.anchor;
   // A loop warms up only the first time that it is entered.
   const bool is_warm_up = loops_[loop_.value()].count() == step && step < loop.warm_up;
-  stage_ = autotunes ? StepTotals::Stage::kAutotuning : StepTotals::Stage::kSteady;
-  if (is_warm_up) stage_ = StepTotals::Stage::kWarmUp;
-  site_costs().enter_step(stage_ == StepTotals::Stage::kSteady);
+  stage_ = is_warm_up ? StepTotals::Stage::kWarmUp : StepTotals::Stage::kSteady;
+  autotunes_ = autotunes;
+  site_costs().enter_step(!is_warm_up && !autotunes);
 }
 
 void ProcessAccount::end_step(bool is_last) {
-  loops_[loop_.value()].add(accountant_.take_step(loop_device_), is_last ? StepTotals::Stage::kLast : stage_,
-                            site_costs().in_step());
+  StepRecord step = accountant_.take_step(loop_device_);
+  step.autotunes = autotunes_;
+  loops_[loop_.value()].add(step, is_last ? StepTotals::Stage::kLast : stage_, site_costs().in_step());
   if (!is_last) return;
   loop_.reset();
   site_costs().enter_step(false);

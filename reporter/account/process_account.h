@@ -74,6 +74,7 @@ class ProcessAccount {
   std::optional<Anchor> loop_;
   uint32_t loop_device_ = 0;
   StepTotals::Stage stage_ = StepTotals::Stage::kSteady;
+  bool autotunes_ = false;
 };
 
 }  // namespace warpwise::reporter::account

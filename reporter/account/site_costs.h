@@ -25,8 +25,9 @@ struct SiteCost {
   uint64_t longest_stall_ns = 0;
   uint32_t stall_range = 0;
   uint32_t stall_after = 0;  // a site
-  uint64_t window_ns = 0;    // for which its GPU work ran or was waited for, less warpwise's own time
-  uint64_t runs = 0;         // how often it came after a step without it
+  // For which its GPU work ran or was waited for, less warpwise's own time and the wait for its first.
+  uint64_t window_ns = 0;
+  uint64_t runs = 0;  // how often it came after a step without it
   // Of a graph's launch, the kernels whose capture is known. Of a capture, what its kernels did later.
   uint64_t replayed_launches = 0;
   uint64_t replayed_ns = 0;

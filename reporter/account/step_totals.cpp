@@ -29,15 +29,14 @@ void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32
   if (stage == Stage::kWarmUp) {
     ++totals_.warm_up;
     totals_.warm_up_ns += time_of_step(step);
-  }
-  if (stage == Stage::kAutotuning) {
-    ++totals_.autotuning;
-    totals_.autotuning_ns += time_of_step(step);
-    StepRecord marked = step;
-    marked.autotunes = true;
-    keep_if_slow(marked, number);
+    totals_.warm_up_autotunes = totals_.warm_up_autotunes || step.autotunes;
   }
   if (stage != Stage::kSteady) return;
+  if (step.autotunes) {
+    ++totals_.autotuning;
+    totals_.autotuning_ns += time_of_step(step);
+    return keep_if_slow(step, number);
+  }
   totals_.steady += step.parts;
   times_.add(time_of_step(step));
   keep_if_slow(step, number);
@@ -110,7 +109,7 @@ std::optional<Steps> StepTotals::steps(
     }
     // Many short intervals have no one line to blame.
     const StepRecord::Interval& longest = step.longest[slow.excess];
-    if (longest.duration_ns < slow.excess_ns / 4) continue;
+    if (longest.duration_ns < slow.excess_ns / 4 && !step.autotunes) continue;
     slow.site = site_of(longest.site);
     if (slow.excess == TimePart::kHostCode)
       std::tie(slow.host_state, slow.host_site) = std::pair(step.host_state, site_of(step.host_site));

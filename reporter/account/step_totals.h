@@ -31,7 +31,7 @@ struct StepRecord : Step {
 // Adds up the steps of one loop in bounded memory. A step's time leaves out warpwise's own.
 class StepTotals {
  public:
-  enum class Stage : uint8_t { kWarmUp, kSteady, kAutotuning, kLast };  // the last step has no known end
+  enum class Stage : uint8_t { kWarmUp, kSteady, kLast };  // the last step has no known end
 
   void add(const StepRecord& step, Stage stage, std::span<const uint32_t> site_costs);
   // Takes in the steps that followed, in another file.

@@ -92,6 +92,7 @@ struct Steps {
   uint64_t count = 0;
   uint64_t warm_up = 0;
   uint64_t warm_up_ns = 0;
+  bool warm_up_autotunes = false;
   // The later steps in which a framework's autotuner ran. Like the warm-up, they are not steady.
   uint64_t autotuning = 0;
   uint64_t autotuning_ns = 0;
@@ -194,7 +195,7 @@ struct Phase {
   std::string file;
   bool is_steps = false;
   uint64_t runs = 0;
-  uint64_t window_ns = 0;  // its GPU work, and the idle time before that
+  uint64_t window_ns = 0;  // its GPU work, and the idle time before all but the first of each call
   uint64_t gpu_ns = 0;
   uint64_t launches = 0;
 };

@@ -100,11 +100,11 @@ std::string advice_lead(const Summary& summary, std::span<const RankedFinding> a
     text += fmt::format(", most of all {} {}{}", line_words(*line, most), line_text(*line->site),
                         most == TimePart::kHostCode ? stall_text(*line) : "");
   const HostActivity* activity = most == TimePart::kHostCode && time->host ? time->host->majority() : nullptr;
-  if (activity != nullptr) {
-    text += ". " + activity_text(*activity);
-  } else if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns()) {
-    text += ". Most of it is in the loop's warm-up, where frameworks compile their kernels";
-  }
+  if (activity != nullptr) text += ". " + activity_text(*activity);
+  if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns())
+    text += time->steps->warm_up_autotunes
+                ? ". Most of it is in the loop's warm-up, where kernels were compiled and autotuned"
+                : ". Most of it is in the loop's warm-up, where frameworks compile their kernels";
   if (!time->has_host_side)
     return text + ". Record it with `warpwise run` to see the causes and their lines.";
   return text + (advice.empty() ? ". No rule fits that" : ". No rule fits most of that") +

@@ -115,7 +115,8 @@ std::string loop_text(const Steps& steps) {
   text += steps.range.empty() ? ", by the repeating launches"
                               : fmt::format(R"(, by the range "{}")", fitted(steps.range, 60));
   if (steps.warm_up > 0)
-    text += fmt::format("; {} of warm-up took {}", count_text(steps.warm_up), time_text(steps.warm_up_ns));
+    text += fmt::format("; {} of warm-up took {}{}", count_text(steps.warm_up), time_text(steps.warm_up_ns),
+                        steps.warm_up_autotunes ? ", with autotuning" : "");
   text += fmt::format(". A typical one takes {}, with {}{}: {}", time_text(typical.parts.own_ns()),
                       counted(typical.launches, "launch", "launches"),
                       typical.copies == 0 ? "" : " and " + counted(typical.copies, "copy", "copies"),

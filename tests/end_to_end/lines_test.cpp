@@ -95,7 +95,7 @@ TEST_F(Lines, NativeCodeIsSampledByPerfEventsOrOnRequestBySignals) {
                                   std::atoi(read_file("/proc/sys/kernel/perf_event_paranoid").c_str()) <= 2;
   for (const std::string option : {"", "--host-signals"}) {
     output_of("warpwise run -q --no-counters -o t.wwtrace " + option + " -- host_app computes");
-    const Json hotspots = report()["time"][0]["host_hotspots"];
+    Json hotspots = report()["time"][0]["host_hotspots"];
     EXPECT_THAT(hotspots["io"]["place"].dump(), HasSubstr("sleep")) << option;
     if (option.empty() && !allows_perf_events) continue;
     EXPECT_EQ(hotspots["running"]["place"]["function"], "prepare") << option;

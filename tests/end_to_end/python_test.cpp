@@ -277,22 +277,25 @@ thread = threading.Thread(target=done.wait)
 thread.start()
 import _decimal
 import slow
+def threads():
+    return len(os.listdir("/proc/self/task"))
+assert threads() == 3
+if os.fork() == 0:
+    os._exit(0)
+os.wait()
+while threads() > 2:
+    time.sleep(0.01)
+import _multibytecodec
 def read():
     time.sleep(0.3)
 read()
 done.set()
-thread.join()
-if os.fork() == 0:
-    os._exit(0)
-os.wait()
-while len(os.listdir("/proc/self/task")) > 1:
-    time.sleep(0.01)
 import torch
 torch.native.launch()
 print("done")
 )");
   run_python("--no-counters", "start.py");
-  const Json hotspots = report()["time"][0]["startup_hotspots"];
+  Json hotspots = report()["time"][0]["startup_hotspots"];
   expect_members(hotspots["import"]["place"], R"({"line": 7})");
   expect_members(hotspots["io"]["place"], R"({"function": "read"})");
 }

@@ -75,13 +75,14 @@ void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bo
 void fake::announce(CUgraphNode node, CUgraphNode original) {
   static std::atomic<uint64_t> ids{0};
   node->id = ++ids;
-  CUpti_GraphData graph{.node = node, .originalNode = original};
+  CUpti_GraphData graph{.node = node};
   const CUpti_ResourceData data{.resourceDescriptor = &graph};
   if (!tool().callback) return;
-  tool().callback(
-      CUPTI_CB_DOMAIN_RESOURCE,
-      original == nullptr ? CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED : CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-      &data);
+  // A copy is first created like any node.
+  tool().callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &data);
+  graph.originalNode = original;
+  if (original != nullptr)
+    tool().callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &data);
 }
 
 std::vector<size_t>& fake::parameter_sizes() {

@@ -1,6 +1,8 @@
 """Python's whole paths, PyTorch's operators, and samples of the host."""
 
-from tests.gpu.harness import KEPT, GpuTest, execute, needs, record, report_of, workload
+import json
+
+from tests.gpu.harness import GpuTest, execute, needs, record, report_of, workload
 
 
 def time_by_operator(path: str) -> dict[str, int]:
@@ -10,11 +12,9 @@ def time_by_operator(path: str) -> dict[str, int]:
 class Python(GpuTest):
     @needs("torchvision")
     def test_kernel_time_by_operator_agrees_with_torch_profiler(self) -> None:
-        for model in "convnext_tiny", "vit_b_16":
+        for model in "efficientnet_b0", "swin_s":
             with self.subTest(model):
-                path = str(KEPT / f"{model}.json")
-                execute(*workload("operator_steps", model, path))
-                theirs = time_by_operator(path)
+                theirs = json.loads(execute(*workload("operator_steps", model, "--torch-profiler")).stdout)
                 recording = record(model, workload("operator_steps", model), "--capture-range")
                 ours = time_by_operator(str(recording.trace))
                 apart_ns = sum(abs(ours.get(name, 0) - theirs.get(name, 0)) for name in {*ours, *theirs})
@@ -54,4 +54,5 @@ class Python(GpuTest):
         self.assertGreater(launches_under("cuDNN's search"), 100)
         self.assertTrue(any(kernel["autotuning"] for kernel in recording.report["kernels"]))
         in_graphs = sum(kernel["graph_launches"] for kernel in recording.report["kernels"])
-        self.assertEqual(launches_under("as_graph"), in_graphs)
+        # Beginning a capture launches two kernels of its own.
+        self.assertAlmostEqual(launches_under("as_graph"), in_graphs, delta=4)

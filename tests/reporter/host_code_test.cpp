@@ -102,6 +102,13 @@ TEST_F(HostCode, TimeWithNoSamplesIsUnknown) {
   EXPECT_NEAR(states["running"], 30e6, 1e6);
 }
 
+TEST_F(HostCode, SoIsALongBreakInSampling) {
+  steps(30, [&] { run_.sampled_host_code(100, wire::HOST_RUNNING, kTransformSite); });
+  run_.host_code(60'000'000);
+  steps(30, [&] { run_.sampled_host_code(100, wire::HOST_RUNNING, kTransformSite); });
+  EXPECT_NEAR(reported()["time"][0]["host_code_by_state"]["running"], 6e9, 3e8);
+}
+
 TEST_F(HostCode, TheTreeHasIdleTimeAtTheFunctionThatRanAndLosesNone) {
   steps(40, [&] {
     run_.sampled_host_code(3, wire::HOST_RUNNING, kTransformSite);

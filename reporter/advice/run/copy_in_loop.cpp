@@ -32,6 +32,10 @@ std::optional<Finding> copy_in_loop(const RunSubject& subject) {
           : Wording{"Copy it once before the loop, and then only what has changed",
                     "Move the tensor to the GPU once, before the loop",
                     "Call cupy.asarray once, before the loop"};
+  change.jax =
+      is_download
+          ? "Keep the array on the GPU, and fetch it after the loop or only every so many steps"
+          : "Put the data on the GPU once with jax.device_put, and index it inside the jitted function";
   change.openmp =
       "Keep the arrays on the GPU with `omp target data` around the loop, and move what changes with `omp "
       "target update`";

@@ -11,7 +11,8 @@ std::optional<Finding> copy_overlap(const RunSubject& subject) {
     return line.operation.is_host_copy() && line.operation.is_pinned && line.operation.is_large;
   };
   auto lines = subject.in_loops(is_wanted, [](const Cost& cost) { return copying_ns(cost) + cost.after_ns; });
-  if (!lines) return std::nullopt;
+  // XLA chooses the streams itself.
+  if (!lines || subject.is_of_jax()) return std::nullopt;
   uint64_t uploads_ns = 0;
   uint64_t downloads_ns = 0;
   uint64_t exposed_ns = 0;

@@ -42,6 +42,7 @@ class RunSubject {
   [[nodiscard]] bool is_material_in_loops(uint64_t saving_ns) const;
   // Whether the line is a directive of OpenMP or OpenACC, as far as can be told.
   [[nodiscard]] bool is_directive(const LineCost& line) const;
+  [[nodiscard]] bool is_of_jax() const { return framework_ == "JAX"; }
   // The other operations of a line.
   [[nodiscard]] bool does(const LineCost& line, const Filter& operation) const;
 

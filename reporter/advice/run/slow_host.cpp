@@ -31,7 +31,9 @@ Wording change_for(const HostActivity& activity) {
           "kernels run",
           "Move that work to the GPU or out of the loop, or do it for the next step while this one's kernels "
           "run",
-          "Move that work from NumPy and Python loops to the GPU, or to another thread"};
+          "Move that work from NumPy and Python loops to the GPU, or to another thread",
+          "Move that work into the jitted function. If it is the call of that function, do many steps in one "
+          "call with lax.scan"};
   }
 }
 
@@ -69,11 +71,17 @@ std::optional<Finding> slow_host(const RunSubject& subject) {
       after_wait_ns += other.steady.after_ns;
   }
   if (10 * after_wait_ns >= 9 * lines->cost.stall_ns) return std::nullopt;
-  if (line.stall_after && is_frameworks_dispatch(line)) return std::nullopt;
+  const bool follows_sampled_wait = std::ranges::any_of(subject.time.costs, [&](const LineCost& other) {
+    return other.operation.kind == Operation::kSampledWait &&
+           3 * other.steady.after_ns >= lines->cost.stall_ns;
+  });
+  if (follows_sampled_wait && is_frameworks_dispatch(line)) return std::nullopt;
+  // A module is imported once, however many steps follow.
+  if (line.stalled_by && line.stalled_by->state == wire::HOST_IMPORT) return std::nullopt;
   // PyTorch names a range after its loader while a profiler runs.
   const wire::HostState by_range =
       line.stall_range.find("DataLoader") == std::string::npos ? wire::HOST_UNKNOWN : wire::HOST_LOADER;
-  return subject.finding(
+  Finding finding = subject.finding(
       *lines,
       fmt::format(
           "The GPU waits {} times, {} on average, for the program's own code{}{}{}",
@@ -81,6 +89,11 @@ std::optional<Finding> slow_host(const RunSubject& subject) {
           duration_text(static_cast<double>(line.steady.stall_ns) / static_cast<double>(line.steady.stalls)),
           line.site ? " before this line" : "", stall_text(line), samples_text(line.stalled_by)),
       change_for(line.stalled_by.value_or(HostActivity{by_range})));
+  // Work that a framework's own thread submits has no line.
+  if (!finding.site && line.stalled_by && line.stalled_by->hotspot &&
+      line.stalled_by->hotspot->place.line != 0)
+    finding.site = line.stalled_by->hotspot->users.value_or(line.stalled_by->hotspot->place);
+  return finding;
 }
 
 }  // namespace warpwise::reporter::advice

@@ -53,15 +53,13 @@ def time_pairs(step: Step, count: int, hooks: HookSwitch) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
-    parser.add_argument("--torch-profiler", choices=["kernels", "stacks"])
+    parser.add_argument("--torch-profiler", action="store_true", help="with stacks")
     parser.add_argument("--pairs", action="store_true", help="time pairs of steps, under run --light")
     parser.add_argument("--steps", type=int, default=3)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
-    profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
-    if arguments.torch_profiler == "stacks":
-        profile = torch.profiler.profile(with_stack=True)
+    profile = torch.profiler.profile(with_stack=True)
     with profile if arguments.torch_profiler else contextlib.nullcontext():
         steps = {name: prepare(name) for name in arguments.workloads}
         hooks = HookSwitch() if arguments.pairs else None

@@ -1,9 +1,29 @@
-"""Five training steps of the named torchvision model. Given a path too, torch.profiler writes there."""
+"""Five training steps of the named torchvision model.
 
+With --torch-profiler it prints that tool's nanoseconds of kernels by outermost operator or autograd node.
+"""
+
+import json
 import sys
+from collections import Counter
 
 import torch
 import torchvision
+
+
+def time_by_operator(profile: torch.profiler.profile) -> Counter[str]:
+    times: Counter[str] = Counter()
+    for event in profile.events():
+        name, caller = None, event
+        while caller is not None:
+            # The engine's own sums, between two nodes, count for their operators.
+            if not caller.name.startswith(("autograd::engine::", "Optimizer.")):
+                name = caller.name
+            caller = caller.cpu_parent
+        kernels = (kernel for kernel in event.kernels if not kernel.name.startswith(("Memcpy", "Memset")))
+        if name is not None:
+            times[name] += round(1000 * sum(kernel.duration for kernel in kernels))
+    return +times
 
 
 def main() -> None:
@@ -22,7 +42,7 @@ def main() -> None:
     if len(sys.argv) > 2:
         with torch.profiler.profile() as profile:
             steps()
-        profile.export_chrome_trace(sys.argv[2])
+        print(json.dumps(time_by_operator(profile)))
     else:
         torch.cuda.profiler.start()
         steps()
