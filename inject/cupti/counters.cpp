@@ -100,6 +100,7 @@ bool Counters::wants(const Submission& launch) {
   CounterHistory& history = launch.configuration->counters;
   budget_.launched(history);
   if (!history.has_run_untimed && !timers_.is_timing(launch.call_ns)) history.has_run_untimed = true;
+  if (launch.configuration->device == taken_device_ && launch.call_ns < taken_until_ns_) return false;
   if (budget_.wants(history, launch.call_ns)) return !has_captures();
   if (history.attempts == 0 && history.not_before_ns == 0 && !has_noted_budget_ &&
       !has_noted_budget_.exchange(true))
@@ -268,6 +269,8 @@ bool Counters::open_range(CUcontext context, const Device& device, uint32_t coun
   if (!own.lock) own.lock = std::make_unique<CounterLock>(device.uuid);
   if (own.lock->is_held_by_another()) {
     own.lock.reset();
+    taken_until_ns_ = now_ns() + kRetryNs;
+    taken_device_ = &device;
     recording_.catalog.note(wire::Note::NO_COUNTERS,
                             "another recorded process, or another context, holds the GPU's counters",
                             wire::Note::COUNTERS_IN_USE);

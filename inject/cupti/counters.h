@@ -118,6 +118,10 @@ class Counters {
   std::atomic<bool> has_passed_over_timed_{false};
   std::atomic<bool> expects_timed_launch_{true};  // that is to be measured
   std::atomic<uint64_t> last_range_ns_{0};        // 0 while no context holds the counters
+  // The GPU whose counters another process last had. Asking costs system calls, so for a while no launch
+  // does.
+  std::atomic<const Device*> taken_device_{nullptr};
+  std::atomic<uint64_t> taken_until_ns_{0};
 
   std::map<CUcontext, Holding> holdings_;
   Range range_;

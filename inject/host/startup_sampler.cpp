@@ -11,7 +11,10 @@
 namespace warpwise::inject {
 namespace {
 
+// With these, the rows of the longest start-up fit into the queue at once.
 constexpr uint64_t kStartupPeriodNs = 10 * kMillisecond;
+constexpr uint64_t kLongStartupPeriodNs = 50 * kMillisecond;
+constexpr uint64_t kShortStartupNs = 60 * kSecond;
 // Most processes that get this far never call CUDA.
 constexpr uint64_t kLongestStartupNs = 600 * kSecond;
 
@@ -56,7 +59,9 @@ void StartupSamples::take() {
            std::ranges::all_of(calling_threads(), [](const SharedThread& other) { return other.id == 0; });
   };
   SampleClock clock;
-  for (clock.sleep(kStartupPeriodNs); goes_on(); clock.sleep(kStartupPeriodNs)) {
+  while (true) {
+    clock.sleep(ns_since(start_ns) < kShortStartupNs ? kStartupPeriodNs : kLongStartupPeriodNs);
+    if (!goes_on()) return;
     const proto::HostSample sample = clock.row_of(thread.id, [&] { return sampler->sample(thread); });
     if (rows.empty() || !join(rows.back(), sample)) rows.push_back(sample);
   }
