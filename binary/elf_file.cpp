@@ -71,6 +71,8 @@ CubinSymbols symbols_of(std::string_view cubin) {
     const std::string_view name = name_at(sections[table->link].contents, symbol.st_name);
     const std::string_view home = symbol.st_shndx < sections.size() ? sections[symbol.st_shndx].name : "";
     const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (type == STT_FUNC && !home.empty())
+      symbols.functions.push_back({name, symbol.st_shndx, symbol.st_value});
     if (symbol.st_shndx == SHN_UNDEF) {
       symbols.uses_heap = symbols.uses_heap || name == "malloc";
       symbols.prints = symbols.prints || name == "vprintf";

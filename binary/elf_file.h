@@ -17,7 +17,14 @@ struct Section {
   uint64_t size = 0;  // also of one that has no contents
 };
 
+struct CubinFunction {
+  std::string_view name;
+  uint32_t section = 0;
+  uint64_t offset = 0;
+};
+
 struct CubinSymbols {
+  std::vector<CubinFunction> functions;  // the kernels too
   std::vector<std::string_view> kernels;
   std::vector<uint32_t> kernel_numbers;     // their places in the table of symbols
   std::vector<std::string_view> variables;  // in global or constant memory

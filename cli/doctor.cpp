@@ -18,18 +18,19 @@ using doctor::Status;
 constexpr unsigned kProbeLimitSeconds = 120;
 
 Syntax doctor_syntax() {
-  return {"doctor",
-          "",
-          "Checks the driver, the GPUs, CUPTI, the counters and other profilers, by recording one small "
-          "kernel on\n"
-          "each visible GPU, and says how to fix what does not work.",
-          "  warpwise doctor\n"
-          "  warpwise doctor --strict --format json -o health.json\n",
-          {{"format", "FORMAT", "text (default) or json"},
-           kOutputOption,
-           kForceOption,
-           {"strict", nullptr, "exit with 1 unless every check passes"},
-           {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"}}};
+  return {
+      "doctor",
+      "",
+      "Checks the driver, the GPUs, CUPTI, counters, samples and other profilers, by recording one small\n"
+      "kernel on each visible GPU, and says how to fix what does not work.",
+      "  warpwise doctor\n"
+      "  warpwise doctor --strict --format json -o health.json\n",
+      {{"format", "FORMAT", "text (default) or json"},
+       kOutputOption,
+       kForceOption,
+       {"strict", nullptr, "exit with 1 unless every check passes"},
+       {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"},
+       {"launches", "N", "for --probe: how often it launches its kernel (default 1)"}}};
 }
 
 const char* name_of(Status status) {
@@ -63,7 +64,7 @@ int be_probe(const Arguments& arguments, const std::string& path) {
   if (!findings) arguments.refuse("probe", "a file that can be written");
   // A driver in trouble may never return.
   alarm(kProbeLimitSeconds);
-  doctor::run_probe(findings);
+  doctor::run_probe(findings, arguments.number("launches", 1, UINT32_MAX).value_or(1));
   return 0;
 }
 

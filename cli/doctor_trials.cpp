@@ -29,12 +29,12 @@ class ProbeRuns {
     environment_.set(variables::kOutput, "/dev/null");
   }
 
-  doctor::Trial plain() { return run({}, "plain"); }
+  doctor::Trial plain() { return run({}, "plain", "1"); }
 
-  doctor::Trial recorded(const std::string& option) {
-    const std::string trace = folder_.path() / (option + ".wwtrace");
-    doctor::Trial trial =
-        run({self_, "run", "--quiet", option, "-o", os::literal_pattern(trace), "--"}, option);
+  doctor::Trial recorded(const std::string& option, const std::string& launches = "1") {
+    const std::string trace = folder_.path() / (option + launches + ".wwtrace");
+    doctor::Trial trial = run({self_, "run", "--quiet", option, "-o", os::literal_pattern(trace), "--"},
+                              option + launches, launches);
     try {
       add_summary(trial, reporter::read_summary({trace}, {}));
     } catch (const InputError& error) {
@@ -44,9 +44,9 @@ class ProbeRuns {
   }
 
  private:
-  doctor::Trial run(os::Words command, const std::string& name) {
+  doctor::Trial run(os::Words command, const std::string& name, const std::string& launches) {
     const std::string findings = folder_.path() / name;
-    command.insert(command.end(), {self_, "doctor", "--probe", findings});
+    command.insert(command.end(), {self_, "doctor", "--probe", findings, "--launches", launches});
     application_.start(command, environment_.words());
     const os::Ending ending = application_.wait();
     if (application_.interruption()) throw std::runtime_error("the checks were interrupted");
@@ -60,10 +60,12 @@ class ProbeRuns {
     trial.codes = summary.note_codes;
     trial.is_whole = summary.complete && summary.lost_launches() == 0;
     trial.launches = summary.launches;
+    trial.why_no_samples = summary.why_no_samples;
     trial.remarks = summary.notes;
     trial.remarks.insert(trial.remarks.end(), summary.why_incomplete.begin(), summary.why_incomplete.end());
     for (const reporter::Configuration& configuration : summary.configurations) {
       trial.timed_launches += configuration.times.timed_launches;
+      trial.has_samples = trial.has_samples || configuration.usable_samples() != nullptr;
       if (configuration.counters) {
         ++trial.measured_launches;
       } else {
@@ -107,6 +109,7 @@ doctor::Evidence gather_evidence() {
     evidence.other_injection = injection;
   if (evidence.library_error.empty() && doctor::working_gpus(evidence.plain.probe) > 0) {
     evidence.full = trials.recorded("--counters");
+    evidence.repeated = trials.recorded("--counters", "1000");
     evidence.light = trials.recorded("--light");
   }
   return evidence;

@@ -141,6 +141,16 @@ Check check_counters(const Evidence& evidence) {
   return {"counters", kWarning, "achieved occupancy will be estimated, because " + why, counters_fix(trial)};
 }
 
+Check check_samples(const Evidence& evidence) {
+  if (!evidence.repeated || evidence.repeated->mode != wire::MODE_FULL)
+    return {"samples", kSkipped, "needs CUPTI"};
+  const Trial& trial = *evidence.repeated;
+  if (has_stopped(trial)) return {"samples", kFailed, how_it_stopped(trial), "Record with --no-counters."};
+  if (trial.has_samples) return {"samples", kOk, "the stalls inside a kernel were sampled"};
+  return {"samples", kWarning, "kernels will have no lines or stalls: " + trial.why_no_samples,
+          counters_fix(trial)};
+}
+
 Check check_light_mode(const Evidence& evidence) {
   if (!evidence.light) return {"light mode", kSkipped, "needs a GPU and the library"};
   const std::string problem =
@@ -175,8 +185,8 @@ uint64_t working_gpus(const Probe& probe) {
 
 std::vector<Check> diagnose(const Evidence& evidence) {
   return {check_driver(evidence.plain), check_gpus(evidence.plain), check_library(evidence),
-          check_cupti(evidence),        check_counters(evidence),   check_light_mode(evidence),
-          check_rivals(evidence)};
+          check_cupti(evidence),        check_counters(evidence),   check_samples(evidence),
+          check_light_mode(evidence),   check_rivals(evidence)};
 }
 
 }  // namespace warpwise::doctor

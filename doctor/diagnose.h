@@ -21,6 +21,8 @@ struct Trial {
   std::vector<std::string> remarks;  // the trace's notes, and why it is incomplete
   std::set<wire::Note::Code> codes;  // of all its notes
   std::string why_not_measured;
+  bool has_samples = false;
+  std::string why_no_samples;
 };
 
 struct Evidence {
@@ -29,6 +31,7 @@ struct Evidence {
   std::string library_error;
   // Absent if the plain run or the library gave no ground for them.
   std::optional<Trial> full;
+  std::optional<Trial> repeated;  // Sampling begins only in a loop.
   std::optional<Trial> light;
   std::string other_injection;               // CUDA_INJECTION64_PATH, if it is not ours
   std::vector<std::string> other_profilers;  // running on this machine, as "name (pid)"

@@ -74,7 +74,7 @@ std::string describe(const Driver& driver, CUdevice device) {
   return fmt::format("{} (compute capability {}.{})", name, major, minor);
 }
 
-void run_kernel(const Driver& driver, CUdevice device) {
+void run_kernel(const Driver& driver, CUdevice device, uint64_t launches) {
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
@@ -83,7 +83,8 @@ void run_kernel(const Driver& driver, CUdevice device) {
   CALL(cuModuleLoadData, &module, kKernel);
   CALL(cuModuleGetFunction, &function, module, "warpwise_doctor");
   // Each GPU has its own grid, so that a report keeps them apart.
-  CALL(cuLaunchKernel, function, 1024U + device, 1U, 1U, 256U, 1U, 1U, 0U, nullptr, nullptr, nullptr);
+  for (; launches > 0; --launches)
+    CALL(cuLaunchKernel, function, 1024U + device, 1U, 1U, 256U, 1U, 1U, 0U, nullptr, nullptr, nullptr);
   CALL(cuStreamSynchronize, nullptr);
 }
 
@@ -98,7 +99,7 @@ void say(std::ostream& findings, std::string_view key, std::string value) {
   findings << key << ' ' << value << '\n' << std::flush;
 }
 
-void try_gpus(const Driver& driver, std::ostream& findings) {
+void try_gpus(const Driver& driver, std::ostream& findings, uint64_t launches) {
   int version = 0;
   int count = 0;
   CALL(cuDriverGetVersion, &version);
@@ -110,7 +111,7 @@ void try_gpus(const Driver& driver, std::ostream& findings) {
     CALL(cuDeviceGet, &device, ordinal);
     say(findings, "gpu", describe(driver, device));
     try {
-      run_kernel(driver, device);
+      run_kernel(driver, device, launches);
     } catch (const DriverError& error) {
       say(findings, "gpu-error", error.what());
     }
@@ -119,10 +120,10 @@ void try_gpus(const Driver& driver, std::ostream& findings) {
 
 }  // namespace
 
-void run_probe(std::ostream& findings) {
+void run_probe(std::ostream& findings, uint64_t launches) {
   if (void* library = dlopen("libcuda.so.1", RTLD_NOW)) {
     try {
-      try_gpus(Driver(library), findings);
+      try_gpus(Driver(library), findings, launches);
     } catch (const DriverError& error) {
       say(findings, "init-error", error.what());
     }

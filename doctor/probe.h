@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
 #include <string>
 #include <vector>
@@ -25,9 +26,9 @@ struct Probe {
   bool has_finished = false;
 };
 
-// Is that program: runs one kernel on each GPU through the driver alone. It writes each finding at once, so
-// that what it knew survives a crash.
-void run_probe(std::ostream& findings);
+// Is that program: launches one kernel on each GPU, so many times, through the driver alone. It writes each
+// finding at once, so that what it knew survives a crash.
+void run_probe(std::ostream& findings, uint64_t launches);
 Probe read_probe(std::istream& findings);
 
 }  // namespace warpwise::doctor

@@ -128,6 +128,7 @@ bool Session::serve_outputs(bool last) {
     client->collect();
     if (last) may_go_on ? client->flush() : client->finish();
     if (!last && ends) client->detach();
+    if (ends) client->queue_last_samples();
   });
   if (!may_go_on) stop_recording();
   run_guarded(recording, [&] {

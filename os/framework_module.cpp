@@ -11,6 +11,32 @@ bool is_runtime_module(std::string_view path) {
   return name.starts_with("libc.so") || name.starts_with("libpthread") || name.starts_with("libstdc++");
 }
 
+bool is_library_source(std::string_view path) {
+  constexpr std::string_view kParts[] = {"/site-packages/",
+                                         "/dist-packages/",
+                                         "/usr/include/",
+                                         "-linux/include/",
+                                         "/include/cccl/",
+                                         "/include/thrust/",
+                                         "/include/cub/",
+                                         "/include/cuda/",
+                                         "/include/crt/",
+                                         "/include/c++/",
+                                         "/include/sm_",
+                                         "/include/cuda_",
+                                         "/include/device_",
+                                         "/include/cooperative_groups",
+                                         "/include/cuComplex.h",
+                                         "/include/curand_",
+                                         "/include/mma.h",
+                                         "/include/texture_",
+                                         "/Kokkos_",
+                                         "/include/RAJA/",
+                                         "/lib/clang/",
+                                         "__nv_nvrtc_builtin_header.h"};
+  return std::ranges::any_of(kParts, [&](auto part) { return path.find(part) != std::string_view::npos; });
+}
+
 bool is_framework_module(std::string_view path) {
   constexpr std::string_view kFolders[] = {"/site-packages/", "/dist-packages/", "/lib-dynload/",
                                            "/.triton/"};

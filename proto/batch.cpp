@@ -55,11 +55,12 @@ bool read_own_field(pbf_reader field, Batch& batch) {
   return is_own;
 }
 
-// The field itself, and a stack's frames or a command's words.
+// The field itself, and a stack's frames, a command's words or the files of a kernel's samples.
 size_t records_in(pbf_reader field) {
   size_t count = 1;
   if (is_at(field, wire::Batch::kCallStacksFieldNumber) || is_at(field, wire::Batch::kSitesFieldNumber) ||
-      is_at(field, wire::Batch::kRunStartFieldNumber)) {
+      is_at(field, wire::Batch::kRunStartFieldNumber) ||
+      is_at(field, wire::Batch::kKernelSamplesFieldNumber)) {
     for (pbf_reader parts = field.get_message(); parts.next(); parts.skip()) ++count;
   }
   return count;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
@@ -64,6 +65,13 @@ struct Api {
   WARPWISE_IMPORT(range_profiler_stop, cuptiRangeProfilerStop);
   WARPWISE_IMPORT(range_profiler_decode_data, cuptiRangeProfilerDecodeData);
   WARPWISE_IMPORT(range_profiler_get_counter_data_info, cuptiRangeProfilerGetCounterDataInfo);
+  WARPWISE_IMPORT(pc_sampling_enable, cuptiPCSamplingEnable);
+  WARPWISE_IMPORT(pc_sampling_disable, cuptiPCSamplingDisable);
+  WARPWISE_IMPORT(pc_sampling_get_num_stall_reasons, cuptiPCSamplingGetNumStallReasons);
+  WARPWISE_IMPORT(pc_sampling_get_stall_reasons, cuptiPCSamplingGetStallReasons);
+  WARPWISE_IMPORT(pc_sampling_set_configuration_attribute, cuptiPCSamplingSetConfigurationAttribute);
+  WARPWISE_IMPORT(pc_sampling_get_data, cuptiPCSamplingGetData);
+  WARPWISE_IMPORT(get_cubin_crc, cuptiGetCubinCrc);
 
   // Of its CUDA release.
   [[nodiscard]] int major() const;

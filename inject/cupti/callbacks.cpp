@@ -21,6 +21,11 @@ bool is_gated(Role role) {
   return role == Role::kOtherWork || role == Role::kStreamWait || role == Role::kBeginCapture;
 }
 
+bool is_of_module(CUpti_CallbackId resource) {
+  return resource == CUPTI_CBID_RESOURCE_MODULE_LOADED ||
+         resource == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING;
+}
+
 template <typename Parameters>
 const Parameters& parameters_of(const CUpti_CallbackData& data) {
   return *static_cast<const Parameters*>(data.functionParams);
@@ -114,8 +119,11 @@ void Callbacks::subscribe() {
   }
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
+    if (is_of_module(id) && !counters_.sampler().is_on()) continue;
     api_.check(api_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id), "enable a callback");
+  }
 }
 
 // CUPTI does not let the calls that read and set a callback's state overlap.
@@ -151,9 +159,11 @@ bool Callbacks::is_subscribed() {
   const Thread* thread = PerThread<Thread>::find();
   // A call that was begun must be ended, or the gate would stay closed.
   const bool is_in_call = thread != nullptr && (thread->depth > 0 || thread->is_other_call_gated);
-  // The library instantiates graphs too, for sampling and for a plan.
-  const bool copies_node = domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-  if ((thread_state.in_library && !copies_node) || (!is_in_call && Recording::active() == nullptr)) return;
+  // The library instantiates graphs too, for sampling and for a plan, and asking about a kernel loads it.
+  const bool concerns_library =
+      domain == CUPTI_CB_DOMAIN_RESOURCE && (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED || is_of_module(id));
+  if ((thread_state.in_library && !concerns_library) || (!is_in_call && Recording::active() == nullptr))
+    return;
   const auto anchor = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   run_guarded(callbacks.recording_, [&] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) [[likely]] {
@@ -233,6 +243,14 @@ void Callbacks::switch_look_ups() {
 }
 
 void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  if (is_of_module(id)) {
+    const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+    SampleResolver& resolver = counters_.sampler().resolver();
+    if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) return resolver.unloaded(module.moduleId);
+    if (module.pCubin != nullptr && counters_.sampler().is_on())
+      resolver.loaded(module.moduleId, {module.pCubin, module.cubinSize});
+    return;
+  }
   if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
     return on_graph_node(id, *static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
   counters_.release(data.context);
@@ -277,7 +295,10 @@ void Callbacks::on_enter(Thread& thread, Function function, const CUpti_Callback
     case Role::kGraphChange:
       if (!thread_state.in_graph_sampler) features_.graph_sampler.note_bypass();
       break;
-    case Role::kUnload: before_module_unload(recording_); break;
+    case Role::kUnload:
+      if (thread.depth == 0 && !thread.is_other_call_gated) counters_.before_unload();
+      before_module_unload(recording_);
+      break;
     case Role::kStreamDestroy: before_stream_destroy(); break;
     case Role::kContextCreate: counters_.before_context(); break;
     // Every version starts with the event.

@@ -79,12 +79,14 @@ bool Client::collect() {
       if (!counters_.gate().try_begin_flush()) return;
       const bool displaced = is_displaced();
       if (!displaced) activity_.flush(false);
+      if (!displaced) run_guarded(recording_, [&] { counters_.sampler().take(); });
       counters_.gate().end_flush();
       if (counters_.is_on()) counters_.budget().choose_costliest(now_ns());
       if (displaced) yield_to_other_client();
     }
   });
   is_collecting_ = false;
+  counters_.sampler().tend(false);
   return state_ != State::kTracing || activity_.is_caught_up();
 }
 

@@ -19,6 +19,8 @@ class Client {
   void flush();
   // Fetches all records and leaves CUPTI free for another client.
   void detach();
+  // For the writer thread, after one of the last three.
+  void queue_last_samples() { counters_.sampler().tend(true); }
 
  private:
   enum class State : uint8_t { kTracing, kDisplaced, kDone };

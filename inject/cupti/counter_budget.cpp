@@ -13,6 +13,10 @@ constexpr uint64_t kRangeNs = 2 * kMillisecond;  // to open and close one, and i
 // A start that takes longer than expected cannot be stopped, and would be wasted with nothing left after it.
 constexpr uint64_t kLeastAfterStartNs = 40 * kMillisecond;
 
+// Of the fixed part, the first goes to counters alone and the second to samples.
+constexpr uint64_t kForCountersNs = 500 * kMillisecond;
+constexpr uint64_t kForSamplesNs = 200 * kMillisecond;
+
 constexpr uint32_t kMaxAttempts = 8;
 // A first launch is cold and may have unusual arguments, so a configuration is measured again when it has
 // taken this much of the GPU, and then each time that has grown by this factor.
@@ -35,9 +39,35 @@ bool is_in_steady_loop(const CounterHistory& history) {
 
 }  // namespace
 
-uint64_t CounterBudget::left_ns(uint64_t now_ns) const {
+CounterBudget::CounterBudget(uint64_t fixed_ns, uint64_t start_ns)
+    : fixed_ns_(fixed_ns),
+      start_ns_(start_ns),
+      kept_ns_(std::clamp(fixed_ns, kForCountersNs, kForCountersNs + kForSamplesNs) - kForCountersNs) {}
+
+uint64_t CounterBudget::unspent_ns(uint64_t now_ns) const {
   const uint64_t allowed_ns = fixed_ns_ + (std::max(now_ns, start_ns_) - start_ns_) / kRunShareDivisor;
-  return allowed_ns - std::min(allowed_ns, spent_ns_ + kReserveNs);
+  return allowed_ns - std::min<uint64_t>(allowed_ns, spent_ns_);
+}
+
+uint64_t CounterBudget::left_ns(uint64_t now_ns) const {
+  const uint64_t unspent = unspent_ns(now_ns);
+  return unspent - std::min(unspent, kReserveNs + kept_ns_);
+}
+
+std::optional<uint64_t> CounterBudget::spare_for_sampling_ns(uint64_t now_ns) const {
+  const uint64_t unspent = unspent_ns(now_ns);
+  const uint64_t cost = sampling_cost_ns();
+  return unspent < cost ? std::nullopt : std::optional((unspent - cost) / 2);
+}
+
+void CounterBudget::began_sampling(uint64_t cost_ns) {
+  spend(begin_sampling_ns_ = cost_ns);
+  kept_ns_ = end_sampling_ns_.load();
+}
+
+void CounterBudget::ended_sampling(uint64_t cost_ns) {
+  spend(end_sampling_ns_ = cost_ns);
+  kept_ns_ = 0;
 }
 
 uint64_t CounterBudget::cost_ns(Preparation preparation) const {

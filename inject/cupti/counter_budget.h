@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "inject/platform/clock.h"
@@ -21,12 +22,13 @@ enum class Preparation : uint8_t {
 
 // Shares out the time for which measuring may hold a process: a fixed part, and 2% of the run so far. Nothing
 // is known of a kernel before it has run, so a third of it goes to configurations as they appear, and a
-// third to those that repeat. The rest is kept for those that turn out costly.
+// third to those that repeat. The rest is kept for those that turn out costly. Before all that, some is kept
+// for one turn of sampling.
 class CounterBudget {
  public:
-  CounterBudget(uint64_t fixed_ns, uint64_t start_ns) : fixed_ns_(fixed_ns), start_ns_(start_ns) {}
+  CounterBudget(uint64_t fixed_ns, uint64_t start_ns);
 
-  // Less what is kept for reading the results and giving the counters back.
+  // Less what is kept for reading the results, for giving the counters back and for sampling.
   [[nodiscard]] uint64_t left_ns(uint64_t now_ns) const;
   // With that of the measurement itself.
   [[nodiscard]] uint64_t cost_ns(Preparation preparation) const;
@@ -35,6 +37,13 @@ class CounterBudget {
   [[nodiscard]] bool wants(const CounterHistory& history, uint64_t now_ns) const;
   void spend(uint64_t cost_ns) { spent_ns_ += cost_ns; }
   void prepared(Preparation preparation, uint64_t cost_ns, uint64_t now_ns);
+  // Of beginning and ending a turn.
+  [[nodiscard]] uint64_t sampling_cost_ns() const { return begin_sampling_ns_ + end_sampling_ns_; }
+  // For how long a turn could wait for an idle GPU. Empty if the budget cannot pay for one.
+  [[nodiscard]] std::optional<uint64_t> spare_for_sampling_ns(uint64_t now_ns) const;
+  [[nodiscard]] uint64_t kept_ns() const { return kept_ns_; }
+  void began_sampling(uint64_t cost_ns);
+  void ended_sampling(uint64_t cost_ns);
   // When new activity records have come.
   void choose_costliest(uint64_t now_ns);
 
@@ -45,10 +54,12 @@ class CounterBudget {
   void counted(CounterHistory& history);
   void read(CounterHistory& history, uint64_t duration_ns, bool is_complete);
 
- private:
   [[nodiscard]] uint64_t all_gpu_ns() const {
     return std::max(all_traced_ns_.load(), all_projected_ns_.load());
   }
+
+ private:
+  [[nodiscard]] uint64_t unspent_ns(uint64_t now_ns) const;
   [[nodiscard]] bool deserves_first(const CounterHistory& history, uint64_t now_ns) const;
   [[nodiscard]] bool has_measured_enough() const;
   [[nodiscard]] bool deserves_next_set(const CounterHistory& history) const;
@@ -56,9 +67,12 @@ class CounterBudget {
   uint64_t fixed_ns_;
   uint64_t start_ns_;
   std::atomic<uint64_t> spent_ns_{0};
+  std::atomic<uint64_t> kept_ns_;  // for sampling
   std::atomic<uint64_t> first_attempts_{0};
   // As seen on an H200, until this process has seen its own.
   std::array<uint64_t, 4> preparation_ns_ = {0, 35 * kMillisecond, 180 * kMillisecond, 250 * kMillisecond};
+  std::atomic<uint64_t> begin_sampling_ns_{100 * kMillisecond};
+  std::atomic<uint64_t> end_sampling_ns_{70 * kMillisecond};
   std::atomic<uint32_t> configurations_{0};
   std::atomic<uint64_t> all_traced_ns_{0};
   std::atomic<uint64_t> unmeasured_ns_{0};  // of that, in configurations that could be measured

@@ -13,10 +13,7 @@ namespace {
 
 // With 12.6, where several processes start to measure at once, kernels fail with CUDA_ERROR_LAUNCH_FAILED.
 constexpr uint32_t kCupti128 = 26;
-// Long enough to find that an idle GPU is idle.
-constexpr uint64_t kGlanceNs = 200 * kMicrosecond;
 constexpr uint64_t kShortestHoldNs = 20 * kMicrosecond;  // that is recorded
-constexpr uint64_t kLongestWaitNs = 2 * kSecond;
 constexpr uint64_t kLongestFreeWaitNs = 30 * kSecond;
 constexpr uint64_t kRetryNs = 50 * kMillisecond;
 // By then the budget has grown by what it costs to undo these.
@@ -78,7 +75,8 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
     : api_(api),
       recording_(recording),
       register_exit_handler_(register_exit_handler),
-      budget_(recording.settings.counter_budget_ns, process_start_ns()) {
+      budget_(recording.settings.counter_budget_ns, process_start_ns()),
+      sampler_(api, recording) {
   if (recording.settings.counters == false || recording.settings.counter_budget_ns == 0)
     turn_off("counters were turned off");
   if (api.range_profiler_enable.address() == nullptr)
@@ -94,6 +92,7 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
 
 void Counters::turn_off(const std::string& reason, wire::Note::Code code) {
   if (on_.exchange(false)) recording_.catalog.note(wire::Note::NO_COUNTERS, reason, code);
+  sampler_.turn_off(reason, code);
 }
 
 bool Counters::wants(const Submission& launch) {
@@ -101,7 +100,9 @@ bool Counters::wants(const Submission& launch) {
   budget_.launched(history);
   if (!history.has_run_untimed && !timers_.is_timing(launch.call_ns)) history.has_run_untimed = true;
   if (launch.configuration->device == taken_device_ && launch.call_ns < taken_until_ns_) return false;
-  if (budget_.wants(history, launch.call_ns)) return !has_captures();
+  if (budget_.wants(history, launch.call_ns))
+    return !has_captures() &&
+           (sampler_.context() == nullptr || ends_sampling_for(*launch.configuration, launch.call_ns));
   if (history.attempts == 0 && history.not_before_ns == 0 && !has_noted_budget_ &&
       !has_noted_budget_.exchange(true))
     recording_.catalog.note(wire::Note::NO_COUNTERS, kBudgetSpent);
@@ -124,16 +125,15 @@ uint64_t Counters::wait_limit_ns() const {
   return std::clamp(budget_.left_ns(now_ns()) / 2, kGlanceNs, kLongestWaitNs);
 }
 
-template <typename Work>
-void Counters::with_gate_closed(Work work) {
+void Counters::with_gate_closed(const std::function<void()>& work) {
   if (!gate_.try_close()) return;
   run_guarded(recording_, work);
   gate_.open();
 }
 
 // Every call of a profiler goes through here. Returns whether `work` was done.
-template <typename Work>
-bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns, Work work) {
+bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns,
+                         const std::function<void(Holding&)>& work) {
   const CurrentContext current(context);
   Holding& holding = holdings_[context];
   const uint64_t start_ns = now_ns();
@@ -151,6 +151,8 @@ bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns, Work work) {
       work(holding);
     } catch (const Unavailable& reason) {
       recording_.catalog.note(wire::Note::NO_COUNTERS, reason.what(), reason.code);
+      recording_.catalog.note(wire::Note::NO_SAMPLES, reason.what(), reason.code);
+      if (sampler_.context() == context) sampler_.abandon();
       holding.profiler.reset();
       holding = {.has_failed = true};
       if (range_.context == context) range_state_ = RangeState::kNone;
@@ -159,7 +161,8 @@ bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns, Work work) {
   return !holding.has_failed;
 }
 
-Counters::Entry Counters::enter_slowly(const Submission& work, uint32_t thread, bool is_wanted) {
+Counters::Entry Counters::enter_slowly(const Submission& work, uint32_t thread, bool is_wanted,
+                                       bool is_sampled) {
   Entry entry;
   const bool has_turn = gate_.try_close();
   run_guarded(recording_, [&] {
@@ -179,8 +182,16 @@ Counters::Entry Counters::enter_slowly(const Submission& work, uint32_t thread, 
     } else if (is_wanted && may_hold) {
       entry.is_measured = measure(work);
     }
+    // Reading its counters may just have shown that it needs no more.
+    if (is_wanted && !entry.is_measured && sampler_.turns().is_due(work.call_ns) &&
+        !budget_.wants(work.configuration->counters, now_ns()))
+      is_sampled = wants_samples(work);
+    if (is_sampled && range_state_ == RangeState::kNone) begin_sampling(work.context, work.configuration);
     if (is_wanted && !may_hold && work.configuration->counters.is_unmeasured())
       has_passed_over_timed_ = expects_timed_launch_ = true;
+    if (is_wanted && !may_hold && work.configuration->counters.launches >= kTimedLaunches &&
+        sampler_.turns().is_due(work.call_ns))
+      has_passed_over_samples_ = true;
   });
   gate_.enter_anyway(thread);
   if (has_turn) gate_.open();
@@ -206,6 +217,7 @@ bool Counters::add_to_range(const Submission& work, bool is_wanted) {
               thread_id(),
               {work.configuration, 1, may_grow_stacks(*work.configuration)}};
     budget_.attempted(work.configuration->counters);
+    sampler_.turns().counted(work.configuration->counters);
     return true;
   }
   if (continues_range(work)) {
@@ -234,7 +246,7 @@ bool Counters::is_affordable(CounterHistory& history, Preparation preparation) {
 bool Counters::measure(const Submission& launch) {
   Configuration& configuration = *launch.configuration;
   CounterHistory& history = configuration.counters;
-  if (configuration.device->under_mps) turn_off("under MPS they would count other processes' kernels too");
+  if (configuration.device->under_mps) turn_off(kUnderMps);
   const Holding& holding = holdings_[launch.context];
   if (holding.has_failed) history.not_before_ns = now_ns() + kSecond;
   if (!on_ || !budget_.wants(history, now_ns())) return false;
@@ -263,19 +275,23 @@ bool Counters::measure(const Submission& launch) {
   return false;
 }
 
-bool Counters::open_range(CUcontext context, const Device& device, uint32_t counter_set,
-                          uint64_t wait_limit_ns) {
+bool Counters::take_lock(CUcontext context, const Device& device) {
   Holding& own = holdings_[context];
   if (!own.lock) own.lock = std::make_unique<CounterLock>(device.uuid);
-  if (own.lock->is_held_by_another()) {
-    own.lock.reset();
-    taken_until_ns_ = now_ns() + kRetryNs;
-    taken_device_ = &device;
-    recording_.catalog.note(wire::Note::NO_COUNTERS,
-                            "another recorded process, or another context, holds the GPU's counters",
+  if (!own.lock->is_held_by_another()) return true;
+  own.lock.reset();
+  taken_until_ns_ = now_ns() + kRetryNs;
+  taken_device_ = &device;
+  for (const wire::Note::Kind kind : {wire::Note::NO_COUNTERS, wire::Note::NO_SAMPLES})
+    recording_.catalog.note(kind, "another recorded process, or another context, holds the GPU's counters",
                             wire::Note::COUNTERS_IN_USE);
-    return false;
-  }
+  return false;
+}
+
+bool Counters::open_range(CUcontext context, const Device& device, uint32_t counter_set,
+                          uint64_t wait_limit_ns) {
+  if (!end_sampling(wait_limit_ns) || !take_lock(context, device)) return false;
+  Holding& own = holdings_[context];
   last_range_ns_ = now_ns();
   if (!close_range(wait_limit_ns)) return false;
   const Preparation preparation = preparation_for(own, counter_set);
@@ -350,6 +366,7 @@ bool Counters::read(CUcontext context, uint64_t wait_limit_ns) {
 
 bool Counters::give_back(CUcontext context, uint64_t wait_limit_ns) {
   Holding& own = holdings_[context];
+  if (sampler_.context() == context) return end_sampling(wait_limit_ns);
   if (own.profiler && read(context, wait_limit_ns)) {
     when_idle(context, wait_limit_ns, [&](Holding& holding) {
       const uint64_t start_ns = now_ns();
@@ -371,9 +388,10 @@ void Counters::before_event(CUevent event, CUcontext context) {
   if (!begins_timing) return;
   // Passing the gate also lets any hold that another thread has begun end first.
   with_gate_closed([&] {
-    if (range_state_ == RangeState::kOpen || has_captures() || context == nullptr ||
-        !recording_.window.is_open(start_ns) || !expects_timed_launch_.exchange(false) ||
-        unused_ranges_ == kMaxUnusedRanges)
+    if (has_captures() || context == nullptr || !recording_.window.is_open(start_ns)) return;
+    if (wants_samples_before_timing(start_ns)) begin_sampling(context, nullptr);
+    if (range_state_ == RangeState::kOpen || sampler_.context() != nullptr ||
+        !expects_timed_launch_.exchange(false) || unused_ranges_ == kMaxUnusedRanges)
       return;
     const Device* device = recording_.handles.device(context);
     const Holding& holding = holdings_[context];
@@ -423,6 +441,7 @@ void Counters::tend() {
     with_gate_closed([&] { RangeProfiler::warm_up(api_); });
     warm_up_ = WarmUp::kDone;
   }
+  tend_sampling();
   const uint64_t last_ns = last_range_ns_;
   if (last_ns == 0 || has_captures() || timers_.is_timing(now_ns())) return;
   const uint64_t rest_ns = ns_since(last_ns);
@@ -432,7 +451,7 @@ void Counters::tend() {
   if (!gives_back && !reads && range_state_ != RangeState::kOpen) return;
   with_gate_closed([&] {
     // The timing is asked about again, since one may have begun while the gate was open.
-    if (timers_.is_timing(now_ns())) return;
+    if (timers_.is_timing(now_ns()) || sampler_.context() != nullptr) return;
     const bool is_urgent = rest_ns >= 2 * kGiveBackAfterNs || recording_.settings.writes_log ||
                            (gives_back && has_many_threads_);
     const uint64_t limit_ns = is_urgent ? wait_limit_ns() : kGlanceNs;
@@ -448,9 +467,10 @@ void Counters::tend() {
 
 // Where work is still running, which may be waiting for the program, the profiler is left as it is.
 void Counters::give_back_or_abandon(CUcontext context) {
-  if (!give_back(context, wait_limit_ns())) {
+  if (!give_back(context, std::max(wait_limit_ns(), budget_.kept_ns() / 2))) {
     Holding& holding = holdings_[context];
-    if (holding.profiler->is_started())
+    if (sampler_.context() == context) sampler_.abandon();
+    if (holding.profiler && holding.profiler->is_started())
       recording_.catalog.note(wire::Note::NO_COUNTERS,
                               "the GPU was still busy when its counters were to be read");
     static auto* const abandoned = new std::vector<Holding>;
@@ -470,15 +490,21 @@ void Counters::release(CUcontext context) {
 void Counters::abandon() {
   turn_off("the application shut CUPTI down");
   with_gate_closed([&] {
+    sampler_.abandon();
     for (auto& [context, holding] : holdings_) holding.lock.reset();
   });
 }
 
 void Counters::release_all() {
   on_ = false;
+  sampler_.turns().end_all();
   with_gate_closed([&] {
     while (!holdings_.empty()) give_back_or_abandon(holdings_.begin()->first);
   });
+  sampler_.turn_off(
+      has_passed_over_samples_
+          ? "the program timed it with events, and starting to sample would have changed that time"
+          : "it did not run while the GPU was sampling, which begins once kernels repeat");
   // It comes last, because a report gives only the first reason for a missing measurement.
   if (has_passed_over_timed_.exchange(false))
     recording_.catalog.note(

@@ -1,18 +1,20 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
 #include "inject/cupti/counter_budget.h"
 #include "inject/cupti/counter_lock.h"
 #include "inject/cupti/event_timers.h"
+#include "inject/cupti/kernel_sampler.h"
 #include "inject/cupti/launch_gate.h"
 #include "inject/cupti/range_profiler.h"
 #include "inject/record/submission.h"
 
 namespace warpwise::inject::cupti {
 
-// Measures launches with the hardware counters.
+// Measures launches with the hardware counters, and in between lends that hardware to a KernelSampler.
 //
 // A range is opened on an idle GPU, just before the launch. The program then goes on, and the range is closed
 // when the GPU is next found idle. Later work waits a while for that, and otherwise spoils the measurement.
@@ -26,6 +28,7 @@ class Counters {
   LaunchGate& gate() { return gate_; }
   CounterBudget& budget() { return budget_; }
   EventTimers& timers() { return timers_; }
+  KernelSampler& sampler() { return sampler_; }
 
   struct Entry {
     bool was_held = false;
@@ -34,12 +37,14 @@ class Counters {
   // Before a call that gives the GPU work. It enters the gate, which the caller must leave after that call.
   Entry enter(const Submission& work, uint32_t thread) {
     const bool is_wanted = work.is_recorded() && work.configuration != nullptr && wants(work);
-    if (!is_wanted && gate_.try_enter(thread)) [[likely]] {
+    const bool is_sampled =
+        !is_wanted && sampler_.turns().is_due(work.call_ns) && work.is_recorded() && wants_samples(work);
+    if (!is_wanted && !is_sampled && gate_.try_enter(thread)) [[likely]] {
       if (range_state_ != RangeState::kOpen || !work.executes) [[likely]]
         return {};
       gate_.leave(thread);
     }
-    return enter_slowly(work, thread, is_wanted);
+    return enter_slowly(work, thread, is_wanted, is_sampled);
   }
   // Around the creation of a context. That takes longer than warming the profiler up, which the
   // writer thread does meanwhile.
@@ -52,6 +57,7 @@ class Counters {
   bool wait_as_program_will(CUcontext context);
   // After a call in which the program may have waited for the GPU.
   void after_wait();
+  void before_unload();
   // Holding the counters slows the launches of threads that run side by side.
   void note_many_threads() { has_many_threads_ = true; }
 
@@ -64,6 +70,11 @@ class Counters {
   void abandon();
 
  private:
+  // Long enough to find that an idle GPU is idle.
+  static constexpr uint64_t kGlanceNs = 200 * kMicrosecond;
+  static constexpr uint64_t kLongestWaitNs = 2 * kSecond;
+  static constexpr const char* kUnderMps = "under MPS they would count other processes' kernels too";
+
   enum class RangeState : uint8_t { kNone, kOpen, kSpoiled };
   enum class WarmUp : uint8_t { kNotBegun, kWanted, kDone };
   struct Range {
@@ -82,9 +93,12 @@ class Counters {
 
   bool wants(const Submission& launch);
   [[nodiscard]] bool may_hold_for(const Submission& work) const;
-  Entry enter_slowly(const Submission& work, uint32_t thread, bool is_wanted);
-  template <typename Work>
-  void with_gate_closed(Work work);
+  Entry enter_slowly(const Submission& work, uint32_t thread, bool is_wanted, bool is_sampled);
+  void with_gate_closed(const std::function<void()>& work);
+  bool wants_samples(const Submission& work);
+  [[nodiscard]] bool wants_samples_before_timing(uint64_t at_ns) const;
+  bool ends_sampling_for(const Configuration& configuration, uint64_t at_ns);
+  void tend_sampling();
 
   // The rest is for the thread that has closed the gate.
   [[nodiscard]] bool continues_range(const Submission& work) const;
@@ -98,8 +112,10 @@ class Counters {
   bool read(CUcontext context, uint64_t wait_limit_ns);
   bool give_back(CUcontext context, uint64_t wait_limit_ns);
   void give_back_or_abandon(CUcontext context);
-  template <typename Work>
-  bool when_idle(CUcontext context, uint64_t wait_limit_ns, Work work);
+  bool take_lock(CUcontext context, const Device& device);
+  void begin_sampling(CUcontext context, const Configuration* configuration);
+  bool end_sampling(uint64_t wait_limit_ns);
+  bool when_idle(CUcontext context, uint64_t wait_limit_ns, const std::function<void(Holding&)>& work);
   [[nodiscard]] uint64_t wait_limit_ns() const;
   void turn_off(const std::string& reason, wire::Note::Code code = wire::Note::OTHER_CAUSE);
 
@@ -109,15 +125,19 @@ class Counters {
   CounterBudget budget_;
   LaunchGate gate_;
   EventTimers timers_;
+  KernelSampler sampler_;
   std::atomic<bool> on_{true};
   std::atomic<RangeState> range_state_{RangeState::kNone};
   std::atomic<WarmUp> warm_up_{WarmUp::kNotBegun};
   std::atomic<bool> has_started_{false};
   std::atomic<bool> has_many_threads_{false};
   std::atomic<bool> has_noted_budget_{false};
+  std::atomic<bool> has_noted_sampling_{false};
   std::atomic<bool> has_passed_over_timed_{false};
-  std::atomic<bool> expects_timed_launch_{true};  // that is to be measured
-  std::atomic<uint64_t> last_range_ns_{0};        // 0 while no context holds the counters
+  std::atomic<bool> has_passed_over_samples_{false};
+  std::atomic<const Kernel*> sampled_kernel_{nullptr};  // whose loop began this turn of sampling
+  std::atomic<bool> expects_timed_launch_{true};        // that is to be measured
+  std::atomic<uint64_t> last_range_ns_{0};              // 0 while no context holds the counters
   // The GPU whose counters another process last had. Asking costs system calls, so for a while no launch
   // does.
   std::atomic<const Device*> taken_device_{nullptr};

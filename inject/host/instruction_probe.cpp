@@ -23,6 +23,8 @@ namespace {
 
 constexpr uint64_t kSampleAfterNs = 20 * kMicrosecond;
 constexpr uint64_t kLongestProbeNs = 300 * kMicrosecond;
+// A thread that waits for a core answers late, but from the instruction at which it stopped.
+constexpr uint64_t kLongestSignalNs = 20 * kMillisecond;
 
 // A page that describes the ring, and one of records.
 size_t ring_bytes() { return 2 * static_cast<size_t>(getpagesize()); }
@@ -39,7 +41,7 @@ void note_instruction(int /*signal*/, siginfo_t* /*info*/, void* context) {
 }
 
 bool has_own_handler() {
-  struct sigaction action {};
+  struct sigaction action{};
   sigaction(SIGURG, nullptr, &action);
   if (action.sa_handler != SIG_DFL) return action.sa_sigaction == note_instruction;
   action.sa_sigaction = note_instruction;
@@ -112,7 +114,7 @@ std::optional<RunningAt> read_by_signal(uint32_t thread) {
   signalled_address = 0;
   signalled_thread = thread;
   const bool has_answered = has_own_handler() && syscall(SYS_tgkill, getpid(), thread, SIGURG) == 0 &&
-                            wait_for(kLongestProbeNs, [] { return signalled_address != 0; });
+                            wait_for(kLongestSignalNs, [] { return signalled_address != 0; });
   return has_answered ? std::optional<RunningAt>({signalled_address, signalled_ns}) : std::nullopt;
 }
 

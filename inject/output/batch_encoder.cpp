@@ -103,6 +103,36 @@ void encode(pbf_writer& out, const Rejection& rejection) {
   put(out, Message::kMaxDynamicSharedBytesFieldNumber, rejection.max_dynamic_shared_bytes);
 }
 
+void encode(pbf_writer& out, const KernelSamples& samples) {
+  using Message = wire::KernelSamples;
+  put(out, Message::kMangledNameFieldNumber, samples.mangled_name);
+  put(out, Message::kTimeNsFieldNumber, samples.time_ns);
+  put(out, Message::kNotIssuedFieldNumber, samples.not_issued);
+  std::map<binary::SourceFile, uint64_t> files;
+  const auto number_of_file = [&](const SourceLine& line) -> uint64_t {
+    if (line.number == 0) return 0;
+    const auto [file, is_new] = files.try_emplace(line.file, files.size() + 1);
+    if (is_new) {
+      pbf_writer nested(out, Message::kFilesFieldNumber);
+      put(nested, wire::SourceFile::kPathFieldNumber, line.file.path);
+      put(nested, wire::SourceFile::kBytesFieldNumber, line.file.bytes);
+      put(nested, wire::SourceFile::kModifiedSFieldNumber, line.file.modified_s);
+    }
+    return file->second;
+  };
+  std::map<int, std::vector<uint64_t>> columns;
+  for (const auto& [place, count] : samples.counts) {
+    columns[Message::kCountFieldNumber].push_back(count);
+    columns[Message::kStallFieldNumber].push_back(place.stall);
+    columns[Message::kInstructionFieldNumber].push_back(place.instruction);
+    columns[Message::kFileFieldNumber].push_back(number_of_file(place.line));
+    columns[Message::kLineFieldNumber].push_back(place.line.number);
+    columns[Message::kAwaitedFileFieldNumber].push_back(number_of_file(place.awaited));
+    columns[Message::kAwaitedLineFieldNumber].push_back(place.awaited.number);
+  }
+  for (const auto& [field, column] : columns) out.add_packed_uint64(field, column.begin(), column.end());
+}
+
 void encode(pbf_writer& out, const ProcessFacts& process) {
   using Message = wire::Process;
   put(out, Message::kPidFieldNumber, process.pid);
@@ -168,6 +198,8 @@ void BatchEncoder::add(const PendingEvents& pending) {
     measurement.write(out);
     if (batch_.size() >= kEmitAtBytes) flush();
   }
+  for (const KernelSamples& samples : pending.kernel_samples)
+    add_message(Batch::kKernelSamplesFieldNumber, samples);
   for (const Rejection& rejection : pending.rejections) add_message(Batch::kRejectionsFieldNumber, rejection);
   proto::for_each_table([&]<typename Row>() { totals_.of<Row>() += pending.lost.of<Row>(); });
   has_losses_ = pending.lost != Totals();

@@ -85,6 +85,7 @@ void LogOutput::compose(const PendingEvents& pending, State state) {
     }
   };
   for (const Note* note : definitions.notes) {
+    if (note->kind == wire::Note::NO_SAMPLES) continue;
     if (note->kind != wire::Note::NO_COUNTERS || shows_achieved) {
       remark((note->kind == wire::Note::NO_COUNTERS ? "achievedoccupancy is missing, because " : "") +
              note->text);

@@ -36,6 +36,7 @@ struct Driver {
   WARPWISE_IMPORT(func_get_attribute, cuFuncGetAttribute);
   WARPWISE_IMPORT(occupancy_max_active_blocks_per_multiprocessor,
                   cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  WARPWISE_IMPORT(mem_get_info, cuMemGetInfo_v2);
   WARPWISE_IMPORT(pointer_get_attribute, cuPointerGetAttribute);
   WARPWISE_IMPORT(stream_is_capturing, cuStreamIsCapturing);
   WARPWISE_IMPORT(stream_get_id, cuStreamGetId);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "binary/cubin_lines.h"
 #include "inject/record/sample_schedule.h"
 #include "occupancy/observed.h"
 #include "proto/call_tree.h"
@@ -72,6 +74,8 @@ struct CounterHistory {
   // Its launches since any configuration was launched for the first time, and how many there were then.
   std::atomic<uint64_t> launches_since_new{0};
   std::atomic<uint32_t> configurations_seen{0};
+  std::atomic<uint32_t> ranges_seen{0};          // how many launches had been measured at its last one
+  mutable std::atomic<bool> has_samples{false};  // its kernel has enough
 
   [[nodiscard]] bool is_unmeasured() const { return sets == 0 && !is_unread; }
 };
@@ -113,6 +117,30 @@ struct GraphLaunch : proto::Launch {
   uint32_t graph = 0;
   uint32_t kernels = 0;
   uint32_t device = 0;  // 0 in the light mode
+};
+
+struct SourceLine {
+  binary::SourceFile file;
+  uint32_t number = 0;  // 0 if unknown
+
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+// A row of KernelSamples, but for its count.
+struct SamplePlace {
+  wire::Stall stall = wire::STALL_OTHER;
+  wire::Instruction instruction = wire::INSTRUCTION_UNKNOWN;
+  SourceLine line;
+  SourceLine awaited;
+
+  auto operator<=>(const SamplePlace&) const = default;
+};
+
+struct KernelSamples {
+  std::string mangled_name;
+  uint64_t time_ns = 0;
+  uint64_t not_issued = 0;
+  std::map<SamplePlace, uint64_t> counts;
 };
 
 struct Rejection {

@@ -32,6 +32,11 @@ void EventQueue::push(const Measurement& measurement) {
   waiting_.measurements.push_back(measurement);
 }
 
+void EventQueue::push(KernelSamples samples) {
+  const std::lock_guard lock(mutex_);
+  waiting_.kernel_samples.push_back(std::move(samples));
+}
+
 void EventQueue::push(const Rejection& rejection) {
   const std::lock_guard lock(mutex_);
   const auto [entry, added] = rejections_.try_emplace({rejection.configuration, rejection.error}, rejection);

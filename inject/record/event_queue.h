@@ -31,6 +31,7 @@ auto with_row(Item& item, Visit visit) {
 struct PendingEvents {
   Lanes lanes;
   std::vector<Measurement> measurements;
+  std::vector<KernelSamples> kernel_samples;
   std::vector<Rejection> rejections;
   proto::RowCounts lost;
 };
@@ -64,6 +65,7 @@ class EventQueue {
     push<Item>({&item, 1});
   }
   void push(const Measurement& measurement);
+  void push(KernelSamples samples);
   void push(const Rejection& rejection);
   void count_lost_launches(uint64_t count);
 

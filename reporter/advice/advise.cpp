@@ -19,8 +19,15 @@ constexpr double kLeastGain = 0.05;
 // The share of its peak at which the busiest unit does useful work.
 double busiest_load(const Configuration& configuration) {
   const Counters counters = configuration.counters.value_or(Counters{});
-  return std::max({counters.dram_throughput.value_or(0), counters.tensor_throughput.value_or(0),
-                   counters.cache_throughput.value_or(0),
+  // Samples come only from the SMs that have work.
+  const KernelSamples* samples = configuration.usable_samples();
+  const double blocks = configuration.grid ? static_cast<double>(configuration.grid->volume()) : 0;
+  const double issue_rate =
+      samples == nullptr || configuration.counters
+          ? 0
+          : samples->issue_rate * std::min(blocks / std::max(configuration.gpu->sms, 1U), 1.0);
+  return std::max({issue_rate * advice::lanes_used(configuration), counters.dram_throughput.value_or(0),
+                   counters.tensor_throughput.value_or(0), counters.cache_throughput.value_or(0),
                    proto::arithmetic_load(counters) * advice::lanes_used(configuration)});
 }
 
@@ -31,14 +38,25 @@ bool suits_framework(const Rule& rule, const std::string& framework) {
                                : rule.code == "partial-warp" || rule.code == "small-block";
 }
 
+void judge(Configuration& configuration) {
+  configuration.bottleneck = find_bottleneck(configuration);
+  const KernelSamples* samples = configuration.usable_samples();
+  if (configuration.bottleneck != Bottleneck::kUnknown || samples == nullptr ||
+      configuration.origin.communicates)
+    return;
+  configuration.bottleneck = bottleneck_by_samples(*samples);
+  configuration.is_judged_by_samples = configuration.bottleneck != Bottleneck::kUnknown;
+}
+
 bool applies(const Rule& rule, const Configuration& configuration, double kernel_share) {
   const Origin& origin = configuration.origin;
   if (origin.communicates || configuration.is_autotuning) return false;
   if (rule.aim == Rule::Goal::kWholeRun) return true;
   return kernel_share >= kNegligibleShare && origin.library.empty() &&
          suits_framework(rule, origin.framework) &&
-         (rule.aim == Rule::Goal::kLessTraffic ? less_traffic_may_help(configuration)
-                                               : shape_may_help(configuration));
+         (rule.aim == Rule::Goal::kLine ||
+          (rule.aim == Rule::Goal::kLessTraffic ? less_traffic_may_help(configuration)
+                                                : shape_may_help(configuration)));
 }
 
 }  // namespace
@@ -54,7 +72,7 @@ void advise(Summary& summary) {
   const advice::RunFacts facts = advice::gather_run_facts(summary);
 
   for (Configuration& configuration : summary.configurations) {
-    configuration.bottleneck = find_bottleneck(configuration);
+    judge(configuration);
     const advice::Subject subject(configuration, summary, facts);
     const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);
     for (const Rule& rule : advice::kRules) {

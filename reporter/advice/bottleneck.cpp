@@ -20,7 +20,28 @@ Bottleneck bottleneck_of(proto::BusyUnit unit) {
   }
 }
 
+// A pipeline for which this share of the warps waits is busy.
+constexpr double kManyPipelineWaits = 0.2;
+
 }  // namespace
+
+Bottleneck bottleneck_by_samples(const KernelSamples& samples) {
+  // The warps that feed the tensor cores wait for memory or at barriers, however busy those cores are.
+  if (samples.uses_warp_groups)
+    return samples.pipeline_waits >= kManyPipelineWaits ? Bottleneck::kTensor : Bottleneck::kUnknown;
+  const MainStall& main = samples.main;
+  if (samples.issue_rate >= kBusyLoad || samples.pipeline_waits >= kManyPipelineWaits)
+    return main.instruction == wire::INSTRUCTION_TENSOR ? Bottleneck::kTensor : Bottleneck::kCompute;
+  switch (main.stall) {
+    case Stall::kMemory:
+      return main.instruction == wire::INSTRUCTION_ATOMIC ? Bottleneck::kAtomics : Bottleneck::kMemory;
+    case Stall::kSharedMemory: return Bottleneck::kSharedMemory;
+    case Stall::kBarrier: return Bottleneck::kBarrier;
+    case Stall::kOnChip:
+    case Stall::kOther: return Bottleneck::kUnknown;
+    default: return Bottleneck::kLatency;
+  }
+}
 
 bool is_cache_busy(const Counters& counters) { return counters.cache_throughput >= kBusyLoad; }
 
@@ -43,13 +64,15 @@ Bottleneck find_bottleneck(const Configuration& configuration) {
 bool less_traffic_may_help(const Configuration& configuration) {
   const Bottleneck bottleneck = configuration.bottleneck;
   return bottleneck == Bottleneck::kUnknown || bottleneck == Bottleneck::kDram ||
-         bottleneck == Bottleneck::kLatency;
+         bottleneck == Bottleneck::kLatency || bottleneck == Bottleneck::kMemory;
 }
 
 bool shape_may_help(const Configuration& configuration) {
   switch (configuration.bottleneck) {
-    case Bottleneck::kUnknown: return !is_cache_busy(configuration.counters.value_or(Counters{}));
+    case Bottleneck::kUnknown:
+    case Bottleneck::kMemory: return !is_cache_busy(configuration.counters.value_or(Counters{}));
     case Bottleneck::kLatency:
+    case Bottleneck::kBarrier:
     case Bottleneck::kTooFewBlocks: return true;
     // An instruction that a half-empty warp issues does half the work.
     case Bottleneck::kCompute: return advice::lanes_used(configuration) < 1;

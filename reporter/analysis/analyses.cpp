@@ -73,6 +73,8 @@ void Analyses::add(const proto::Batch& batch) {
       add_rows<wire::GraphLaunch>(*source, {&graph, 1});
   }
   add_rows<proto::Measurement>(*source, batch.measurements);
+  for (const wire::KernelSamples& samples : records.kernel_samples())
+    add_rows<wire::KernelSamples>(*source, {&samples, 1});
   for (const wire::Rejection& rejection : records.rejections())
     add_rows<wire::Rejection>(*source, {&rejection, 1});
 

@@ -5,6 +5,7 @@
 #include "reporter/analysis/copies.h"
 #include "reporter/analysis/kernels.h"
 #include "reporter/analysis/ranges.h"
+#include "reporter/analysis/samples.h"
 #include "reporter/analysis/times.h"
 
 namespace warpwise::reporter {
@@ -51,7 +52,8 @@ class Analyses {
   void end(Source& source);
 
   // Each snapshot may read what those before it have put in the summary.
-  std::tuple<KernelAnalysis, CopyAnalysis, RangeAnalysis, TimeAnalysis, CallAnalysis, ActivityAnalysis>
+  std::tuple<KernelAnalysis, SampleAnalysis, CopyAnalysis, RangeAnalysis, TimeAnalysis, CallAnalysis,
+             ActivityAnalysis>
       analyses_;
   std::span<const Recording::RunState> origins_;
   IdResolver resolver_;

@@ -46,6 +46,21 @@ class CallTreeBuilder {
 
   void add(size_t node, const CallCost& cost) { nodes_[node].own += cost; }
 
+  // The kernel's hottest lines take their shares of its time.
+  void add_kernel(size_t node, CallCost cost, const KernelSamples* samples) {
+    constexpr double kLeastShare = 0.01;
+    const auto kernel_ns = static_cast<double>(cost.timed_ns.value_or(0));
+    for (const HotLine& line : samples == nullptr ? std::span<const HotLine>() : samples->lines) {
+      const uint64_t line_ns =
+          std::min(static_cast<uint64_t>(line.share * kernel_ns), cost.timed_ns.value_or(0));
+      if (line.share < kLeastShare || line_ns == 0) break;
+      add(child(node, {CallFrame::kKernel, nodes_[node].frame->name, line.file, line.line}),
+          {.timed_ns = line_ns});
+      cost.timed_ns = cost.timed_ns.value_or(0) - line_ns;
+    }
+    add(node, cost);
+  }
+
   // A path can be too long for recursion.
   std::vector<Call> calls() {
     std::vector<CallCost> totals(nodes_.size());
@@ -129,6 +144,9 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
   CallTreeBuilder tree;
   CallProfile& profile = summary.calls.emplace();
   std::unordered_map<const Entry*, std::optional<double>> sampled_launch_ns;
+  std::unordered_map<const KernelName*, const KernelSamples*> samples;
+  for (const Configuration& entry : summary.configurations)
+    samples[entry.name.get()] = entry.usable_samples();
   bool lacks_host_side = false;
   bool has_two_frames_of_python = false;
   for (const Process* process : all.recording.ordered_processes()) {
@@ -148,9 +166,11 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
       if (xla_range != nullptr) {
         for (CallFrame& frame : xla_frames(*xla_range)) caller = tree.child(caller, std::move(frame));
       }
-      tree.add(tree.child(caller, {CallFrame::kKernel, names[kernel]}),
-               {subtotal.launches, subtotal.total_ns(is_sampled ? sampled_launch_ns[entry] : std::nullopt), 0,
-                is_sampled});
+      tree.add_kernel(
+          tree.child(caller, {CallFrame::kKernel, names[kernel]}),
+          {subtotal.launches, subtotal.total_ns(is_sampled ? sampled_launch_ns[entry] : std::nullopt), 0,
+           is_sampled},
+          samples[&kernel]);
     }
     if (!idle_by_site) continue;
     profile.has_idle_time = true;
@@ -175,6 +195,9 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
         "path");
   if (std::ranges::any_of(profile.calls, [](const Call& call) { return call.own.is_sampled; }))
     profile.caveats.emplace_back("Some times are from a sample of launches (*)");
+  if (std::ranges::any_of(profile.calls, [](const Call& call) { return call.frame.is_line_of_kernel(); }))
+    profile.caveats.emplace_back(
+        "The lines of a kernel share its time by their samples (*), which are of all its launches");
   if (profile.host_samples > 0)
     profile.caveats.push_back("Calls and modules get idle time in host code by " +
                               counted(profile.host_samples, "sample") +

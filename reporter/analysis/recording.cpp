@@ -18,6 +18,7 @@ void merge_process(Process& process, const Process& given) {
   process.any_stream_bits |= given.any_stream_bits;
   process.all_stream_bits &= given.all_stream_bits;
   if (process.why_no_counters.empty()) process.why_no_counters = given.why_no_counters;
+  if (process.why_no_samples.empty()) process.why_no_samples = given.why_no_samples;
   for (const auto& [ordinal, name] : given.gpu_names) process.gpu_names[ordinal] = name;
   for (const auto& [id, site] : given.sites) process.sites[id].merge(site);
 }
@@ -139,10 +140,13 @@ void Recording::add_records(const wire::Batch& records, size_t run, Process* pro
     note_codes_.insert(note.code());
     if (note.kind() == wire::Note::INCOMPLETE) {
       mark_incomplete(note.text());
-    } else if (note.kind() != wire::Note::NO_COUNTERS || process == nullptr) {
+    } else if (process != nullptr &&
+               (note.kind() == wire::Note::NO_COUNTERS || note.kind() == wire::Note::NO_SAMPLES)) {
+      std::string& why =
+          note.kind() == wire::Note::NO_COUNTERS ? process->why_no_counters : process->why_no_samples;
+      if (why.empty()) why = note.text();
+    } else {
       add_note(note.text());
-    } else if (process->why_no_counters.empty()) {
-      process->why_no_counters = note.text();
     }
   }
 }

@@ -36,6 +36,7 @@ struct Process {
   uint64_t any_stream_bits = 0;
   uint64_t all_stream_bits = UINT64_MAX;
   std::string why_no_counters;
+  std::string why_no_samples;
   std::map<uint32_t, std::string> gpu_names;  // by ordinal
   std::unordered_map<uint32_t, Site> sites;
 

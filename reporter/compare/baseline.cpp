@@ -29,6 +29,16 @@ uint64_t total_at(const Document& object, const char* key) {
   return number_at<uint64_t>(object, key).value_or(0);
 }
 
+// Only its lines and their shares.
+std::shared_ptr<const KernelSamples> samples_of(const Document& entry) {
+  if (!entry.value("source_lines", Document()).is_array()) return nullptr;
+  KernelSamples samples{total_at(entry, "samples")};
+  for (const Document& line : entry["source_lines"])
+    samples.lines.push_back({{text_at(line, "file"), count_at(line, "line").value_or(0)},
+                             number_at<double>(line, "share", 1).value_or(0)});
+  return std::make_shared<KernelSamples>(std::move(samples));
+}
+
 TimeParts parts_of(const Document& entry) {
   TimeParts parts;
   parts[TimePart::kKernel] = total_at(entry, "kernel_ns");
@@ -140,6 +150,7 @@ class BaselineReader {
     ConfigurationFigures& added = side_.configurations.emplace_back(ConfigurationFigures{launch_of(entry)});
     added.theoretical_occupancy = number_at<double>(entry, "theoretical_occupancy", 1);
     added.call_site = site_at(entry);
+    added.samples = samples_of(entry);
     if (!added.shared_bytes()) added.unsplit_shared_bytes = count_at(entry, "shared_bytes");
     added.order = count_at(entry, "order");
     added.times = times_of(entry);

@@ -9,6 +9,7 @@
 
 #include "ingest/kernel_name.h"
 #include "reporter/compare/budgets.h"
+#include "reporter/compare/grown_lines.h"
 #include "reporter/compare/renames.h"
 #include "reporter/compare/whole_run.h"
 #include "reporter/model/units.h"
@@ -200,6 +201,8 @@ class Comparer {
       return result;
     }
     result.changes = exact_changes(match);
+    if (auto lines = result.timing.verdict == Verdict::kSlower ? grown_lines(match) : std::nullopt)
+      result.changes.push_back(std::move(*lines));
     for (Change& change : result.changes) {
       if (policy_.gates.contains(change.gate)) change.level = Level::kFailure;
       if (change.level == Level::kShown) continue;

@@ -32,7 +32,7 @@ struct Owners {
 using Sums = std::map<std::pair<std::string_view, std::string_view>, CallSum>;
 
 template <typename KeyOf>
-Sums sums_of(const CallProfile& profile, size_t first, size_t end, uint64_t CallCost::*idle_ns,
+Sums sums_of(const CallProfile& profile, size_t first, size_t end, uint64_t CallCost::* idle_ns,
              KeyOf key_of) {
   const CallFrame unknown = CallFrame::unknown();
   std::vector<Owners> owners(end);
@@ -84,7 +84,7 @@ std::vector<std::pair<CallCost, std::vector<KernelAt>>> by_line(const CallProfil
     const auto [known, added] = places.try_emplace(
         {frame.file, frame.line, frame.file.empty() ? std::string_view(frame.name) : ""}, lines.size());
     auto& [cost, of_line] = added ? lines.emplace_back() : lines[known->second];
-    cost += profile.calls[at.kernel].own;
+    cost += profile.calls[at.kernel].all;
     of_line.push_back(at);
   }
   std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.first.timed_ns; });
@@ -181,7 +181,8 @@ std::optional<LaunchWrapper> launch_wrapper(const CallProfile& profile) {
   uint64_t all_ns = 0;
   for (size_t place = 0; place < profile.calls.size(); ++place) {
     all_ns += profile.calls[place].own.timed_ns.value_or(0);
-    if (const auto frame = frames[place]; frame && profile.calls[place].frame.kind == CallFrame::kKernel)
+    const CallFrame& own = profile.calls[place].frame;
+    if (const auto frame = frames[place]; frame && own.kind == CallFrame::kKernel && !own.is_line_of_kernel())
       kernels.push_back({place, *frame});
   }
   auto lines = by_line(profile, kernels);

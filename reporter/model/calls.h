@@ -23,6 +23,7 @@ struct CallFrame {
 
   // The root of all work whose path is unknown.
   static CallFrame unknown() { return {kNative, "(no call path)"}; }
+  [[nodiscard]] bool is_line_of_kernel() const { return kind == kKernel && line != 0; }
   // "heat.cu:42". Empty with no file.
   [[nodiscard]] std::string place() const;
   // "solve (heat.cu:42)".
@@ -52,6 +53,13 @@ struct Call {
   size_t end = 0;    // the place after the last call below it
   CallCost all;      // with the calls below it
   CallCost own;
+
+  // The time of a kernel's line is sampled, though that of the kernel is not.
+  [[nodiscard]] CallCost shown_cost() const {
+    CallCost cost = all;
+    cost.is_sampled = cost.is_sampled || frame.is_line_of_kernel();
+    return cost;
+  }
 };
 
 struct CallProfile {

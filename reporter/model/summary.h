@@ -13,6 +13,7 @@
 #include "reporter/model/calls.h"
 #include "reporter/model/distribution.h"
 #include "reporter/model/gpu_time.h"
+#include "reporter/model/kernel_samples.h"
 #include "reporter/model/timeline.h"
 
 // The one model that every report and comparison is made from. What is unknown is empty, never 0.
@@ -74,7 +75,11 @@ enum class Bottleneck : uint8_t {
   kAtomics,
   kLatency,
   kTooFewBlocks,
-  kLaunch
+  kLaunch,
+  // Only samples give these.
+  kMemory,
+  kSharedMemory,
+  kBarrier
 };
 
 // Advice about a kernel or, in Summary::findings, about the run.
@@ -112,6 +117,12 @@ struct ConfigurationFigures : LaunchRequest {
   Times times;
   std::vector<Times> times_by_run;
   std::optional<double> theoretical_occupancy;
+  std::shared_ptr<const KernelSamples> samples;  // of its kernel, in all configurations
+
+  // Null unless it has enough.
+  [[nodiscard]] const KernelSamples* usable_samples() const {
+    return samples && samples->has_enough() ? samples.get() : nullptr;
+  }
 };
 
 struct Configuration : ConfigurationFigures {
@@ -130,6 +141,7 @@ struct Configuration : ConfigurationFigures {
   std::optional<double> estimated_occupancy;
   std::string why_not_measured;
   Bottleneck bottleneck = Bottleneck::kUnknown;
+  bool is_judged_by_samples = false;
   std::vector<Finding> findings;
 
   [[nodiscard]] std::optional<double> measured_occupancy() const {
@@ -267,6 +279,7 @@ struct RecordingFigures {
 
 struct Summary : RecordingFigures {
   std::set<wire::Note::Code> note_codes;  // also of why a configuration was not measured
+  std::string why_no_samples;             // for a kernel that has none; empty if none were to be taken
   bool has_many_streams = false;          // in some process
 
   std::vector<Configuration> configurations;

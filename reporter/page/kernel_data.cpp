@@ -8,6 +8,7 @@
 #include "reporter/names/distinct_names.h"
 #include "reporter/page/page_data.h"
 #include "reporter/view/bottleneck.h"
+#include "reporter/view/hot_lines.h"
 
 namespace warpwise::reporter {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 using calculator::Axis;
 
 constexpr size_t kMaxAdvice = 100;
+constexpr size_t kMaxAnnotatedKernels = 200;
 
 // Occupancy against each of a launch's demands. Many configurations have the same curves.
 class Curves {
@@ -93,7 +95,8 @@ Json histogram_json(const Histogram& histogram) {
 Json configuration_for_page(const Configuration& entry, Curves& curves) {
   Json json = configuration_json(entry);
   // Its kernel has the names, and the page shows none of the others.
-  for (const char* member : {"name", "mangled_name", "short_name", "library", "call_site", "by_run"})
+  for (const char* member : {"name", "mangled_name", "short_name", "library", "call_site", "by_run",
+                             "samples", "stalls", "source_lines"})
     json[member] = nullptr;
   for (size_t index = 0; index < entry.findings.size(); ++index)
     json["findings"][index] = with_parts(std::move(json["findings"][index]), entry.findings[index]);
@@ -140,10 +143,14 @@ void write_kernels(const Summary& summary, const JsonSink& write) {
     for (size_t place = 0; place < kernel.size(); ++place)
       places[kernel[place] - summary.configurations.data()] = {kernel_count, place};
     const KernelName& name = *kernel.front()->name;
+    const Section source = kernel_count < kMaxAnnotatedKernels
+                               ? annotated_source(summary, *kernel.front(), Medium::kPage)
+                               : Section();
     write(kernel_count++ == 0 ? "" : ",");
     write(left_open(Json({{"short_name", names[name]},
                           {"name", name.full},
                           {"mangled_name", name.mangled},
+                          {"source", source.blocks.empty() ? Json() : section_json(source)},
                           {"library", json_of(kernel.front()->origin.library)}})) +
           R"("configurations":[)");
     for (const Configuration* entry : kernel)

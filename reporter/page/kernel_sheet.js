@@ -17,6 +17,7 @@ import {
 import { hasOwnAdvice, isMeasured, kernelRow, limitText, shapeText, threadsOf } from "./kernel_rows.js";
 import { durationPlot, figure, occupancyCurve, wavePlot } from "./plots.js";
 import { ruleItem } from "./rules.js";
+import { sectionBlocks } from "./sections.js";
 import { dataTable, numberColumn } from "./table.js";
 import { searchView } from "./tuning.js";
 import {
@@ -287,6 +288,8 @@ export function kernelSheet(report) {
             html("pre", {}, kernel.name),
             html("pre", {}, kernel.mangled_name),
           ),
+        kernel.source &&
+          box("source", html("h3", {}, kernel.source.title), ...sectionBlocks(kernel.source, 60)),
         kernel.configurations.length > 1 && configurationTable(kernel, choose, (row) => row === chosen),
         view,
       ),

@@ -87,6 +87,7 @@ export interface Kernel {
   name: string;
   mangled_name: string;
   library?: string;
+  source?: Section;
   configurations: Configuration[];
 }
 

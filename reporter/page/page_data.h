@@ -2,6 +2,7 @@
 
 #include "reporter/page/html.h"
 #include "reporter/render/json.h"
+#include "reporter/view/section.h"
 
 // A page's data is the JSON of `report` or `compare`, with the view's sections and what the charts need.
 // model.d.ts describes it.
@@ -32,6 +33,7 @@ inline std::string left_open(Json object) {
 // The last members of the page's data, and its end: the kernels, their curves, and the advice that points at
 // them.
 void write_kernels(const Summary& summary, const JsonSink& write);
+Json section_json(const Section& section);
 Json timeline_json(const StepTimeline& timeline);
 // What `tune` found and tried.
 Json plan_json(const HtmlOptions& options, const Summary& summary);

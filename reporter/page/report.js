@@ -176,6 +176,7 @@ export function reportView(report) {
       flameCard(report),
       place("ranks"),
       rows.length > 0 && kernelsCard(report, rows, sheet.open),
+      place("hot-lines"),
       place("graphs"),
       rulesCard(report.plan),
       tuningCard(report),

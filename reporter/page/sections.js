@@ -57,8 +57,9 @@ function barColumn({ columns, rows }) {
 /**
  * @param {string} label
  * @param {Table} table
+ * @param {number} pageRows
  */
-function tableView(label, table) {
+function tableView(label, table, pageRows) {
   const { rows } = table;
   // A column that is empty has no type, and is left out.
   const types = table.columns.map((_, at) => rows.find(({ cells }) => cells[at]?.text)?.cells[at]?.type);
@@ -85,7 +86,7 @@ function tableView(label, table) {
       0,
       barColumn(table),
     );
-  return [dataTable({ label, columns, rows, pageRows: 10 }).element, hasBar && box("legend", keys)];
+  return [dataTable({ label, columns, rows, pageRows }).element, hasBar && box("legend", keys)];
 }
 
 /** @param {Block} block */
@@ -94,10 +95,11 @@ export function sentenceView({ lead = "", text, isAside }) {
 }
 
 /** @param {Section} section */
-export function sectionCard({ id, title, blocks }) {
-  return card(
-    id,
-    title,
-    ...blocks.map((block) => (block.table ? tableView(title, block.table) : sentenceView(block))),
-  );
+export function sectionBlocks({ title, blocks }, pageRows = 10) {
+  return blocks.map((block) => (block.table ? tableView(title, block.table, pageRows) : sentenceView(block)));
+}
+
+/** @param {Section} section */
+export function sectionCard(section) {
+  return card(section.id, section.title, ...sectionBlocks(section));
 }

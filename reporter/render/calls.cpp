@@ -24,7 +24,7 @@ Json call_json(const CallProfile& profile, size_t place) {
                     {"file", json_of(call.frame.file)},
                     {"line", call.frame.line == 0 ? Json() : Json(call.frame.line)},
                     {"yours", call.frame.is_users}},
-                   profile, call.all);
+                   profile, call.shown_cost());
 }
 
 Json groups_json(const CallProfile& profile, Grouping by) {

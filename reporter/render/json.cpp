@@ -108,6 +108,30 @@ Json rank_json(const Rank& rank) {
           {"slow_call_site", site_json(rank.slow_site)}};
 }
 
+Json hot_line_json(const HotLine& line) {
+  const std::optional<SourcePlace>& awaited = line.main.awaited;
+  return {{"file", line.file},
+          {"line", line.line},
+          {"share", line.share},
+          {"stall", name_of(line.main.stall)},
+          {"waits_for", awaited ? Json{{"file", awaited->file}, {"line", awaited->line}} : Json()}};
+}
+
+Json samples_json(const Configuration& entry) {
+  constexpr size_t kListedLines = 20;
+  Json json = {{"samples", entry.samples ? Json(entry.samples->count) : Json()},
+               {"stalls", nullptr},
+               {"source_lines", nullptr}};
+  const KernelSamples* samples = entry.usable_samples();
+  if (samples == nullptr) return json;
+  for (size_t stall = 0; stall < kStallNames.size(); ++stall)
+    json["stalls"][std::string(kStallNames[stall])] = samples->stalls[stall];
+  if (!samples->lines.empty())
+    json["source_lines"] = list_of(
+        std::span(samples->lines).first(std::min(samples->lines.size(), kListedLines)), hot_line_json);
+  return json;
+}
+
 }  // namespace
 
 Json finding_json(const Finding& finding, const Configuration& configuration) {
@@ -140,7 +164,10 @@ Json configuration_json(const Configuration& entry) {
   // The first is the achieved occupancy, for which there may be an estimate.
   for (const proto::Counter& counter : std::span(proto::kCounters).subspan(1))
     json[counter.name] = json_of(counters.*counter.value);
+  json.update(samples_json(entry));
   json.update({{"bottleneck", json_of(bottleneck_name(entry.bottleneck))},
+               {"bottleneck_is_sampled",
+                entry.bottleneck == Bottleneck::kUnknown ? Json() : Json(entry.is_judged_by_samples)},
                {"bottleneck_reason",
                 entry.bottleneck == Bottleneck::kUnknown ? Json() : Json(bottleneck_text(entry).reason)},
                {"library", json_of(entry.origin.library)},
@@ -194,6 +221,7 @@ Json report_head(const Summary& summary) {
                                   {"gpu_ns", json_of(summary.gpu_ns)},
                                   {"omitted_kernels", summary.omitted_configurations},
                                   {"why_incomplete", summary.why_incomplete},
+                                  {"why_no_samples", json_of(summary.why_no_samples)},
                                   {"notes", summary.notes}});
   json["devices"] = list_of(summary.devices, device_json);
   json["runs"] = list_of(summary.runs, run_json);

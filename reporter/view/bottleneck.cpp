@@ -5,6 +5,7 @@
 #include "proto/loads.h"
 #include "reporter/advice/bottleneck.h"
 #include "reporter/advice/subject.h"
+#include "reporter/names/stalls.h"
 #include "reporter/view/report.h"
 
 namespace warpwise::reporter {
@@ -45,23 +46,69 @@ BottleneckText unknown_text(const Configuration& configuration) {
   return {"unknown", text};
 }
 
+// " at radar.cu:39", where a line has this stall for its largest.
+std::string at_hottest(const Configuration& configuration, Stall stall) {
+  const KernelSamples* samples = configuration.usable_samples();
+  if (samples == nullptr) return "";
+  const auto line =
+      std::ranges::find(samples->lines, stall, [](const HotLine& each) { return each.main.stall; });
+  if (line == samples->lines.end() || line->share < kCostlyShare) return "";
+  return ", starting at " + place_text(line->main.awaited.value_or(*line));
+}
+
+// Waste in shared memory is a bank conflict, and in global memory an access that is not coalesced.
+std::string remedy_for_waste(const Configuration& configuration) {
+  const KernelSamples* samples = configuration.usable_samples();
+  const std::string coalesce = "Let neighbouring threads use neighbouring addresses";
+  if (configuration.shared_bytes() == 0U) return coalesce + at_hottest(configuration, Stall::kMemory);
+  if (samples == nullptr || samples->share_of(Stall::kOnChip) >= kCostlyShare)
+    return coalesce + ", and pad shared arrays";
+  return samples->share_of(Stall::kSharedMemory) > samples->share_of(Stall::kMemory)
+             ? "Pad shared arrays against bank conflicts" + at_hottest(configuration, Stall::kSharedMemory)
+             : coalesce + at_hottest(configuration, Stall::kMemory);
+}
+
+// The title, and the next step.
+std::pair<const char*, std::string> sampled_verdict(const Configuration& configuration) {
+  switch (configuration.bottleneck) {
+    case Bottleneck::kMemory:
+      return {"memory", "Move fewer bytes, coalesce accesses, or give each thread more independent loads" +
+                            at_hottest(configuration, Stall::kMemory)};
+    case Bottleneck::kSharedMemory:
+      return {"shared memory", "Keep values in registers, and check for bank conflicts" +
+                                   at_hottest(configuration, Stall::kSharedMemory)};
+    case Bottleneck::kBarrier:
+      return {"barriers", "Even out the warps' work between barriers, or use smaller blocks"};
+    case Bottleneck::kAtomics:
+      return {"atomics", "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory)};
+    case Bottleneck::kTensor: return {"tensor cores", "Only a lower precision or less work is faster"};
+    case Bottleneck::kCompute: return {"arithmetic", "Issue fewer instructions, or use a lower precision"};
+    default: return {"latency", "Give each SM more warps, or each thread more independent work"};
+  }
+}
+
 }  // namespace
 
 std::string bottleneck_name(Bottleneck bottleneck) {
-  constexpr const char* kNames[] = {"",        "dram",    "compute",        "tensor", "memory-access",
-                                    "atomics", "latency", "too-few-blocks", "launch"};
+  constexpr const char* kNames[] = {
+      "",        "dram",           "compute", "tensor", "memory-access", "atomics",
+      "latency", "too-few-blocks", "launch",  "memory", "shared-memory", "barrier"};
   return kNames[static_cast<size_t>(bottleneck)];
 }
 
 BottleneckText bottleneck_text(const Configuration& configuration) {
   const Counters counters = configuration.counters.value_or(Counters{});
   const auto text = [&](const char* title, const std::string& figures,
-                        const char* next_step) -> BottleneckText {
+                        const std::string& next_step) -> BottleneckText {
     // What is left to the caller of a library is how it calls.
     const bool is_callers =
         configuration.origin.library.empty() || configuration.bottleneck == Bottleneck::kLaunch;
-    return {title, figures + "." + (is_callers ? std::string(" ") + next_step + "." : "")};
+    return {title, figures + "." + (is_callers ? " " + next_step + "." : "")};
   };
+  if (configuration.is_judged_by_samples) {
+    const auto [title, next_step] = sampled_verdict(configuration);
+    return text(title, "Its samples are " + stalls_text(*configuration.samples), next_step);
+  }
   switch (configuration.bottleneck) {
     case Bottleneck::kDram:
       return text("DRAM bandwidth", "It is at " + of_peak(counters.dram_throughput),
@@ -83,10 +130,10 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
                   fmt::format("{} of its memory transactions are excess, with memory at {}",
                               percent_text(counters.wasted_accesses.value_or(0)),
                               of_peak(std::max(counters.dram_throughput, counters.cache_throughput))),
-                  "Let neighbouring threads use neighbouring addresses, and pad shared arrays");
+                  remedy_for_waste(configuration));
     case Bottleneck::kAtomics:
       return text("atomics", "The busiest of L2's atomic units is at " + of_peak(counters.atomic_throughput),
-                  "Add up within a warp or a block first");
+                  "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory));
     case Bottleneck::kLatency:
       return text(
           "latency",

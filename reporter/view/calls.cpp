@@ -71,7 +71,7 @@ Section tree_section(const Summary& summary, const CallProfile& whole, const Vie
         Table::Row{{Cell::name(indent + call.frame.name),
                     {call.frame.kind == CallFrame::kRange ? "(a range)" : fitted(call.frame.place(), 26)}},
                    call.frame.is_users ? Style::kBold : Style::kPlain});
-    add_cost(row.cells, call.all, summary);
+    add_cost(row.cells, call.shown_cost(), summary);
   }
   Section section{"calls", "Calls", {std::move(table)}};
   if (shown.size() < tree.calls.size())

@@ -28,7 +28,9 @@ constexpr ListedSection kSections[] = {
     {graphs_section, Medium::kPage},
     {copies_section, {}, Medium::kMarkdown},
     {details_section, Medium::kTerminal},
+    {source_section, Medium::kTerminal},
     {bottlenecks_section, Medium::kTerminal},
+    {hot_lines_section},
     {advice_section, {}, Medium::kPage},
     {notes_section},
 };

@@ -39,6 +39,6 @@ using MakeSection = Section(const Summary&, const ViewOptions&);
 MakeSection heading_section, losses_section, rejections_section, time_section, phases_section,
     startup_section, host_code_section, no_kernels_section, ranks_section, lines_section, ranges_section,
     calls_section, below_line_section, kernels_section, graphs_section, copies_section, details_section,
-    bottlenecks_section, advice_section, notes_section;
+    source_section, hot_lines_section, bottlenecks_section, advice_section, notes_section;
 
 }  // namespace warpwise::reporter

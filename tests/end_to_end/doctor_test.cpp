@@ -6,9 +6,10 @@ namespace {
 using Doctor = Command;
 
 TEST_F(Doctor, PassesEveryCheckOnASoundMachineAndLeavesNothingBehind) {
-  const Json found = json_of("CUDA_PROFILE=1 WARPWISE_DELAY=100 TMPDIR=$PWD warpwise doctor --strict");
+  const Json found = json_of(
+      "FAKE_SAMPLES='0 wait 1' CUDA_PROFILE=1 WARPWISE_DELAY=100 TMPDIR=$PWD warpwise doctor --strict");
   EXPECT_EQ(found["ok"], true);
-  EXPECT_EQ(found["checks"].size(), 7);
+  EXPECT_EQ(found["checks"].size(), 8);
   EXPECT_THAT(found["checks"].dump(), testing::AllOf(HasSubstr("for CUDA 13.0"), HasSubstr("libcupti.so.13"),
                                                      HasSubstr("H100 80GB HBM3 (compute capability 9.0)")));
   EXPECT_EQ(output_of("ls"), "");
@@ -27,6 +28,8 @@ TEST_F(Doctor, NamesEachFaultWithItsFix) {
       {"FAKE_COUNTERS_DENIED=1", "counters", "warning", "no permission",
        "NVreg_RestrictProfilingToAdminUsers=0"},
       {"FAKE_OLD_CUPTI=1 WARPWISE_CUPTI=libold_cupti.so", "counters", "warning", "12.6", "Install the CUPTI"},
+      {"FAKE_COUNTERS_DENIED=1", "samples", "warning", "no permission", "Run as root"},
+      {"", "samples", "warning", "gave none", "older than the GPU"},
       {"FAKE_FAILS=cuFuncGetName", "light mode", "failed", "0 of 2", "12.3"},
       {"FAKE_COUNTERS_BUSY=1", "other profilers", "warning", "holds the counters", "dcgmi"},
       {"FAKE_FAILS=cuptiSubscribe", "other profilers", "warning", "holds CUPTI",

@@ -297,7 +297,7 @@ TEST_F(Tune, EachCallOfTheDriverMayFailAndTheResultAndTheTraceStayRight) {
   const std::string right = simulated("mv p.toml good.toml; simulated_app graph").out;
   std::istringstream names(output_of("grep -owE 'cu[A-Z][A-Za-z0-9_]+' " SOURCE_FOLDER
                                      "/inject/tuning/relaunch/tuning_driver.h | cut -d _ -f 1") +
-                           "cuFuncGetModule cuGraphExecGetFlags cuPointerGetAttribute");
+                           "cuFuncGetModule cuGraphExecGetFlags cuMemGetInfo cuPointerGetAttribute");
   size_t listed = 0;
   for (std::string name; names >> name;) {
     SCOPED_TRACE(name);

@@ -11,7 +11,7 @@ endfunction()
 
 add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_launches.cpp driver_libraries.cpp
   driver_occupancy.cpp driver_waits.cpp modules.cpp)
-add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp)
+add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp cupti_sampling.cpp)
 target_link_libraries(fake_cupti PUBLIC fake_driver)
 # As before CUDA 12.6, with no range profiler.
 add_fake_library(fake_old_cupti libold_cupti.so cupti.cpp)
@@ -38,6 +38,8 @@ add_fake_program(lines_app lines_app.cpp)
 target_link_libraries(lines_app PRIVATE fake_driver)
 add_fake_program(host_app host_app.cpp)
 target_link_libraries(host_app PRIVATE fake_driver)
+add_fake_program(sampled_app sampled_app.cpp)
+target_link_libraries(sampled_app PRIVATE fake_driver)
 add_fake_program(graphs_app graphs_app.cpp library_time.cpp)
 target_link_libraries(graphs_app PRIVATE fake_driver)
 add_fake_program(frugal_app frugal_app.cpp)
@@ -53,4 +55,4 @@ add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
 
 add_custom_target(fake_cuda
   DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line
-    fake_plugin fake_torch graphs_app host_app lines_app)
+    fake_plugin fake_torch graphs_app host_app lines_app sampled_app)

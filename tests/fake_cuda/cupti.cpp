@@ -69,14 +69,16 @@ State& state() {
 }
 
 const bool kIsAttached = [] {
-  fake::tool() = {
-      [](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-        const CUpti_CallbackFunc callback = state().callback;
-        if (callback != nullptr && state().enabled.at(domain).at(id))
-          callback(state().user, domain, id, data);
-      },
-      [](const auto& record) { state().add(record); }, [](const auto& record) { state().add(record); },
-      [](const auto& record) { state().add(record); }, [] { return state().traces_whole_graphs.load(); }};
+  fake::tool() = {[](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+                    const CUpti_CallbackFunc callback = state().callback;
+                    if (callback != nullptr && state().enabled.at(domain).at(id))
+                      callback(state().user, domain, id, data);
+                  },
+                  [](const auto& record) { state().add(record); },
+                  [](const auto& record) { state().add(record); },
+                  [](const auto& record) { state().add(record); },
+                  [] { return state().traces_whole_graphs.load(); },
+                  fake::sample};
   return true;
 }();
 
@@ -136,8 +138,10 @@ CUptiResult cuptiGetCallbackState(uint32_t* enabled, CUpti_SubscriberHandle /*su
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, const char** name) {
-#define NAMED(function) \
-  { CUPTI_DRIVER_TRACE_CBID_##function, #function }
+#define NAMED(function)                           \
+  {                                               \
+    CUPTI_DRIVER_TRACE_CBID_##function, #function \
+  }
   const std::map<uint32_t, const char*> names = {NAMED(cuLaunchKernel),
                                                  NAMED(cuLaunchKernel_ptsz),
                                                  NAMED(cuLaunchKernelEx),

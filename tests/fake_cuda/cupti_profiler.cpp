@@ -78,9 +78,13 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params*) {
   readable.clear();
   image = nullptr;
   has_started = false;
-  return fake::is_set("FAKE_COUNTERS_BUSY") ? CUPTI_ERROR_HARDWARE_BUSY : outcome(__func__);
+  const CUptiResult result =
+      fake::is_set("FAKE_COUNTERS_BUSY") ? CUPTI_ERROR_HARDWARE_BUSY : outcome(__func__);
+  if (result == CUPTI_SUCCESS) fake::take_hardware(fake::HardwareUse::kCounters);
+  return result;
 }
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params*) {
+  fake::give_hardware_back(fake::HardwareUse::kCounters);
   fake::set_open_range(nullptr);
   return blocking_outcome(__func__);
 }

@@ -27,6 +27,7 @@ std::mutex range_mutex;
 std::atomic<unsigned> profiler_calls{0};
 std::atomic<uint32_t> streams{20};
 std::atomic<bool> has_waiter{false};
+std::array<std::atomic<int>, 2> hardware_users{};
 
 template <typename Parameters>
 CUresult launch(const Parameters& given, CUfunction function, void** arguments, CUstream stream,
@@ -75,6 +76,15 @@ void call_profiler() {
   wait_for_all_work("the profiler");
 }
 
+void take_hardware(HardwareUse use) {
+  if (hardware_users.at(1 - static_cast<size_t>(use)) > 0)
+    crash("counters and samples were started together");
+  ++hardware_users.at(static_cast<size_t>(use));
+}
+
+void give_hardware_back(HardwareUse use) { --hardware_users.at(static_cast<size_t>(use)); }
+bool is_hardware_taken() { return hardware_users[0] + hardware_users[1] > 0; }
+
 void forbid_in_capture() {
   if (captures == 0 || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   crash("a stream capture was spoiled");
@@ -94,6 +104,7 @@ uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint
     range->push_back(launch.func->name);
   }
   has_waiter = launch.func->waits;
+  if (tool().sample != nullptr) tool().sample(*launch.func);
   const uint64_t duration_ns = (launch.func->body ? launch.func->body(launch) : launch.func->duration_ns) *
                                (is_measured ? 2 : 1);  // a measured launch is not typical
   gpu_ns += duration_ns;

@@ -97,8 +97,11 @@ struct Tool {
   std::function<void(const CUpti_ActivityMemcpy5&)> copy;
   std::function<void(const CUpti_ActivityGraphTrace2&)> graph;
   std::function<bool()> traces_whole_graphs;
+  void (*sample)(const CUfunc_st&) = nullptr;
 };
 Tool& tool();
+// The fake CUPTI's, but for the one that is too old to sample.
+[[gnu::weak]] void sample(const CUfunc_st& kernel);
 
 inline uint64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -143,6 +146,16 @@ void set_open_range(std::vector<std::string>* launches);
 void wait_for_all_work(const char* who);
 // Each call of the real profiler waits for all work, and blocks every launch meanwhile.
 void call_profiler();
+// It ends the process if the other use has the hardware, since the real one would hang.
+enum class HardwareUse : uint8_t { kCounters, kSamples };
+void take_hardware(HardwareUse use);
+void give_hardware_back(HardwareUse use);
+bool is_hardware_taken();
+
+// These tell CUPTI of the one module whose machine code it sees.
+void load_cubin(const std::string& bytes);
+void unload_cubin();
+[[gnu::weak]] const std::string& loaded_cubin();
 
 }  // namespace fake
 

@@ -17,7 +17,7 @@ void launch() { cuLaunchKernel(&kernel, 1, 1, 1, 32, 1, 1, 0, &stream, nullptr, 
 }
 
 void compute_and_sleep() {
-  for (const uint64_t end_ns = fake::now_ns() + 600'000'000; fake::now_ns() < end_ns;) {
+  for (const uint64_t end_ns = fake::now_ns() + 1'500'000'000; fake::now_ns() < end_ns;) {
     launch();
     prepare();
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
@@ -58,7 +58,7 @@ CUgraph capture(CUfunction last) {
 }
 
 void replay() {
-  CUfunc_st other{.name = "other", .duration_ns = 1000};
+  static CUfunc_st other{.name = "other", .duration_ns = 1000};
   CUgraphExec executable = nullptr;
   cuGraphInstantiateWithFlags(&executable, capture(&kernel), 0);
   for (int round = 0; round < 110; ++round) {

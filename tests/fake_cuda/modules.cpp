@@ -2,7 +2,43 @@
 
 #include "tests/fake_cuda/fake.h"
 
+namespace fake {
+namespace {
+
+std::string cubin;
+
+void tell_of_module(CUpti_CallbackId id) {
+  CUpti_ModuleResourceData module{1, cubin.size(), cubin.data()};
+  const CUpti_ResourceData data{.context = current_context(), .resourceDescriptor = &module};
+  if (tool().callback) tool().callback(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+}  // namespace
+
+void load_cubin(const std::string& bytes) {
+  cubin = bytes;
+  tell_of_module(CUPTI_CBID_RESOURCE_MODULE_LOADED);
+}
+
+void unload_cubin() {
+  traced(CUPTI_DRIVER_TRACE_CBID_cuModuleUnload, "cuModuleUnload", nullptr, [](uint32_t) {
+    tell_of_module(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    std::ranges::fill(cubin, 0);
+    return CUDA_SUCCESS;
+  });
+}
+
+const std::string& loaded_cubin() { return cubin; }
+
+}  // namespace fake
+
 extern "C" {
+
+CUresult cuMemGetInfo(size_t* free_bytes, size_t* all_bytes) {
+  *all_bytes = size_t{80} << 30;
+  *free_bytes = fake::is_set("FAKE_FULL_MEMORY") ? size_t{100} << 20 : *all_bytes;
+  return fake::outcome(__func__);
+}
 
 CUresult cuDeviceGetCount(int* count) {
   *count = fake::is_set("FAKE_ONE_GPU") ? 1 : 2;

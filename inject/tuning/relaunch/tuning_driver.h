@@ -24,7 +24,6 @@ struct TuningDriver {
   WARPWISE_IMPORT(link_destroy, cuLinkDestroy);
 
   WARPWISE_IMPORT(mem_get_access, cuMemGetAccess);
-  WARPWISE_IMPORT(mem_get_info, cuMemGetInfo_v2);
   WARPWISE_IMPORT(mem_alloc, cuMemAlloc_v2);
   WARPWISE_IMPORT(mem_free, cuMemFree_v2);
   WARPWISE_IMPORT(memcpy_to_device, cuMemcpyHtoDAsync_v2);

@@ -32,7 +32,7 @@ std::vector<Chunk> chunks_of(const std::vector<MemoryRange>& ranges) {
 void allocate(Owned<CUdeviceptr>& memory, uint64_t bytes, uint64_t also_needed) {
   size_t free_bytes = 0;
   size_t all_bytes = 0;
-  check(tuning_driver().mem_get_info(&free_bytes, &all_bytes));
+  check(driver().mem_get_info(&free_bytes, &all_bytes));
   const uint64_t needed = bytes + also_needed + kSpareBytes;
   if (needed <= free_bytes &&
       tuning_driver().mem_alloc(memory.out(), std::max<uint64_t>(bytes, 1)) == CUDA_SUCCESS)

@@ -1,0 +1,115 @@
+// How Counters lends the hardware to its KernelSampler, and gets it back.
+
+#include "inject/cupti/counters.h"
+
+namespace warpwise::inject::cupti {
+namespace {
+
+// A program with more has a model, whose first timings are those of a library's autotuner.
+constexpr uint32_t kMostConfigurationsOfBenchmark = 16;
+// For so long the end of a turn waits for a moment at which the GPU is idle anyway.
+constexpr uint64_t kPatienceNs = 2 * kSecond;
+
+}  // namespace
+
+bool Counters::wants_samples(const Submission& work) {
+  if (work.context == nullptr || has_captures()) return false;
+  SamplingTurns& turns = sampler_.turns();
+  const bool is_steady = work.configuration == nullptr
+                             ? turns.begins_at_graph_launch()
+                             : turns.begins_at(work.configuration->counters, work.configuration->kernel->id);
+  if (!is_steady || !timers_.is_timing(work.call_ns)) return is_steady;
+  has_passed_over_samples_ = true;
+  turns.postpone(work.call_ns);
+  return false;
+}
+
+// A benchmark warms its kernel up, which the counters take, and then times all the other launches.
+bool Counters::wants_samples_before_timing(uint64_t at_ns) const {
+  return (has_passed_over_samples_ && !expects_timed_launch_) ||
+         (sampler_.turns().is_due(at_ns) && sampler_.turns().has_counted() && !has_passed_over_timed_ &&
+          recording_.catalog.configuration_count() <= kMostConfigurationsOfBenchmark);
+}
+
+// The budget of a short run cannot pay for going there and back, and samples tell more of a new kernel.
+bool Counters::ends_sampling_for(const Configuration& configuration, uint64_t at_ns) {
+  const uint64_t left_ns = budget_.left_ns(at_ns);
+  const uint64_t restart_ns = budget_.cost_ns(Preparation::kRestart);
+  const bool has_samples = configuration.counters.has_samples || configuration.kernel == sampled_kernel_;
+  if (left_ns >= restart_ns + (has_samples ? 0 : budget_.sampling_cost_ns()) && !timers_.is_timing(at_ns))
+    return true;
+  if (configuration.counters.is_unmeasured() && !has_noted_sampling_ && !has_noted_sampling_.exchange(true))
+    recording_.catalog.note(
+        wire::Note::NO_COUNTERS,
+        "the time for measuring went to samples inside kernels (--counter-budget gives more)");
+  return false;
+}
+
+void Counters::begin_sampling(CUcontext context, const Configuration* configuration) {
+  if (sampler_.context() != nullptr || !sampler_.is_on()) return;
+  has_passed_over_samples_ = false;
+  sampler_.turns().postpone(now_ns());
+  const Device* device = recording_.handles.device(context);
+  if (device != nullptr && device->under_mps) turn_off(kUnderMps);
+  if (!on_ || device == nullptr || holdings_[context].has_failed) return;
+  const std::optional<uint64_t> spare_ns = budget_.spare_for_sampling_ns(now_ns());
+  if (!spare_ns)
+    return recording_.catalog.note(wire::Note::NO_SAMPLES,
+                                   "the time for measuring went to counters (--counter-budget gives more)");
+  if (!take_lock(context, *device)) return;
+  const uint64_t limit_ns = std::clamp(*spare_ns, kGlanceNs, kLongestWaitNs);
+  bool has_memory = false;
+  bool is_free = when_idle(context, limit_ns, [&](Holding&) { has_memory = sampler_.has_memory(); });
+  if (!is_free)
+    recording_.catalog.note(wire::Note::NO_SAMPLES,
+                            "the GPU did not finish its earlier work in time for sampling");
+  // A range that starts during sampling, in any context, can hang the process.
+  for (const auto& [other, holding] : holdings_) {
+    is_free = is_free && has_memory && (!holding.profiler || give_back(other, limit_ns));
+  }
+  if (is_free && take_lock(context, *device)) {
+    when_idle(context, limit_ns, [&](Holding&) {
+      const uint64_t start_ns = now_ns();
+      sampler_.start(context, budget_.all_gpu_ns());
+      // The last samples must be read before the exit handlers that CUPTI has just registered.
+      register_exit_handler_();
+      budget_.began_sampling(ns_since(start_ns));
+    });
+    has_started_ = true;
+    last_range_ns_ = 0;
+    sampled_kernel_ =
+        configuration != nullptr && configuration->counters.is_complete ? configuration->kernel : nullptr;
+  }
+  if (Holding& own = holdings_[context]; !own.profiler && sampler_.context() == nullptr) own.lock.reset();
+}
+
+// Returns whether none goes on afterwards.
+bool Counters::end_sampling(uint64_t wait_limit_ns) {
+  CUcontext context = sampler_.context();
+  if (context == nullptr) return true;
+  when_idle(context, wait_limit_ns, [&](Holding& holding) {
+    const uint64_t start_ns = now_ns();
+    sampler_.stop();
+    holding.lock.reset();
+    budget_.ended_sampling(ns_since(start_ns));
+  });
+  return sampler_.context() == nullptr;
+}
+
+void Counters::tend_sampling() {
+  const std::optional<uint64_t> overdue_ns = sampler_.overdue_ns(has_many_threads_);
+  if (!overdue_ns || has_captures() || timers_.is_timing(now_ns())) return;
+  with_gate_closed([&] {
+    if (!timers_.is_timing(now_ns())) end_sampling(*overdue_ns >= kPatienceNs ? wait_limit_ns() : kGlanceNs);
+  });
+}
+
+// CUPTI can no longer place the samples of code that has gone.
+void Counters::before_unload() {
+  const uint64_t start_ns = now_ns();
+  if (sampler_.context() == nullptr || has_captures() || timers_.is_timing(start_ns)) return;
+  with_gate_closed([&] { end_sampling(wait_limit_ns()); });
+  recording_.record_hold(start_ns);
+}
+
+}  // namespace warpwise::inject::cupti

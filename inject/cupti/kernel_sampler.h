@@ -1,0 +1,61 @@
+#pragma once
+
+#include "inject/cupti/pc_sampler.h"
+#include "inject/samples/sampling_turns.h"
+
+namespace warpwise::inject::cupti {
+
+// Samples inside the kernels of one context at a time. Counters owns the hardware, and lends it for each
+// turn.
+class KernelSampler {
+ public:
+  KernelSampler(const Api& api, Recording& recording);
+
+  SamplingTurns& turns() { return turns_; }
+  [[nodiscard]] const SamplingTurns& turns() const { return turns_; }
+  SampleResolver& resolver() { return resolver_; }
+  [[nodiscard]] bool is_on() const { return on_; }
+  // Null between turns.
+  [[nodiscard]] CUcontext context() const { return context_; }
+  // An empty reason is not noted.
+  void turn_off(const std::string& reason, wire::Note::Code code = wire::Note::OTHER_CAUSE);
+
+  // These are for a thread that has closed the gate, with the context current. The last two need an idle GPU.
+  bool has_memory();
+  void start(CUcontext context, uint64_t gpu_ns_so_far);
+  void stop();
+  // For when CUPTI can no longer be asked to stop.
+  void abandon();
+
+  // For the writer thread, between try_begin_flush and end_flush.
+  void take();
+  // For the writer thread: resolves the samples, and finds whether they are enough.
+  void tend(bool is_last);
+  // For how long the turn should have been over, if it should.
+  [[nodiscard]] std::optional<uint64_t> overdue_ns(bool has_many_threads);
+
+ private:
+  void add(PcSampler::Taken taken);
+  void review();
+
+  const Api& api_;
+  Recording& recording_;
+  SamplingTurns turns_;
+  SampleResolver resolver_;
+  std::unique_ptr<PcSampler> sampler_;
+  std::atomic<CUcontext> context_{nullptr};
+  std::atomic<bool> on_{true};
+  std::atomic<bool> must_stop_{false};
+  std::atomic<bool> has_enough_{false};
+  std::atomic<uint64_t> samples_{0};
+  std::atomic<uint64_t> dropped_{0};
+  std::atomic<uint64_t> over_since_ns_{0};
+
+  // The writer thread's.
+  Catalog::Cursor cursor_;
+  std::vector<const Configuration*> configurations_;
+  uint64_t reviewed_ns_ = 0;
+  uint64_t queued_ns_ = 0;
+};
+
+}  // namespace warpwise::inject::cupti

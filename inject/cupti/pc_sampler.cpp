@@ -1,0 +1,177 @@
+#include "inject/cupti/pc_sampler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpwise::inject::cupti {
+namespace {
+
+// Of the GPU's memory. CUPTI's default is 512 MiB.
+constexpr size_t kHardwareBufferBytes = size_t{16} << 20;
+// CUPTI drops the instructions that do not fit into the first when it stops.
+constexpr size_t kLastInstructions = 16384;
+constexpr size_t kInstructionsAtOnce = 2048;
+constexpr int kMostCallsAtOnce = 256;
+
+wire::Stall stall_named(std::string_view name) {
+  constexpr std::pair<std::string_view, wire::Stall> kStalls[] = {
+      {"selected", wire::STALL_SELECTED},
+      {"not_selected", wire::STALL_NOT_SELECTED},
+      {"long_scoreboard", wire::STALL_LONG_SCOREBOARD},
+      {"short_scoreboard", wire::STALL_SHORT_SCOREBOARD},
+      {"wait", wire::STALL_WAIT},
+      {"math_pipe_throttle", wire::STALL_MATH_THROTTLE},
+      {"mio_throttle", wire::STALL_MIO_THROTTLE},
+      {"lg_throttle", wire::STALL_MEMORY_THROTTLE},
+      {"tex_throttle", wire::STALL_MEMORY_THROTTLE},
+      {"barrier", wire::STALL_BARRIER},
+      {"membar", wire::STALL_MEMORY_FENCE},
+      {"drain", wire::STALL_MEMORY_FENCE},
+      {"branch_resolving", wire::STALL_BRANCH},
+      {"no_instructions", wire::STALL_NO_INSTRUCTION},
+      {"imc_miss", wire::STALL_CONSTANT_MISS},
+      {"gmma", wire::STALL_WARP_GROUP},
+      {"warpgroup_arrive", wire::STALL_WARP_GROUP}};
+  const auto* found = std::ranges::find(kStalls, name, &std::pair<std::string_view, wire::Stall>::first);
+  return found == std::end(kStalls) ? wire::STALL_OTHER : found->second;
+}
+
+}  // namespace
+
+PcSampler::Buffer::Buffer(size_t instructions, size_t reasons)
+    : records(instructions), stalls(instructions * reasons) {
+  for (size_t index = 0; index < instructions; ++index)
+    records[index] = {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls[index * reasons]};
+  data = {.size = sizeof data, .collectNumPcs = instructions, .pPcData = records.data()};
+}
+
+PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t period) : api_(api), context_(context) {
+  load_metric_libraries(api);
+  CUpti_PCSamplingEnableParams enable{CUpti_PCSamplingEnableParamsSize, nullptr, context};
+  api_.check(api_.pc_sampling_enable(&enable), "start sampling");
+  is_enabled_ = true;
+  try {
+    choose_reasons();
+    configure(period);
+  } catch (...) {
+    disable();
+    throw;
+  }
+}
+
+PcSampler::~PcSampler() { disable(); }
+
+void PcSampler::choose_reasons() {
+  size_t count = 0;
+  CUpti_PCSamplingGetNumStallReasonsParams how_many{CUpti_PCSamplingGetNumStallReasonsParamsSize, nullptr,
+                                                    context_, &count};
+  api_.check(api_.pc_sampling_get_num_stall_reasons(&how_many), "count the reasons for stalls");
+  std::vector<uint32_t> indices(count);
+  std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
+  std::vector<char*> names(count);
+  std::ranges::transform(texts, names.begin(), [](auto& text) { return text.data(); });
+  CUpti_PCSamplingGetStallReasonsParams list{
+      CUpti_PCSamplingGetStallReasonsParamsSize, nullptr, context_, count, indices.data(), names.data()};
+  api_.check(api_.pc_sampling_get_stall_reasons(&list), "name the reasons for stalls");
+
+  constexpr std::string_view kPrefix = "smsp__pcsamp_warps_issue_stalled_";
+  constexpr std::string_view kSuffix = "_not_issued";
+  for (size_t index = 0; index < count; ++index) {
+    std::string_view name = names[index];
+    if (!name.starts_with(kPrefix)) continue;  // It is a total.
+    const bool is_not_issued = name.ends_with(kSuffix);
+    name.remove_suffix(is_not_issued ? kSuffix.size() : 0);
+    reasons_[indices[index]] = {stall_named(name.substr(kPrefix.size())), is_not_issued};
+  }
+  if (reasons_.empty())
+    throw Unavailable("CUPTI knows no reasons for stalls on this GPU", wire::Note::CUPTI_UNFIT);
+  own_ = std::make_unique<Buffer>(kLastInstructions, count);
+  taken_ = std::make_unique<Buffer>(kInstructionsAtOnce, count);
+}
+
+void PcSampler::configure(uint32_t period) {
+  std::vector<uint32_t> indices;
+  indices.reserve(reasons_.size());
+  for (const auto& [index, reason] : reasons_) indices.push_back(index);
+  std::array<CUpti_PCSamplingConfigurationInfo, 5> settings{{
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD,
+       .attributeData = {.samplingPeriodData = {period}}},
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON,
+       .attributeData = {.stallReasonData = {indices.size(), indices.data()}}},
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE,
+       .attributeData = {.hardwareBufferSizeData = {kHardwareBufferBytes}}},
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE,
+       .attributeData = {.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}}},
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER,
+       .attributeData = {.samplingDataBufferData = {&own_->data}}},
+  }};
+  CUpti_PCSamplingConfigurationInfoParams all{CUpti_PCSamplingConfigurationInfoParamsSize, nullptr, context_,
+                                              settings.size(), settings.data()};
+  api_.check(api_.pc_sampling_set_configuration_attribute(&all), "set sampling up");
+  for (const CUpti_PCSamplingConfigurationInfo& setting : settings)
+    api_.check(setting.attributeStatus, "set sampling up");
+}
+
+void PcSampler::add(const CUpti_PCSamplingData& data, Taken& taken) const {
+  taken.all += data.totalSamples;
+  taken.dropped += data.droppedSamples;
+  for (const CUpti_PCSamplingPCData& record :
+       std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
+    if (record.functionName == nullptr) continue;
+    const size_t first = taken.samples.size();
+    for (const CUpti_PCSamplingStallReason& stall : std::span(record.stallReason, record.stallReasonCount)) {
+      const auto reason = reasons_.find(stall.pcSamplingStallReasonIndex);
+      if (reason == reasons_.end() || stall.samples == 0) continue;
+      const std::span own = std::span(taken.samples).subspan(first);
+      const auto known = std::ranges::find(own, reason->second.stall, &InstructionSamples::stall);
+      InstructionSamples& samples =
+          known != own.end()
+              ? *known
+              : taken.samples.emplace_back(InstructionSamples{record.cubinCrc, record.functionName,
+                                                              record.pcOffset, reason->second.stall});
+      (reason->second.is_not_issued ? samples.not_issued : samples.count) += stall.samples;
+    }
+  }
+}
+
+PcSampler::Taken PcSampler::take() {
+  Taken taken;
+  CUpti_PCSamplingData& data = taken_->data;
+  for (int call = 0; call < kMostCallsAtOnce; ++call) {
+    data = {.size = data.size, .collectNumPcs = data.collectNumPcs, .pPcData = data.pPcData};
+    CUpti_PCSamplingGetDataParams get{CUpti_PCSamplingGetDataParamsSize, nullptr, context_, &data};
+    const CUptiResult result = api_.pc_sampling_get_data(&get);
+    taken.has_overflowed = result == CUPTI_ERROR_OUT_OF_MEMORY || data.hardwareBufferFull != 0;
+    if (taken.has_overflowed) break;
+    api_.check(result, "give its samples");
+    add(data, taken);
+    if (data.remainingNumPcs == 0 && data.totalNumPcs < data.collectNumPcs) break;
+  }
+  return taken;
+}
+
+void PcSampler::disable() {
+  CUpti_PCSamplingDisableParams parameters{CUpti_PCSamplingDisableParamsSize, nullptr, context_};
+  if (!std::exchange(is_enabled_, false) || api_.pc_sampling_disable(&parameters) == CUPTI_SUCCESS) return;
+  // CUPTI may still write into it.
+  static auto* const abandoned = new std::vector<std::unique_ptr<Buffer>>;
+  abandoned->push_back(std::move(own_));
+}
+
+PcSampler::Taken PcSampler::stop() {
+  Taken taken = take();
+  disable();
+  if (!own_) throw Unavailable("CUPTI failed to stop sampling");
+  if (taken.has_overflowed) return taken;
+  add(own_->data, taken);
+  taken.lacks_instructions = own_->data.remainingNumPcs > 0;
+  return taken;
+}
+
+uint64_t PcSampler::checksum(const Api& api, std::string_view cubin) {
+  CUpti_GetCubinCrcParams parameters{
+      .size = CUpti_GetCubinCrcParamsSize, .cubinSize = cubin.size(), .cubin = cubin.data()};
+  return api.get_cubin_crc(&parameters) == CUPTI_SUCCESS ? parameters.cubinCrc : 0;
+}
+
+}  // namespace warpwise::inject::cupti

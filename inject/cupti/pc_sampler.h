@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+
+#include "inject/cupti/api.h"
+#include "inject/samples/sample_resolver.h"
+
+namespace warpwise::inject::cupti {
+
+// Has the SMs of one context sample their warps. That serialises nothing, and sees the kernels of graphs too.
+// Starting and stopping need an idle GPU, and no range profiler may be enabled meanwhile. Failures throw
+// Unavailable.
+class PcSampler {
+ public:
+  struct Taken {
+    std::vector<InstructionSamples> samples;
+    uint64_t all = 0;  // with those that were dropped, and those of the driver's own kernels
+    uint64_t dropped = 0;
+    bool has_overflowed = false;  // It gives no more, until it is started again.
+    bool lacks_instructions = false;
+  };
+
+  PcSampler(const Api& api, CUcontext context, uint32_t period);
+  ~PcSampler();
+  PcSampler(const PcSampler&) = delete;
+  PcSampler& operator=(const PcSampler&) = delete;
+
+  // What CUPTI has read from the GPU so far. It does not wait for the GPU.
+  Taken take();
+  // Returns the rest.
+  Taken stop();
+
+  static uint64_t checksum(const Api& api, std::string_view cubin);
+
+ private:
+  struct Reason {
+    wire::Stall stall = wire::STALL_OTHER;
+    bool is_not_issued = false;  // It counts a part of the samples of another reason.
+  };
+  // CUPTI writes into this.
+  struct Buffer {
+    Buffer(size_t instructions, size_t reasons);
+    std::vector<CUpti_PCSamplingPCData> records;
+    std::vector<CUpti_PCSamplingStallReason> stalls;
+    CUpti_PCSamplingData data{};
+  };
+
+  void choose_reasons();
+  void configure(uint32_t period);
+  void disable();
+  void add(const CUpti_PCSamplingData& data, Taken& taken) const;
+
+  const Api& api_;
+  CUcontext context_;
+  bool is_enabled_ = false;
+  std::map<uint32_t, Reason> reasons_;  // by CUPTI's index
+  std::unique_ptr<Buffer> own_;         // CUPTI's, which also gets what is left at the end
+  std::unique_ptr<Buffer> taken_;
+};
+
+}  // namespace warpwise::inject::cupti

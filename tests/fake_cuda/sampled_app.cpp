@@ -1,0 +1,60 @@
+// Loads a cubin, and does steps with one of its kernels, which takes a millisecond unless a step says
+// otherwise. Arguments: the cubin's file, the kernel, and steps such as "launch=100 unload".
+
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "tests/fake_cuda/fake.h"
+
+namespace {
+
+CUfunc_st kernel{.duration_ns = 1'000'000};
+CUfunc_st other{.name = "other", .duration_ns = 1'000'000};
+
+void launch(CUfunc_st& function, int count, CUstream stream = nullptr) {
+  for (; count > 0; --count) cuLaunchKernel(&function, 4096, 1, 1, 256, 1, 1, 0, stream, nullptr, nullptr);
+}
+
+void launch_graph(int count) {
+  static CUstream_st stream{30};
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  cuStreamBeginCapture(&stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  launch(kernel, 1, &stream);
+  cuStreamEndCapture(&stream, &graph);
+  cuGraphInstantiateWithFlags(&executable, graph, 0);
+  for (; count > 0; --count) cuGraphLaunch(executable, &stream);
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  std::ostringstream file;
+  file << std::ifstream(words[1]).rdbuf();
+  kernel.name = words[2];
+  CUcontext context = nullptr;
+  CUevent event = nullptr;
+  cuInit(0);
+  cuDevicePrimaryCtxRetain(&context, 0);
+  cuCtxSetCurrent(context);
+  cuEventCreate(&event, 0);
+  fake::load_cubin(file.str());
+  const std::map<std::string, std::function<void(int)>> steps = {
+      {"launch", [](int times) { launch(kernel, times); }},
+      {"other", [](int times) { launch(other, times); }},
+      {"graph", launch_graph},
+      {"microseconds", [](int each) { kernel.duration_ns = each * uint64_t{1000}; }},
+      {"sleep",
+       [](int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); }},
+      {"event", [&](int) { cuEventRecord(event, nullptr); }},
+      {"stuck", [](int) { kernel.waits = true; }},
+      {"unload", [](int) { fake::unload_cubin(); }},
+      {"reset", [](int) { cuDevicePrimaryCtxReset(0); }},
+      {"hardware", [](int) { std::puts(fake::is_hardware_taken() ? "taken" : "free"); }}};
+  for (int index = 3; index < count; ++index) {
+    const std::string word = words[index];
+    const size_t equals = word.find('=');
+    steps.at(word.substr(0, equals))(equals == std::string::npos ? 0 : std::stoi(word.substr(equals + 1)));
+  }
+}
