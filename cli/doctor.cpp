@@ -18,19 +18,18 @@ using doctor::Status;
 constexpr unsigned kProbeLimitSeconds = 120;
 
 Syntax doctor_syntax() {
-  return {
-      "doctor",
-      "",
-      "Checks the driver, the GPUs, CUPTI, counters, samples and other profilers, by recording one small\n"
-      "kernel on each visible GPU, and says how to fix what does not work.",
-      "  warpwise doctor\n"
-      "  warpwise doctor --strict --format json -o health.json\n",
-      {{"format", "FORMAT", "text (default) or json"},
-       kOutputOption,
-       kForceOption,
-       {"strict", nullptr, "exit with 1 unless every check passes"},
-       {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"},
-       {"launches", "N", "for --probe: how often it launches its kernel (default 1)"}}};
+  return {"doctor",
+          "",
+          "Checks the driver, the GPUs, CUPTI, the counters and other profilers, by recording one small\n"
+          "kernel on each visible GPU, and says how to fix what does not work.",
+          "  warpwise doctor\n"
+          "  warpwise doctor --strict --format json -o health.json\n",
+          {{"format", "FORMAT", "text (default) or json"},
+           kOutputOption,
+           kForceOption,
+           {"strict", nullptr, "exit with 1 unless every check passes"},
+           {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"},
+           {"launches", "N", "for --probe: how often it launches its kernel (default 1)"}}};
 }
 
 const char* name_of(Status status) {

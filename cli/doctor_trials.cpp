@@ -109,7 +109,8 @@ doctor::Evidence gather_evidence() {
     evidence.other_injection = injection;
   if (evidence.library_error.empty() && doctor::working_gpus(evidence.plain.probe) > 0) {
     evidence.full = trials.recorded("--counters");
-    evidence.repeated = trials.recorded("--counters", "1000");
+    if (parse_switch(os::Environment().get(variables::kKernelSamples)) == true)
+      evidence.repeated = trials.recorded("--counters", "1000");
     evidence.light = trials.recorded("--light");
   }
   return evidence;

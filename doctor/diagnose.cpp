@@ -141,11 +141,10 @@ Check check_counters(const Evidence& evidence) {
   return {"counters", kWarning, "achieved occupancy will be estimated, because " + why, counters_fix(trial)};
 }
 
-Check check_samples(const Evidence& evidence) {
-  if (!evidence.repeated || evidence.repeated->mode != wire::MODE_FULL)
-    return {"samples", kSkipped, "needs CUPTI"};
-  const Trial& trial = *evidence.repeated;
-  if (has_stopped(trial)) return {"samples", kFailed, how_it_stopped(trial), "Record with --no-counters."};
+Check check_samples(const Trial& trial) {
+  if (trial.mode != wire::MODE_FULL) return {"samples", kSkipped, "needs CUPTI"};
+  if (has_stopped(trial))
+    return {"samples", kFailed, how_it_stopped(trial), "Record without --kernel-samples."};
   if (trial.has_samples) return {"samples", kOk, "the stalls inside a kernel were sampled"};
   return {"samples", kWarning, "kernels will have no lines or stalls: " + trial.why_no_samples,
           counters_fix(trial)};
@@ -184,9 +183,12 @@ uint64_t working_gpus(const Probe& probe) {
 }
 
 std::vector<Check> diagnose(const Evidence& evidence) {
-  return {check_driver(evidence.plain), check_gpus(evidence.plain), check_library(evidence),
-          check_cupti(evidence),        check_counters(evidence),   check_samples(evidence),
-          check_light_mode(evidence),   check_rivals(evidence)};
+  std::vector<Check> checks{check_driver(evidence.plain), check_gpus(evidence.plain),
+                            check_library(evidence),      check_cupti(evidence),
+                            check_counters(evidence),     check_light_mode(evidence),
+                            check_rivals(evidence)};
+  if (evidence.repeated) checks.push_back(check_samples(*evidence.repeated));
+  return checks;
 }
 
 }  // namespace warpwise::doctor

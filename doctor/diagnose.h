@@ -31,7 +31,7 @@ struct Evidence {
   std::string library_error;
   // Absent if the plain run or the library gave no ground for them.
   std::optional<Trial> full;
-  std::optional<Trial> repeated;  // Sampling begins only in a loop.
+  std::optional<Trial> repeated;  // where kernels are to be sampled, which begins only in a loop
   std::optional<Trial> light;
   std::string other_injection;               // CUDA_INJECTION64_PATH, if it is not ours
   std::vector<std::string> other_profilers;  // running on this machine, as "name (pid)"

@@ -66,6 +66,8 @@ struct Api {
   WARPWISE_IMPORT(range_profiler_decode_data, cuptiRangeProfilerDecodeData);
   WARPWISE_IMPORT(range_profiler_get_counter_data_info, cuptiRangeProfilerGetCounterDataInfo);
   WARPWISE_IMPORT(pc_sampling_enable, cuptiPCSamplingEnable);
+  WARPWISE_IMPORT(pc_sampling_start, cuptiPCSamplingStart);
+  WARPWISE_IMPORT(pc_sampling_stop, cuptiPCSamplingStop);
   WARPWISE_IMPORT(pc_sampling_disable, cuptiPCSamplingDisable);
   WARPWISE_IMPORT(pc_sampling_get_num_stall_reasons, cuptiPCSamplingGetNumStallReasons);
   WARPWISE_IMPORT(pc_sampling_get_stall_reasons, cuptiPCSamplingGetStallReasons);

@@ -273,6 +273,7 @@ void Callbacks::on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& data) 
 }
 
 void Callbacks::on_enter(Thread& thread, Function function, const CUpti_CallbackData& data) {
+  if (function.role == Role::kGraphInstantiate && thread.depth == 0) counters_.before_graph(data.context);
   if (is_gated(function.role) && counters_.is_on() && thread.depth == 0 && !thread.is_other_call_gated) {
     const Submission work{.executes = function.role != Role::kStreamWait, .call_ns = now_ns()};
     thread.is_other_call_gated = true;
@@ -295,10 +296,7 @@ void Callbacks::on_enter(Thread& thread, Function function, const CUpti_Callback
     case Role::kGraphChange:
       if (!thread_state.in_graph_sampler) features_.graph_sampler.note_bypass();
       break;
-    case Role::kUnload:
-      if (thread.depth == 0 && !thread.is_other_call_gated) counters_.before_unload();
-      before_module_unload(recording_);
-      break;
+    case Role::kUnload: before_module_unload(recording_); break;
     case Role::kStreamDestroy: before_stream_destroy(); break;
     case Role::kContextCreate: counters_.before_context(); break;
     // Every version starts with the event.

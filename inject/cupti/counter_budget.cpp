@@ -16,6 +16,7 @@ constexpr uint64_t kLeastAfterStartNs = 40 * kMillisecond;
 // Of the fixed part, the first goes to counters alone and the second to samples.
 constexpr uint64_t kForCountersNs = 500 * kMillisecond;
 constexpr uint64_t kForSamplesNs = 200 * kMillisecond;
+constexpr uint64_t kEndSamplingNs = 45 * kMillisecond;
 
 constexpr uint32_t kMaxAttempts = 8;
 // A first launch is cold and may have unusual arguments, so a configuration is measured again when it has
@@ -39,10 +40,12 @@ bool is_in_steady_loop(const CounterHistory& history) {
 
 }  // namespace
 
-CounterBudget::CounterBudget(uint64_t fixed_ns, uint64_t start_ns)
+CounterBudget::CounterBudget(uint64_t fixed_ns, uint64_t start_ns, bool pays_for_samples)
     : fixed_ns_(fixed_ns),
       start_ns_(start_ns),
-      kept_ns_(std::clamp(fixed_ns, kForCountersNs, kForCountersNs + kForSamplesNs) - kForCountersNs) {}
+      kept_ns_(pays_for_samples
+                   ? std::clamp(fixed_ns, kForCountersNs, kForCountersNs + kForSamplesNs) - kForCountersNs
+                   : 0) {}
 
 uint64_t CounterBudget::unspent_ns(uint64_t now_ns) const {
   const uint64_t allowed_ns = fixed_ns_ + (std::max(now_ns, start_ns_) - start_ns_) / kRunShareDivisor;
@@ -56,17 +59,16 @@ uint64_t CounterBudget::left_ns(uint64_t now_ns) const {
 
 std::optional<uint64_t> CounterBudget::spare_for_sampling_ns(uint64_t now_ns) const {
   const uint64_t unspent = unspent_ns(now_ns);
-  const uint64_t cost = sampling_cost_ns();
-  return unspent < cost ? std::nullopt : std::optional((unspent - cost) / 2);
+  return unspent < kSamplingNs ? std::nullopt : std::optional((unspent - kSamplingNs) / 2);
 }
 
 void CounterBudget::began_sampling(uint64_t cost_ns) {
-  spend(begin_sampling_ns_ = cost_ns);
-  kept_ns_ = end_sampling_ns_.load();
+  spend(cost_ns);
+  kept_ns_ = kEndSamplingNs;
 }
 
 void CounterBudget::ended_sampling(uint64_t cost_ns) {
-  spend(end_sampling_ns_ = cost_ns);
+  spend(cost_ns);
   kept_ns_ = 0;
 }
 

@@ -26,7 +26,10 @@ enum class Preparation : uint8_t {
 // for one turn of sampling.
 class CounterBudget {
  public:
-  CounterBudget(uint64_t fixed_ns, uint64_t start_ns);
+  // To begin and to end a turn of sampling, as seen on an H100.
+  static constexpr uint64_t kSamplingNs = 125 * kMillisecond;
+
+  CounterBudget(uint64_t fixed_ns, uint64_t start_ns, bool pays_for_samples = false);
 
   // Less what is kept for reading the results, for giving the counters back and for sampling.
   [[nodiscard]] uint64_t left_ns(uint64_t now_ns) const;
@@ -37,8 +40,6 @@ class CounterBudget {
   [[nodiscard]] bool wants(const CounterHistory& history, uint64_t now_ns) const;
   void spend(uint64_t cost_ns) { spent_ns_ += cost_ns; }
   void prepared(Preparation preparation, uint64_t cost_ns, uint64_t now_ns);
-  // Of beginning and ending a turn.
-  [[nodiscard]] uint64_t sampling_cost_ns() const { return begin_sampling_ns_ + end_sampling_ns_; }
   // For how long a turn could wait for an idle GPU. Empty if the budget cannot pay for one.
   [[nodiscard]] std::optional<uint64_t> spare_for_sampling_ns(uint64_t now_ns) const;
   [[nodiscard]] uint64_t kept_ns() const { return kept_ns_; }
@@ -54,6 +55,7 @@ class CounterBudget {
   void counted(CounterHistory& history);
   void read(CounterHistory& history, uint64_t duration_ns, bool is_complete);
 
+  [[nodiscard]] uint32_t configurations() const { return configurations_; }
   [[nodiscard]] uint64_t all_gpu_ns() const {
     return std::max(all_traced_ns_.load(), all_projected_ns_.load());
   }
@@ -71,8 +73,6 @@ class CounterBudget {
   std::atomic<uint64_t> first_attempts_{0};
   // As seen on an H200, until this process has seen its own.
   std::array<uint64_t, 4> preparation_ns_ = {0, 35 * kMillisecond, 180 * kMillisecond, 250 * kMillisecond};
-  std::atomic<uint64_t> begin_sampling_ns_{100 * kMillisecond};
-  std::atomic<uint64_t> end_sampling_ns_{70 * kMillisecond};
   std::atomic<uint32_t> configurations_{0};
   std::atomic<uint64_t> all_traced_ns_{0};
   std::atomic<uint64_t> unmeasured_ns_{0};  // of that, in configurations that could be measured

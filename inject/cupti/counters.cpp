@@ -75,7 +75,7 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
     : api_(api),
       recording_(recording),
       register_exit_handler_(register_exit_handler),
-      budget_(recording.settings.counter_budget_ns, process_start_ns()),
+      budget_(recording.settings.counter_budget_ns, process_start_ns(), recording.settings.samples_kernels),
       sampler_(api, recording) {
   if (recording.settings.counters == false || recording.settings.counter_budget_ns == 0)
     turn_off("counters were turned off");
@@ -151,7 +151,7 @@ bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns,
       work(holding);
     } catch (const Unavailable& reason) {
       recording_.catalog.note(wire::Note::NO_COUNTERS, reason.what(), reason.code);
-      recording_.catalog.note(wire::Note::NO_SAMPLES, reason.what(), reason.code);
+      sampler_.note_none(reason.what(), reason.code);
       if (sampler_.context() == context) sampler_.abandon();
       holding.profiler.reset();
       holding = {.has_failed = true};
@@ -186,7 +186,7 @@ Counters::Entry Counters::enter_slowly(const Submission& work, uint32_t thread, 
     if (is_wanted && !entry.is_measured && sampler_.turns().is_due(work.call_ns) &&
         !budget_.wants(work.configuration->counters, now_ns()))
       is_sampled = wants_samples(work);
-    if (is_sampled && range_state_ == RangeState::kNone) begin_sampling(work.context, work.configuration);
+    if (is_sampled && range_state_ != RangeState::kOpen) begin_sampling(work.context, work.configuration);
     if (is_wanted && !may_hold && work.configuration->counters.is_unmeasured())
       has_passed_over_timed_ = expects_timed_launch_ = true;
     if (is_wanted && !may_hold && work.configuration->counters.launches >= kTimedLaunches &&
@@ -282,9 +282,9 @@ bool Counters::take_lock(CUcontext context, const Device& device) {
   own.lock.reset();
   taken_until_ns_ = now_ns() + kRetryNs;
   taken_device_ = &device;
-  for (const wire::Note::Kind kind : {wire::Note::NO_COUNTERS, wire::Note::NO_SAMPLES})
-    recording_.catalog.note(kind, "another recorded process, or another context, holds the GPU's counters",
-                            wire::Note::COUNTERS_IN_USE);
+  constexpr const char* kTaken = "another recorded process, or another context, holds the GPU's counters";
+  recording_.catalog.note(wire::Note::NO_COUNTERS, kTaken, wire::Note::COUNTERS_IN_USE);
+  sampler_.note_none(kTaken, wire::Note::COUNTERS_IN_USE);
   return false;
 }
 

@@ -57,7 +57,8 @@ class Counters {
   bool wait_as_program_will(CUcontext context);
   // After a call in which the program may have waited for the GPU.
   void after_wait();
-  void before_unload();
+  // Before the program instantiates a graph.
+  void before_graph(CUcontext context);
   // Holding the counters slows the launches of threads that run side by side.
   void note_many_threads() { has_many_threads_ = true; }
 

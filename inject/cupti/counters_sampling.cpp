@@ -15,9 +15,10 @@ constexpr uint64_t kPatienceNs = 2 * kSecond;
 bool Counters::wants_samples(const Submission& work) {
   if (work.context == nullptr || has_captures()) return false;
   SamplingTurns& turns = sampler_.turns();
-  const bool is_steady = work.configuration == nullptr
-                             ? turns.begins_at_graph_launch()
-                             : turns.begins_at(work.configuration->counters, work.configuration->kernel->id);
+  // A graph is made to be launched often, and CUPTI must see its first launch.
+  const bool is_steady =
+      work.configuration == nullptr ||
+      turns.begins_at(work.configuration->counters, work.configuration->kernel->id, budget_.configurations());
   if (!is_steady || !timers_.is_timing(work.call_ns)) return is_steady;
   has_passed_over_samples_ = true;
   turns.postpone(work.call_ns);
@@ -36,7 +37,7 @@ bool Counters::ends_sampling_for(const Configuration& configuration, uint64_t at
   const uint64_t left_ns = budget_.left_ns(at_ns);
   const uint64_t restart_ns = budget_.cost_ns(Preparation::kRestart);
   const bool has_samples = configuration.counters.has_samples || configuration.kernel == sampled_kernel_;
-  if (left_ns >= restart_ns + (has_samples ? 0 : budget_.sampling_cost_ns()) && !timers_.is_timing(at_ns))
+  if (left_ns >= restart_ns + (has_samples ? 0 : CounterBudget::kSamplingNs) && !timers_.is_timing(at_ns))
     return true;
   if (configuration.counters.is_unmeasured() && !has_noted_sampling_ && !has_noted_sampling_.exchange(true))
     recording_.catalog.note(
@@ -54,15 +55,12 @@ void Counters::begin_sampling(CUcontext context, const Configuration* configurat
   if (!on_ || device == nullptr || holdings_[context].has_failed) return;
   const std::optional<uint64_t> spare_ns = budget_.spare_for_sampling_ns(now_ns());
   if (!spare_ns)
-    return recording_.catalog.note(wire::Note::NO_SAMPLES,
-                                   "the time for measuring went to counters (--counter-budget gives more)");
+    return sampler_.note_none("the time for measuring went to counters (--counter-budget gives more)");
   if (!take_lock(context, *device)) return;
   const uint64_t limit_ns = std::clamp(*spare_ns, kGlanceNs, kLongestWaitNs);
   bool has_memory = false;
   bool is_free = when_idle(context, limit_ns, [&](Holding&) { has_memory = sampler_.has_memory(); });
-  if (!is_free)
-    recording_.catalog.note(wire::Note::NO_SAMPLES,
-                            "the GPU did not finish its earlier work in time for sampling");
+  if (!is_free) sampler_.note_none("the GPU did not finish its earlier work in time for sampling");
   // A range that starts during sampling, in any context, can hang the process.
   for (const auto& [other, holding] : holdings_) {
     is_free = is_free && has_memory && (!holding.profiler || give_back(other, limit_ns));
@@ -104,11 +102,13 @@ void Counters::tend_sampling() {
   });
 }
 
-// CUPTI can no longer place the samples of code that has gone.
-void Counters::before_unload() {
+void Counters::before_graph(CUcontext context) {
+  sampler_.turns().expect_graph();
   const uint64_t start_ns = now_ns();
-  if (sampler_.context() == nullptr || has_captures() || timers_.is_timing(start_ns)) return;
-  with_gate_closed([&] { end_sampling(wait_limit_ns()); });
+  if (!sampler_.turns().is_due(start_ns) || context == nullptr || has_captures() ||
+      timers_.is_timing(start_ns) || !recording_.window.is_open(start_ns))
+    return;
+  with_gate_closed([&] { begin_sampling(context, nullptr); });
   recording_.record_hold(start_ns);
 }
 

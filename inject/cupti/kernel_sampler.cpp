@@ -10,9 +10,10 @@ constexpr size_t kLeastFreeBytes = size_t{256} << 20;
 // With these a line's share is known within a point.
 constexpr uint64_t kEnoughSamples = 10'000;
 constexpr uint64_t kUnsampledShareDivisor = 10;
+constexpr uint32_t kMostOverflows = 3;
 constexpr uint64_t kReviewEveryNs = kSecond;
 constexpr uint64_t kQueueEveryNs = 2 * kSecond;
-// Sampling makes threads that launch side by side take turns.
+// Eight threads that launch side by side take three times as long while CUPTI samples.
 constexpr uint64_t kTurnWithThreadsNs = 500 * kMillisecond;
 
 }  // namespace
@@ -22,15 +23,20 @@ KernelSampler::KernelSampler(const Api& api, Recording& recording)
       recording_(recording),
       resolver_(recording, [&api](std::string_view cubin) { return PcSampler::checksum(api, cubin); }) {
   // The classic log has no place for samples.
-  if (!recording.settings.writes_trace) turn_off("");
+  if (!recording.settings.samples_kernels || !recording.settings.writes_trace) turn_off("");
   if (api.pc_sampling_enable.address() == nullptr)
     turn_off(api.path() + " cannot sample", wire::Note::CUPTI_UNFIT);
 }
 
+void KernelSampler::note_none(const std::string& reason, wire::Note::Code code) {
+  if (on_ && !reason.empty()) recording_.catalog.note(wire::Note::NO_SAMPLES, reason, code);
+}
+
 void KernelSampler::turn_off(const std::string& reason, wire::Note::Code code) {
-  turns_.end_all();
+  note_none(reason, code);
+  on_ = false;
   must_stop_ = true;
-  if (on_.exchange(false) && !reason.empty()) recording_.catalog.note(wire::Note::NO_SAMPLES, reason, code);
+  turns_.end_all();
 }
 
 bool KernelSampler::has_memory() {
@@ -39,7 +45,7 @@ bool KernelSampler::has_memory() {
   size_t all_bytes = 0;
   if (driver().mem_get_info(&free_bytes, &all_bytes) == CUDA_SUCCESS && free_bytes >= kLeastFreeBytes)
     return true;
-  recording_.catalog.note(wire::Note::NO_SAMPLES, "less than 256 MiB of the GPU's memory was free");
+  note_none("less than 256 MiB of the GPU's memory was free");
   return false;
 }
 
@@ -63,16 +69,14 @@ void KernelSampler::stop() {
   }
   sampler_.reset();
   context_ = nullptr;
-  if (samples_ == 0)
-    recording_.catalog.note(wire::Note::NO_SAMPLES, "the GPU gave none in the time for which it sampled");
+  if (samples_ == 0) note_none("the GPU gave none in the time for which it sampled");
   if (on_) turns_.ended(now_ns(), has_enough_);
 }
 
 void KernelSampler::abandon() {
-  turn_off("");
-  if (context_.exchange(nullptr) != nullptr)
-    recording_.catalog.note(wire::Note::NO_SAMPLES,
-                            "the GPU was still busy when its last samples were to be read");
+  turn_off(context_.exchange(nullptr) == nullptr
+               ? ""
+               : "the GPU was still busy when its last samples were to be read");
 }
 
 void KernelSampler::add(PcSampler::Taken taken) {
@@ -80,11 +84,16 @@ void KernelSampler::add(PcSampler::Taken taken) {
   samples_ += taken.all;
   if (100 * (dropped_ += taken.dropped) > samples_)
     note("the GPU dropped over 1% of the samples inside kernels");
+  if (5 * (unplaced_ += taken.unplaced) > samples_ && samples_ >= kEnoughSamples)
+    note(
+        "CUPTI found no kernel for over a fifth of the samples, as for a graph that first ran before "
+        "sampling began");
   if (taken.lacks_instructions)
     note("CUPTI dropped some instructions' last samples, so their lines may have too small a share");
   if (taken.has_overflowed && !must_stop_.exchange(true)) {
     note("the GPU's buffer for samples inside kernels overflowed, so some are missing");
-    turns_.overflowed();
+    if (turns_.overflowed() == kMostOverflows)
+      turn_off("the GPU's buffer for samples overflows at every rate");
   }
   resolver_.add(std::move(taken.samples));
 }
@@ -121,7 +130,7 @@ void KernelSampler::review() {
 }
 
 void KernelSampler::tend(bool is_last) {
-  resolver_.resolve();
+  resolver_.resolve(context_ != nullptr);
   if (is_last || context_ == nullptr || ns_since(queued_ns_) >= kQueueEveryNs) {
     resolver_.queue();
     queued_ns_ = now_ns();

@@ -17,6 +17,8 @@ class KernelSampler {
   [[nodiscard]] bool is_on() const { return on_; }
   // Null between turns.
   [[nodiscard]] CUcontext context() const { return context_; }
+  // Says why kernels may lack samples, if any were to be taken.
+  void note_none(const std::string& reason, wire::Note::Code code = wire::Note::OTHER_CAUSE);
   // An empty reason is not noted.
   void turn_off(const std::string& reason, wire::Note::Code code = wire::Note::OTHER_CAUSE);
 
@@ -49,6 +51,7 @@ class KernelSampler {
   std::atomic<bool> has_enough_{false};
   std::atomic<uint64_t> samples_{0};
   std::atomic<uint64_t> dropped_{0};
+  std::atomic<uint64_t> unplaced_{0};
   std::atomic<uint64_t> over_since_ns_{0};
 
   // The writer thread's.

@@ -45,14 +45,17 @@ PcSampler::Buffer::Buffer(size_t instructions, size_t reasons)
   data = {.size = sizeof data, .collectNumPcs = instructions, .pPcData = records.data()};
 }
 
-PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t period) : api_(api), context_(context) {
-  load_metric_libraries(api);
+PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t period)
+    : api_(api), context_(context), initialised_(api) {
   CUpti_PCSamplingEnableParams enable{CUpti_PCSamplingEnableParamsSize, nullptr, context};
   api_.check(api_.pc_sampling_enable(&enable), "start sampling");
   is_enabled_ = true;
   try {
     choose_reasons();
     configure(period);
+    // Without this call CUPTI starts inside the program's next launch, which then takes 70 ms.
+    CUpti_PCSamplingStartParams start{CUpti_PCSamplingStartParamsSize, nullptr, context};
+    api_.check(api_.pc_sampling_start(&start), "start sampling");
   } catch (...) {
     disable();
     throw;
@@ -93,7 +96,9 @@ void PcSampler::configure(uint32_t period) {
   std::vector<uint32_t> indices;
   indices.reserve(reasons_.size());
   for (const auto& [index, reason] : reasons_) indices.push_back(index);
-  std::array<CUpti_PCSamplingConfigurationInfo, 5> settings{{
+  std::array<CUpti_PCSamplingConfigurationInfo, 6> settings{{
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL,
+       .attributeData = {.enableStartStopControlData = {1}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD,
        .attributeData = {.samplingPeriodData = {period}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON,
@@ -115,6 +120,7 @@ void PcSampler::configure(uint32_t period) {
 void PcSampler::add(const CUpti_PCSamplingData& data, Taken& taken) const {
   taken.all += data.totalSamples;
   taken.dropped += data.droppedSamples;
+  taken.unplaced += data.nonUsrKernelsTotalSamples;
   for (const CUpti_PCSamplingPCData& record :
        std::span(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs))) {
     if (record.functionName == nullptr) continue;
@@ -159,8 +165,11 @@ void PcSampler::disable() {
 }
 
 PcSampler::Taken PcSampler::stop() {
+  CUpti_PCSamplingStopParams parameters{CUpti_PCSamplingStopParamsSize, nullptr, context_};
+  const CUptiResult result = api_.pc_sampling_stop(&parameters);
   Taken taken = take();
   disable();
+  if (!taken.has_overflowed) api_.check(result, "stop sampling");
   if (!own_) throw Unavailable("CUPTI failed to stop sampling");
   if (taken.has_overflowed) return taken;
   add(own_->data, taken);

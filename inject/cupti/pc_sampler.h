@@ -2,20 +2,21 @@
 
 #include <memory>
 
-#include "inject/cupti/api.h"
+#include "inject/cupti/initialised_profiler.h"
 #include "inject/samples/sample_resolver.h"
 
 namespace warpwise::inject::cupti {
 
-// Has the SMs of one context sample their warps. That serialises nothing, and sees the kernels of graphs too.
-// Starting and stopping need an idle GPU, and no range profiler may be enabled meanwhile. Failures throw
-// Unavailable.
+// Has the SMs of one context sample their warps, which serialises nothing. CUPTI places a sample only in a
+// kernel that it has seen launched while sampling. Stopping waits for all of the context's work, and no range
+// profiler may be enabled meanwhile. Failures throw Unavailable.
 class PcSampler {
  public:
   struct Taken {
     std::vector<InstructionSamples> samples;
-    uint64_t all = 0;  // with those that were dropped, and those of the driver's own kernels
+    uint64_t all = 0;  // with those that were dropped, and those that CUPTI found in no kernel
     uint64_t dropped = 0;
+    uint64_t unplaced = 0;
     bool has_overflowed = false;  // It gives no more, until it is started again.
     bool lacks_instructions = false;
   };
@@ -52,6 +53,7 @@ class PcSampler {
 
   const Api& api_;
   CUcontext context_;
+  InitialisedProfiler initialised_;
   bool is_enabled_ = false;
   std::map<uint32_t, Reason> reasons_;  // by CUPTI's index
   std::unique_ptr<Buffer> own_;         // CUPTI's, which also gets what is left at the end

@@ -15,19 +15,6 @@ const char* chip_of(const Api& api, uint32_t ordinal) {
 
 }  // namespace
 
-RangeProfiler::Initialised::Initialised(const Api& api) : api_(api) {
-  load_metric_libraries(api);
-  CUpti_Profiler_Initialize_Params initialize{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-  api.check(api.profiler_initialize(&initialize), "start its profiler");
-  ++users_;
-}
-
-RangeProfiler::Initialised::~Initialised() {
-  CUpti_Profiler_DeInitialize_Params deinitialize{CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
-  // In CUDA 12 this call shuts all of CUPTI down, with its callbacks and activity records.
-  if (--users_ == 0 && api_.major() >= 13) api_.profiler_deinitialize(&deinitialize);
-}
-
 RangeProfiler::Enabled::Enabled(const Api& api, CUcontext context) : api_(api) {
   CUpti_RangeProfiler_Enable_Params enable{CUpti_RangeProfiler_Enable_Params_STRUCT_SIZE, nullptr, context};
   api_.check(api_.range_profiler_enable(&enable), "get the GPU's counters");

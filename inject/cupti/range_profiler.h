@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "inject/cupti/initialised_profiler.h"
 #include "inject/cupti/metric_set.h"
 
 namespace warpwise::inject::cupti {
@@ -42,21 +43,6 @@ class RangeProfiler {
   std::vector<Result> stop();
 
  private:
-  // While CUPTI's profiler is initialised, all of the process's launches are serialised on the host, and 8
-  // threads launch five times slower. So it is initialised only while some context holds the counters, where
-  // CUPTI allows that.
-  class Initialised {
-   public:
-    explicit Initialised(const Api& api);
-    ~Initialised();
-    Initialised(const Initialised&) = delete;
-    Initialised& operator=(const Initialised&) = delete;
-
-   private:
-    static inline std::atomic<int> users_{0};
-    const Api& api_;
-  };
-
   // CUPTI's object for one context. It keeps the metrics for which its data was first sized, and the address
   // of the first configuration image that it was given. So a change of set overwrites that image.
   class Enabled {
@@ -76,7 +62,7 @@ class RangeProfiler {
 
   const Api& api_;
   CUcontext context_;
-  Initialised initialised_;
+  InitialisedProfiler initialised_;
   std::deque<MetricSet> sets_;
   std::vector<uint8_t> image_;
   std::vector<uint8_t> data_;

@@ -54,7 +54,8 @@ SamplePlace Cubin::place_of(std::string_view function, uint64_t offset, wire::St
   const Instructions code(sections_[named.section].contents);
   offset += named.offset;
   place.line = line_at(named, offset);
-  if (stall != wire::STALL_LONG_SCOREBOARD && stall != wire::STALL_SHORT_SCOREBOARD) {
+  if (stall != wire::STALL_LONG_SCOREBOARD && stall != wire::STALL_SHORT_SCOREBOARD &&
+      stall != wire::STALL_MEMORY_FENCE) {
     place.instruction = code.kind_at(offset);
   } else if (const auto awaited = code.awaited_by(offset, stall);
              awaited && *awaited >= function_at(named, offset).offset) {

@@ -66,6 +66,7 @@ wire::Instruction Instructions::kind_at(uint64_t offset) const {
 }
 
 std::optional<uint64_t> Instructions::awaited_by(uint64_t offset, wire::Stall stall) const {
+  if (stall == wire::STALL_MEMORY_FENCE) return last_write_before(offset);
   const bool is_long = stall == wire::STALL_LONG_SCOREBOARD;
   uint64_t awaited = field(offset, kWaitMaskBit, 6);
   for (uint64_t step = 0; step < kFarthestLoad && awaited != 0 && offset >= kBytes; ++step) {
@@ -77,6 +78,18 @@ std::optional<uint64_t> Instructions::awaited_by(uint64_t offset, wire::Stall st
         (sets(kReadScoreboardBit) && (is_of_l1 || !is_long)))
       return offset;
     awaited &= ~field(offset, kWaitMaskBit, 6);
+  }
+  return std::nullopt;
+}
+
+std::optional<uint64_t> Instructions::last_write_before(uint64_t offset) const {
+  constexpr uint64_t kFirstStore = 0x185;
+  constexpr uint64_t kLastStore = 0x187;
+  for (uint64_t step = 0; step < kFarthestLoad && offset >= kBytes; ++step) {
+    offset -= kBytes;
+    const uint64_t opcode = field(offset, 0, kOpcodeBits);
+    if ((opcode >= kFirstStore && opcode <= kLastStore) || kind_at(offset) == wire::INSTRUCTION_ATOMIC)
+      return offset;
   }
   return std::nullopt;
 }

@@ -16,12 +16,13 @@ class Instructions {
   explicit Instructions(std::string_view section) : code_(section) {}
 
   [[nodiscard]] wire::Instruction kind_at(uint64_t offset) const;
-  // The nearest earlier instruction for whose result this one waits, with a long or a short scoreboard stall.
-  // Empty if there is none before it, as for a load that the previous iteration of a loop has made.
+  // The nearest earlier instruction for which this one waits, with a scoreboard or at a fence. Empty if there
+  // is none before it, as for a load that the previous iteration of a loop has made.
   [[nodiscard]] std::optional<uint64_t> awaited_by(uint64_t offset, wire::Stall stall) const;
   [[nodiscard]] bool calls(uint64_t offset, uint64_t target) const;
 
  private:
+  [[nodiscard]] std::optional<uint64_t> last_write_before(uint64_t offset) const;
   // Bits of the instruction that lie within one of its two halves.
   [[nodiscard]] uint64_t field(uint64_t offset, unsigned first, unsigned count) const;
 

@@ -65,11 +65,12 @@ Cubin* SampleResolver::cubin_of(uint64_t checksum) {
   return nullptr;
 }
 
-void SampleResolver::resolve() {
+void SampleResolver::resolve(bool is_sampling) {
   std::unique_lock lock(mutex_);
   modules_.splice(modules_.end(), new_modules_);
   const std::vector<InstructionSamples> taken = std::exchange(new_samples_, {});
-  const std::vector<uint32_t> forgotten = std::exchange(to_forget_, std::exchange(unloaded_, {}));
+  const std::vector<uint32_t> forgotten =
+      is_sampling ? std::vector<uint32_t>() : std::exchange(unloaded_, {});
   lock.unlock();
 
   std::map<uint64_t, Cubin*> cubins;

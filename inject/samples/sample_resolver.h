@@ -34,7 +34,8 @@ class SampleResolver {
   void add(std::vector<InstructionSamples> samples);
 
   // The rest is for the writer thread.
-  void resolve();
+  // While sampling goes on, code that has been unloaded may have more samples to come.
+  void resolve(bool is_sampling);
   // Gives the recording what has been resolved.
   void queue();
   [[nodiscard]] uint64_t samples_of(const std::string& kernel) const;
@@ -59,7 +60,6 @@ class SampleResolver {
   std::array<std::atomic<size_t>, 2> kept_bytes_{};  // without and with lines
 
   std::list<Module> modules_;
-  std::vector<uint32_t> to_forget_;  // modules whose last samples may still come
   std::map<std::string, KernelSamples, std::less<>> resolved_;
   std::map<std::string, uint64_t, std::less<>> totals_;
 };

@@ -7,6 +7,7 @@ namespace {
 
 // A loop is taken to go on for as long as it has run, and this much gives 2,000 samples on a large GPU.
 constexpr uint64_t kSteadyNs = 500 * kMicrosecond;
+constexpr uint32_t kMostConfigurations = 32;
 // Ending a turn costs as much as minutes of sampling, so a short program has only one.
 constexpr uint64_t kShortestTurnNs = 2 * kSecond;
 constexpr uint64_t kLongestTurnNs = 10 * kSecond;
@@ -18,33 +19,24 @@ constexpr uint32_t kMostDoublings = 5;
 
 }  // namespace
 
-// A launch is steady if the counters have taken none since the last one like it.
-bool SamplingTurns::adds_up(std::atomic<uint32_t>& ranges_seen, uint64_t duration_ns) {
-  const uint32_t ranges = ranges_.load(std::memory_order_relaxed);
-  if (ranges_seen.load(std::memory_order_relaxed) != ranges) {
-    ranges_seen = ranges;
-    return false;
-  }
-  return duration_ns >= proto::kLaunchBoundNs && (steady_ns_ += duration_ns) >= kSteadyNs;
-}
-
-bool SamplingTurns::begins_at(CounterHistory& history, uint32_t kernel) {
+bool SamplingTurns::begins_at(CounterHistory& history, uint32_t kernel, uint32_t configurations) {
   // Kernels are numbered as they appear, and a new one is no sign of a loop.
-  if (kernel > newest_kernel_) {
-    newest_kernel_ = kernel;
-    if (history.launches <= 1) return adds_up(history.ranges_seen, 0);
-  }
+  const bool is_new_kernel = kernel > newest_kernel_ && history.launches <= 1;
+  if (kernel > newest_kernel_) newest_kernel_ = kernel;
+  // A launch is steady if the counters have taken none since the last one like it. Where every launch has a
+  // new grid none is alike, and their times come too late.
+  const uint32_t ranges = ranges_;
+  const bool is_steady =
+      history.ranges_seen.exchange(ranges) == ranges || (history.is_unmeasured() && history.gpu_ns == 0);
   // Its third launch tells whether it needs a second set of counters.
-  if (history.is_unread && history.launches <= 3) return adds_up(history.ranges_seen, 0);
-  // Where every launch has a new grid, none repeats, and their times come too late.
-  if (history.is_unmeasured() && history.gpu_ns == 0) history.ranges_seen = ranges_.load();
+  if (is_new_kernel || !is_steady || (history.is_unread && history.launches <= 3)) return false;
   uint64_t duration_ns = history.measured_ns;
   if (duration_ns == 0) duration_ns = history.gpu_ns / std::max<uint64_t>(history.launches, 1);
-  return adds_up(history.ranges_seen, duration_ns == 0 ? proto::kLaunchBoundNs : duration_ns);
+  if (duration_ns == 0) duration_ns = proto::kLaunchBoundNs;
+  // The more configurations a program has, the likelier it is that more are to come.
+  return duration_ns >= proto::kLaunchBoundNs &&
+         (steady_ns_ += duration_ns) >= kSteadyNs * std::min(configurations, kMostConfigurations);
 }
-
-// How long a graph takes is not known in time.
-bool SamplingTurns::begins_at_graph_launch() { return adds_up(ranges_seen_by_graphs_, kSteadyNs / 2); }
 
 void SamplingTurns::counted(CounterHistory& history) {
   history.ranges_seen = ++ranges_;
@@ -72,6 +64,11 @@ void SamplingTurns::ended(uint64_t now_ns, bool has_enough) {
   earliest_ns_ = turn == 0 ? now_ns : now_ns + (kHurriedPauseNs << doublings);
   next_ns_ = has_enough ? now_ns + (kPauseNs << doublings) : earliest_ns_.load();
   steady_ns_ = 0;
+}
+
+void SamplingTurns::expect_graph() {
+  uint64_t next_ns = next_ns_;
+  if (next_ns != kNever) next_ns_.compare_exchange_strong(next_ns, 0);
 }
 
 void SamplingTurns::hurry() {

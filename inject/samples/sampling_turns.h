@@ -15,8 +15,7 @@ class SamplingTurns {
     return now_ns >= next_ns_.load(std::memory_order_relaxed);
   }
   // While a turn is due, for a launch that the counters do not want. Returns whether it is to begin now.
-  bool begins_at(CounterHistory& history, uint32_t kernel);
-  bool begins_at_graph_launch();
+  bool begins_at(CounterHistory& history, uint32_t kernel, uint32_t configurations);
   // The counters have taken a launch.
   void counted(CounterHistory& history);
   [[nodiscard]] bool has_counted() const { return ranges_ > 1; }
@@ -27,16 +26,18 @@ class SamplingTurns {
   [[nodiscard]] uint64_t age_ns(uint64_t now_ns) const { return now_ns - std::min(now_ns, began_ns_.load()); }
   [[nodiscard]] bool is_over(uint64_t now_ns, bool has_enough) const;
   void ended(uint64_t now_ns, bool has_enough);
+  // The program makes a graph, whose first launch a turn should see.
+  void expect_graph();
   // Between turns, a costly kernel has appeared that has too few samples.
   void hurry();
-  void overflowed() { ++overflows_; }
+  // Returns how often that has happened.
+  uint32_t overflowed() { return ++overflows_; }
   void end_all() { next_ns_ = kNever; }
   // An SM is to give a sample every 2 to the power of this many cycles.
   [[nodiscard]] uint32_t period(uint64_t gpu_ns_so_far) const;
 
  private:
   static constexpr uint64_t kNever = UINT64_MAX;
-  bool adds_up(std::atomic<uint32_t>& ranges_seen, uint64_t duration_ns);
 
   std::atomic<uint64_t> next_ns_{0};
   std::atomic<uint64_t> earliest_ns_{0};  // for a turn that is hurried
@@ -46,7 +47,6 @@ class SamplingTurns {
   std::atomic<uint32_t> overflows_{0};
   std::atomic<uint32_t> ranges_{1};
   std::atomic<uint32_t> newest_kernel_{0};
-  std::atomic<uint32_t> ranges_seen_by_graphs_{0};
   std::atomic<uint64_t> steady_ns_{0};  // of repeated launches since the counters last took one
 };
 

@@ -15,6 +15,7 @@ using advice::Rule;
 
 constexpr double kNegligibleShare = 0.01;
 constexpr double kLeastGain = 0.05;
+constexpr double kFewWaits = 0.2;
 
 // The share of its peak at which the busiest unit does useful work.
 double busiest_load(const Configuration& configuration) {
@@ -41,6 +42,13 @@ bool suits_framework(const Rule& rule, const std::string& framework) {
 void judge(Configuration& configuration) {
   configuration.bottleneck = find_bottleneck(configuration);
   const KernelSamples* samples = configuration.usable_samples();
+  // A busy cache is not the limit while the SMs issue as fast and hardly a warp waits for it.
+  if (configuration.bottleneck == Bottleneck::kMemoryAccess && samples != nullptr &&
+      proto::arithmetic_load(configuration.counters.value_or(Counters{})) >= proto::kBusyLoad &&
+      samples->share_of(Stall::kMemory) + samples->share_of(Stall::kSharedMemory) +
+              samples->share_of(Stall::kOnChip) <
+          kFewWaits)
+    configuration.bottleneck = Bottleneck::kCompute;
   if (configuration.bottleneck != Bottleneck::kUnknown || samples == nullptr ||
       configuration.origin.communicates)
     return;

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kListedBottlenecks = 3;
 constexpr double kCostlyShare = 0.1;
 constexpr double kHighOccupancy = 0.75;
+constexpr const char* kRemedyForBarriers = "Even out the warps' work between barriers, or use smaller blocks";
 
 std::string of_peak(std::optional<double> load) { return percent_text(load.value_or(0)) + " of the peak"; }
 
@@ -77,8 +78,7 @@ std::pair<const char*, std::string> sampled_verdict(const Configuration& configu
     case Bottleneck::kSharedMemory:
       return {"shared memory", "Keep values in registers, and check for bank conflicts" +
                                    at_hottest(configuration, Stall::kSharedMemory)};
-    case Bottleneck::kBarrier:
-      return {"barriers", "Even out the warps' work between barriers, or use smaller blocks"};
+    case Bottleneck::kBarrier: return {"barriers", kRemedyForBarriers};
     case Bottleneck::kAtomics:
       return {"atomics", "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory)};
     case Bottleneck::kTensor: return {"tensor cores", "Only a lower precision or less work is faster"};
@@ -135,6 +135,10 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
       return text("atomics", "The busiest of L2's atomic units is at " + of_peak(counters.atomic_throughput),
                   "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory));
     case Bottleneck::kLatency:
+      if (const KernelSamples* samples = configuration.usable_samples();
+          samples != nullptr && samples->main.stall == Stall::kBarrier)
+        return text("latency", "No unit is busy, and its samples are " + stalls_text(*samples),
+                    kRemedyForBarriers);
       return text(
           "latency",
           "The busiest unit is at only " + of_peak(std::max({counters.dram_throughput, counters.sm_throughput,

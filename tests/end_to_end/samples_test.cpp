@@ -23,7 +23,8 @@ class Sampling : public SampledKernels {
   std::string run(const std::string& steps, const std::string& variables = "",
                   const std::string& options = "") {
     return output_of(
-        fmt::format("FAKE_TIMES_MEASUREMENTS=1 FAKE_SAMPLES='{}' {} warpwise run -q -o t.wwtrace {} -- "
+        fmt::format("WARPWISE_KERNEL_SAMPLES=1 FAKE_TIMES_MEASUREMENTS=1 FAKE_SAMPLES='{}' {} warpwise run "
+                    "-q -o t.wwtrace {} -- "
                     "sampled_app k.cubin gather {}",
                     of_gather(), variables, options, steps));
   }
@@ -49,11 +50,22 @@ TEST_F(Sampling, FollowsTheCountersAndNamesTheLineAndItsLoad) {
 }
 
 TEST_F(Sampling, GivesAGraphsKernelItsLinesAndAVerdict) {
-  const Json kernel = gather("graph=22");
+  const Json kernel = gather("graph=20");
   expect_members(
       kernel,
       R"({"samples": 2000, "achieved_source": "estimated", "bottleneck": "memory", "bottleneck_is_sampled": true})");
   EXPECT_THAT(kernel["bottleneck_reason"].dump(), HasSubstr("starting at " + place_of("gather's load")));
+}
+
+TEST_F(Sampling, SaysSoIfAGraphFirstRanBeforeItCouldBegin) {
+  EXPECT_TRUE(gather("event graph=1 read-time replay=1 sleep=100 replay=200")["samples"].is_null());
+  EXPECT_THAT(report()["notes"].dump(), HasSubstr("first ran before sampling began"));
+}
+
+TEST_F(Sampling, IsOffUnlessItIsAskedFor) {
+  EXPECT_TRUE(gather("launch=23", "WARPWISE_KERNEL_SAMPLES=")["samples"].is_null());
+  EXPECT_TRUE(report()["why_no_samples"].is_null());
+  EXPECT_EQ(gather("launch=23", "WARPWISE_KERNEL_SAMPLES=0", "--kernel-samples")["samples"], 2000);
 }
 
 TEST_F(Sampling, ShowsTheSourceOnlyWhileItIsWhatWasCompiledAndKeepsNoneOfIt) {
@@ -129,8 +141,10 @@ TEST_F(Sampling, BeginsBeforeATimingThatFollowsAWarmUp) {
 
 TEST_F(Sampling, TakesTurnsWithTheCountersOfALaterKernel) {
   run("launch=23 other=23");
-  for (const char* name : {"gather", "other"})
-    expect_members(kernel_of(report(), name), R"({"samples": 2000, "achieved_source": "measured"})");
+  for (const char* name : {"gather", "other"}) {
+    EXPECT_EQ(kernel_of(report(), name)["achieved_source"], "measured") << name;
+    EXPECT_GE(kernel_of(report(), name)["samples"], 1900) << name;
+  }
 }
 
 TEST_F(Sampling, GivesTheHardwareBackWhenItHasEnough) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 #include <sstream>
+#include <utility>
 
 #include "tests/fake_cuda/fake.h"
 
@@ -23,7 +24,9 @@ struct Sampling {
   CUcontext context = nullptr;
   CUpti_PCSamplingData* own = nullptr;
   uint32_t period = 0;
+  bool is_started = false;
   bool has_overflowed = false;
+  uint64_t unplaced = 0;
   // By cubin, function and offset, and then by reason.
   std::map<std::tuple<uint64_t, char*, uint64_t>, std::map<uint32_t, uint32_t>> samples;
   std::map<std::string, std::string> names;
@@ -36,12 +39,16 @@ Sampling& sampling() {
 
 }  // namespace
 
-void fake::sample(const CUfunc_st& kernel) {
+void fake::sample(const CUfunc_st& kernel, bool is_replay) {
   Sampling& state = sampling();
   const std::lock_guard lock(state.mutex);
-  if (state.own == nullptr || fake::current_context() != state.context) return;
+  if (!state.is_started || fake::current_context() != state.context) return;
   state.has_overflowed = fake::is_set("FAKE_SAMPLES_OVERFLOW") && state.period < 18;
   std::istringstream given(fake::is_set("FAKE_SAMPLES") ? std::getenv("FAKE_SAMPLES") : "");
+  // The real one knows a kernel once it has seen it launched, but not from a later launch of a graph.
+  const bool is_placed = !is_replay || state.names.contains(kernel.name);
+  state.unplaced += is_placed ? 0 : 100;
+  if (!is_placed) return;
   char* name = state.names.try_emplace(kernel.name, kernel.name).first->second.data();
   uint64_t offset = 0;
   uint32_t count = 0;
@@ -56,7 +63,9 @@ void fake::sample(const CUfunc_st& kernel) {
 namespace {
 
 void hand_over(Sampling& state, CUpti_PCSamplingData& data) {
-  data.totalNumPcs = data.totalSamples = 0;
+  data.totalNumPcs = 0;
+  data.nonUsrKernelsTotalSamples = state.unplaced;
+  data.totalSamples = std::exchange(state.unplaced, 0);
   for (; !state.samples.empty() && data.totalNumPcs < data.collectNumPcs;
        state.samples.erase(state.samples.begin())) {
     const auto& [place, counts] = *state.samples.begin();
@@ -126,6 +135,17 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
   return outcome_of(__func__);
 }
 
+CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* /*parameters*/) {
+  const std::lock_guard lock(sampling().mutex);
+  sampling().is_started = sampling().own != nullptr;
+  return outcome_of(__func__);
+}
+
+CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* /*parameters*/) {
+  fake::call_profiler();
+  return outcome_of(__func__);
+}
+
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* parameters) {
   Sampling& state = sampling();
   const std::lock_guard lock(state.mutex);
@@ -147,6 +167,7 @@ CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* /*parameters*/
   if (state.own != nullptr && !state.has_overflowed) hand_over(state, *state.own);
   state.samples.clear();
   state.own = nullptr;
+  state.is_started = false;
   fake::give_hardware_back(fake::HardwareUse::kSamples);
   return outcome_of(__func__);
 }

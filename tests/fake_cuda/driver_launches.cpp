@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdio>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -28,6 +29,12 @@ std::atomic<unsigned> profiler_calls{0};
 std::atomic<uint32_t> streams{20};
 std::atomic<bool> has_waiter{false};
 std::array<std::atomic<int>, 2> hardware_users{};
+
+bool is_first_run(uint64_t node) {
+  static auto* const nodes = new std::set<uint64_t>;
+  const std::lock_guard lock(range_mutex);
+  return nodes->insert(node).second;
+}
 
 template <typename Parameters>
 CUresult launch(const Parameters& given, CUfunction function, void** arguments, CUstream stream,
@@ -104,7 +111,7 @@ uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint
     range->push_back(launch.func->name);
   }
   has_waiter = launch.func->waits;
-  if (tool().sample != nullptr) tool().sample(*launch.func);
+  if (tool().sample != nullptr) tool().sample(*launch.func, graph != 0 && !is_first_run(node));
   const uint64_t duration_ns = (launch.func->body ? launch.func->body(launch) : launch.func->duration_ns) *
                                (is_measured ? 2 : 1);  // a measured launch is not typical
   gpu_ns += duration_ns;

@@ -97,11 +97,11 @@ struct Tool {
   std::function<void(const CUpti_ActivityMemcpy5&)> copy;
   std::function<void(const CUpti_ActivityGraphTrace2&)> graph;
   std::function<bool()> traces_whole_graphs;
-  void (*sample)(const CUfunc_st&) = nullptr;
+  void (*sample)(const CUfunc_st&, bool) = nullptr;
 };
 Tool& tool();
 // The fake CUPTI's, but for the one that is too old to sample.
-[[gnu::weak]] void sample(const CUfunc_st& kernel);
+[[gnu::weak]] void sample(const CUfunc_st& kernel, bool is_replay);
 
 inline uint64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();

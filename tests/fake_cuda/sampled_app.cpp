@@ -7,24 +7,32 @@
 
 #include "tests/fake_cuda/fake.h"
 
+// The fake driver has its first version.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
+
 namespace {
 
 CUfunc_st kernel{.duration_ns = 1'000'000};
 CUfunc_st other{.name = "other", .duration_ns = 1'000'000};
+CUstream_st own_stream{30};
+CUgraphExec executable = nullptr;
 
 void launch(CUfunc_st& function, int count, CUstream stream = nullptr) {
   for (; count > 0; --count) cuLaunchKernel(&function, 4096, 1, 1, 256, 1, 1, 0, stream, nullptr, nullptr);
 }
 
+void replay(int count) {
+  for (; count > 0; --count) cuGraphLaunch(executable, &own_stream);
+}
+
 void launch_graph(int count) {
-  static CUstream_st stream{30};
   CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  cuStreamBeginCapture(&stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-  launch(kernel, 1, &stream);
-  cuStreamEndCapture(&stream, &graph);
+  cuStreamBeginCapture(&own_stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  launch(kernel, 1, &own_stream);
+  cuStreamEndCapture(&own_stream, &graph);
   cuGraphInstantiateWithFlags(&executable, graph, 0);
-  for (; count > 0; --count) cuGraphLaunch(executable, &stream);
+  replay(count);
 }
 
 }  // namespace
@@ -44,6 +52,12 @@ int main(int count, char** words) {
       {"launch", [](int times) { launch(kernel, times); }},
       {"other", [](int times) { launch(other, times); }},
       {"graph", launch_graph},
+      {"replay", replay},
+      {"read-time",
+       [&](int) {
+         float milliseconds = 0;
+         cuEventElapsedTime(&milliseconds, event, event);
+       }},
       {"microseconds", [](int each) { kernel.duration_ns = each * uint64_t{1000}; }},
       {"sleep",
        [](int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); }},

@@ -83,7 +83,7 @@ int first_sampled_launch(uint64_t each_ns) {
   history.sets = 1;
   history.measured_ns = each_ns;
   for (int launch = 2; launch < 1000; ++launch) {
-    if (turns.begins_at(history, 0)) return launch;
+    if (turns.begins_at(history, 0, 1)) return launch;
   }
   return 0;
 }
@@ -102,8 +102,8 @@ TEST(SamplingTurns, WaitForARoundInWhichTheCountersTakeNothing) {
     kernel.sets = 1;
     kernel.measured_ns = kMillisecond;
   }
-  EXPECT_FALSE(turns.begins_at(kernels[0], 0));
-  EXPECT_TRUE(turns.begins_at(kernels[1], 0));
+  EXPECT_FALSE(turns.begins_at(kernels[0], 0, 1));
+  EXPECT_TRUE(turns.begins_at(kernels[1], 0, 1));
 }
 
 TEST(SamplingTurns, TakeLittleOfALongRunAndNeverCeaseToCome) {

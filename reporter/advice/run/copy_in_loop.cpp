@@ -41,6 +41,7 @@ std::optional<Finding> copy_in_loop(const RunSubject& subject) {
       "target update`";
   change.openacc =
       "Keep the arrays on the GPU with `acc data` around the loop, and move what changes with `acc update`";
+  change.gcc = "Keep the arrays on the GPU with `omp target data` or `acc data` around the loop";
   return subject.finding(*lines,
                          fmt::format("The loop copies {} to the {} {}, and no kernel runs meanwhile",
                                      bytes_text(first.bytes / first.count), is_download ? "host" : "GPU",

@@ -6,10 +6,12 @@ namespace warpwise::reporter::advice {
 
 std::optional<Finding> pageable_copy(const RunSubject& subject) {
   const auto lines = subject.in_window(
-      [](const LineCost& line) {
+      [&](const LineCost& line) {
         // Faster than this, the host's memory is coherent with the GPU's, or is managed.
         constexpr uint64_t kFastBytesPerNs = 25;
-        return line.operation.is_host_copy() && !line.operation.is_pinned && line.operation.is_large &&
+        // A directive has no way to pin memory.
+        return !subject.is_directive(line) && line.operation.is_host_copy() && !line.operation.is_pinned &&
+               line.operation.is_large &&
                line.all.bytes / kFastBytesPerNs < line.all.gpu_ns + line.all.in_call_ns + line.all.queued_ns;
       },
       copying_ns);

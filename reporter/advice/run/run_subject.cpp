@@ -15,7 +15,7 @@ constexpr uint64_t kLeastSavingNs = 200'000;
 constexpr uint64_t kMaterialPercent = 5;
 constexpr size_t kMaxOtherLines = 3;
 
-Lines gather(const std::vector<LineCost>& costs, Cost LineCost::*scope, const RunSubject::Filter& filter,
+Lines gather(const std::vector<LineCost>& costs, Cost LineCost::* scope, const RunSubject::Filter& filter,
              const std::function<uint64_t(const LineCost&)>& saving) {
   Lines lines;
   for (const LineCost& line : costs) {
@@ -33,6 +33,10 @@ Lines gather(const std::vector<LineCost>& costs, Cost LineCost::*scope, const Ru
   return lines;
 }
 
+bool is_of_directives(std::string_view framework) {
+  return framework == "OpenMP" || framework == "OpenACC" || framework == "GCC";
+}
+
 }  // namespace
 
 RunSubject::RunSubject(const GpuTime& shown, const Summary& summary) : time(shown) {
@@ -44,7 +48,7 @@ RunSubject::RunSubject(const GpuTime& shown, const Summary& summary) : time(show
     if (framework_.empty() && (library == "PyTorch" || library == "CuPy")) framework_ = library;
     if (framework_.empty() && library == "XLA") framework_ = "JAX";
     const std::string& compiler = entry.origin.framework;
-    if (framework_.empty() && (compiler == "OpenMP" || compiler == "OpenACC")) framework_ = compiler;
+    if (framework_.empty() && is_of_directives(compiler)) framework_ = compiler;
   }
 }
 
@@ -79,8 +83,7 @@ std::optional<Lines> RunSubject::in_window(const Filter& filter, const Saving& s
 
 // Such a program may call CUDA itself too.
 bool RunSubject::is_directive(const LineCost& line) const {
-  return (framework_ == "OpenMP" || framework_ == "OpenACC") &&
-         !(line.site && line.site->called.starts_with("cuda"));
+  return is_of_directives(framework_) && !(line.site && line.site->called.starts_with("cuda"));
 }
 
 bool RunSubject::does(const LineCost& line, const Filter& operation) const {
@@ -105,7 +108,8 @@ Finding RunSubject::finding(const Lines& lines, std::string cause, const Wording
                                         {"CuPy", change.cupy},
                                         {"JAX", change.jax},
                                         {"OpenMP", change.openmp},
-                                        {"OpenACC", change.openacc}}) {
+                                        {"OpenACC", change.openacc},
+                                        {"GCC", change.gcc}}) {
     if (framework == name && !own_words.empty()) words = own_words;
   }
   return {.cause = std::move(cause),

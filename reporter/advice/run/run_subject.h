@@ -14,6 +14,7 @@ struct Wording {
   std::string_view jax;
   std::string_view openmp;
   std::string_view openacc;
+  std::string_view gcc;  // whose kernels do not show which of those two they are from
 };
 
 // Lines that one change would make cheaper.

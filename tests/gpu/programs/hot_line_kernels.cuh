@@ -29,11 +29,12 @@ extern "C" __global__ void gather(float* data) {
 }
 
 extern "C" __global__ void conflicts(float* data) {
-  __shared__ float tile[32 * 256];
-  for (unsigned at = threadIdx.x; at < 32 * 256; at += 256) tile[at] = 1;
+  __shared__ float tile[32 * 32];
+  for (unsigned at = threadIdx.x; at < 32 * 32; at += 256) tile[at] = 1;
   __syncthreads();
   float sum = 0;
-  for (unsigned step = 0; step < 64; ++step) sum += tile[(threadIdx.x + step * 7) % 256 * 32];  // conflicts
+#pragma unroll 1
+  for (unsigned step = 0; step < 64; ++step) sum += tile[(threadIdx.x + step * 7) % 32 * 32];  // conflicts
   data[thread_index()] = sum;
 }
 

@@ -14,7 +14,7 @@ SOURCE = """extern "C" __global__ void from_nvrtc(float* data) {
 
 
 @triton.jit
-def from_triton(data: tl.tensor) -> None:
+def from_triton(data):  # type: ignore[no-untyped-def]  # Triton reads annotations
     places = data + tl.program_id(0) * 256 + tl.arange(0, 256)
     values = tl.load(places)
     for _ in range(200):
