@@ -44,10 +44,7 @@ Syntax run_syntax() {
        {"counters", nullptr, "measure achieved occupancy even with a CUPTI that is older than CUDA 12.8"},
        {"no-counters", nullptr, "estimate achieved occupancy, and serialise no launch"},
        {"counter-budget", "TIME",
-        "for how long measuring may hold each process, beside 2% of its run (default 0.5 s; 0.7 s with "
-        "--kernel-samples)"},
-       {"kernel-samples", nullptr,
-        "experimental: find the hot lines and stalls inside kernels; it can crash the program"},
+        "for how long measuring may hold each process, beside 2% of its run (default 0.5 s)"},
        {"no-host-samples", nullptr, "do not sample what the host does while the GPU idles"},
        {"host-signals", nullptr, "sample native code with signals, where the system allows no perf events"},
        {"no-preload", nullptr, "leave LD_PRELOAD alone; nothing is then recorded without CUPTI"},
@@ -70,8 +67,6 @@ os::Environment environment_for(const Arguments& arguments) {
   arguments.refuse_together("counters", "no-counters");
   arguments.refuse_together("light", "counters");
   arguments.refuse_together("light", "no-preload");
-  arguments.refuse_together("light", "kernel-samples");
-  arguments.refuse_together("no-counters", "kernel-samples");
   arguments.refuse_together("plan", "no-preload");
   arguments.refuse_together("light", "graphs");
   arguments.refuse_together("light", "host-signals");
@@ -89,11 +84,10 @@ os::Environment environment_for(const Arguments& arguments) {
   }
   // An inherited variable must not undo what an option asks for.
   if (arguments.has("counters") || arguments.has("counter-budget") || arguments.has("no-preload") ||
-      arguments.has("graphs") || arguments.has("kernel-samples"))
+      arguments.has("graphs"))
     environment.set(variables::kLight, "");
   if (arguments.has("graphs")) environment.set(variables::kGraphs, graphs);
-  if ((arguments.has("counter-budget") || arguments.has("kernel-samples")) &&
-      parse_switch(environment.get(variables::kCounters)) == false)
+  if (arguments.has("counter-budget") && parse_switch(environment.get(variables::kCounters)) == false)
     environment.set(variables::kCounters, "");
   if (arguments.has("light")) environment.set(variables::kLight, "1");
   // In the light mode too, since it is the only sign of a process whose calls bypass the interposer.
@@ -101,7 +95,6 @@ os::Environment environment_for(const Arguments& arguments) {
   environment.inject_library("NVTX_INJECTION64_PATH");
   if (arguments.has("counters") || arguments.has("no-counters"))
     environment.set(variables::kCounters, arguments.has("counters") ? "1" : "0");
-  if (arguments.has("kernel-samples")) environment.set(variables::kKernelSamples, "1");
   if (arguments.has("no-host-samples")) environment.set(variables::kHostSamples, "0");
   if (arguments.has("host-signals")) {
     environment.set(variables::kHostSamples, "");

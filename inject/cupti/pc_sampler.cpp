@@ -11,6 +11,7 @@ constexpr size_t kHardwareBufferBytes = size_t{16} << 20;
 // CUPTI drops the instructions that do not fit into the first when it stops.
 constexpr size_t kLastInstructions = 16384;
 constexpr size_t kInstructionsAtOnce = 2048;
+constexpr size_t kMostReasons = 64;
 constexpr int kMostCallsAtOnce = 256;
 
 wire::Stall stall_named(std::string_view name) {
@@ -36,14 +37,25 @@ wire::Stall stall_named(std::string_view name) {
   return found == std::end(kStalls) ? wire::STALL_OTHER : found->second;
 }
 
-}  // namespace
-
-PcSampler::Buffer::Buffer(size_t instructions, size_t reasons)
-    : records(instructions), stalls(instructions * reasons) {
-  for (size_t index = 0; index < instructions; ++index)
-    records[index] = {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls[index * reasons]};
-  data = {.size = sizeof data, .collectNumPcs = instructions, .pPcData = records.data()};
+// CUPTI writes into this. It serves every turn and is never freed, since nothing says when CUPTI's last write
+// is.
+template <size_t kInstructions>
+CUpti_PCSamplingData* emptied_buffer() {
+  struct Buffer {
+    CUpti_PCSamplingData data;
+    std::array<CUpti_PCSamplingPCData, kInstructions> records;
+    std::array<std::array<CUpti_PCSamplingStallReason, kMostReasons>, kInstructions> stalls;
+  };
+  static auto* const buffer = new Buffer();
+  for (size_t index = 0; index < kInstructions; ++index)
+    buffer->records[index] = {.size = sizeof(CUpti_PCSamplingPCData),
+                              .stallReason = buffer->stalls[index].data()};
+  buffer->data = {
+      .size = sizeof buffer->data, .collectNumPcs = kInstructions, .pPcData = buffer->records.data()};
+  return &buffer->data;
 }
+
+}  // namespace
 
 PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t period)
     : api_(api), context_(context), initialised_(api) {
@@ -86,10 +98,10 @@ void PcSampler::choose_reasons() {
     name.remove_suffix(is_not_issued ? kSuffix.size() : 0);
     reasons_[indices[index]] = {stall_named(name.substr(kPrefix.size())), is_not_issued};
   }
-  if (reasons_.empty())
-    throw Unavailable("CUPTI knows no reasons for stalls on this GPU", wire::Note::CUPTI_UNFIT);
-  own_ = std::make_unique<Buffer>(kLastInstructions, count);
-  taken_ = std::make_unique<Buffer>(kInstructionsAtOnce, count);
+  if (reasons_.empty() || count > kMostReasons)
+    throw Unavailable("CUPTI has other reasons for stalls than warpwise knows", wire::Note::CUPTI_UNFIT);
+  own_ = emptied_buffer<kLastInstructions>();
+  taken_ = emptied_buffer<kInstructionsAtOnce>();
 }
 
 void PcSampler::configure(uint32_t period) {
@@ -108,7 +120,7 @@ void PcSampler::configure(uint32_t period) {
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE,
        .attributeData = {.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER,
-       .attributeData = {.samplingDataBufferData = {&own_->data}}},
+       .attributeData = {.samplingDataBufferData = {own_}}},
   }};
   CUpti_PCSamplingConfigurationInfoParams all{CUpti_PCSamplingConfigurationInfoParamsSize, nullptr, context_,
                                               settings.size(), settings.data()};
@@ -142,7 +154,7 @@ void PcSampler::add(const CUpti_PCSamplingData& data, Taken& taken) const {
 
 PcSampler::Taken PcSampler::take() {
   Taken taken;
-  CUpti_PCSamplingData& data = taken_->data;
+  CUpti_PCSamplingData& data = *taken_;
   for (int call = 0; call < kMostCallsAtOnce; ++call) {
     data = {.size = data.size, .collectNumPcs = data.collectNumPcs, .pPcData = data.pPcData};
     CUpti_PCSamplingGetDataParams get{CUpti_PCSamplingGetDataParamsSize, nullptr, context_, &data};
@@ -156,24 +168,20 @@ PcSampler::Taken PcSampler::take() {
   return taken;
 }
 
-void PcSampler::disable() {
+CUptiResult PcSampler::disable() {
   CUpti_PCSamplingDisableParams parameters{CUpti_PCSamplingDisableParamsSize, nullptr, context_};
-  if (!std::exchange(is_enabled_, false) || api_.pc_sampling_disable(&parameters) == CUPTI_SUCCESS) return;
-  // CUPTI may still write into it.
-  static auto* const abandoned = new std::vector<std::unique_ptr<Buffer>>;
-  abandoned->push_back(std::move(own_));
+  return std::exchange(is_enabled_, false) ? api_.pc_sampling_disable(&parameters) : CUPTI_SUCCESS;
 }
 
 PcSampler::Taken PcSampler::stop() {
   CUpti_PCSamplingStopParams parameters{CUpti_PCSamplingStopParamsSize, nullptr, context_};
   const CUptiResult result = api_.pc_sampling_stop(&parameters);
   Taken taken = take();
-  disable();
-  if (!taken.has_overflowed) api_.check(result, "stop sampling");
-  if (!own_) throw Unavailable("CUPTI failed to stop sampling");
+  api_.check(disable(), "stop sampling");
   if (taken.has_overflowed) return taken;
-  add(own_->data, taken);
-  taken.lacks_instructions = own_->data.remainingNumPcs > 0;
+  api_.check(result, "stop sampling");
+  add(*own_, taken);
+  taken.lacks_instructions = own_->remainingNumPcs > 0;
   return taken;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <map>
 
 #include "inject/cupti/initialised_profiler.h"
 #include "inject/samples/sample_resolver.h"
@@ -38,26 +38,18 @@ class PcSampler {
     wire::Stall stall = wire::STALL_OTHER;
     bool is_not_issued = false;  // It counts a part of the samples of another reason.
   };
-  // CUPTI writes into this.
-  struct Buffer {
-    Buffer(size_t instructions, size_t reasons);
-    std::vector<CUpti_PCSamplingPCData> records;
-    std::vector<CUpti_PCSamplingStallReason> stalls;
-    CUpti_PCSamplingData data{};
-  };
-
   void choose_reasons();
   void configure(uint32_t period);
-  void disable();
+  CUptiResult disable();
   void add(const CUpti_PCSamplingData& data, Taken& taken) const;
 
   const Api& api_;
   CUcontext context_;
   InitialisedProfiler initialised_;
   bool is_enabled_ = false;
-  std::map<uint32_t, Reason> reasons_;  // by CUPTI's index
-  std::unique_ptr<Buffer> own_;         // CUPTI's, which also gets what is left at the end
-  std::unique_ptr<Buffer> taken_;
+  std::map<uint32_t, Reason> reasons_;   // by CUPTI's index
+  CUpti_PCSamplingData* own_ = nullptr;  // CUPTI's, which also gets what is left at the end
+  CUpti_PCSamplingData* taken_ = nullptr;
 };
 
 }  // namespace warpwise::inject::cupti

@@ -197,5 +197,20 @@ TEST_F(Report, GivesTheJsonOfBenchmarkServices) {
             Json({{"name", "total GPU time"}, {"unit", "ns"}, {"value", total}}));
 }
 
+TEST_F(Report, ADirectiveThatGccCompiledIsAdvisedInItsOwnWords) {
+  EXPECT_THAT(report("$RECORDINGS/gcc_openmp.wwtrace")["findings"].dump(),
+              testing::AllOf(HasSubstr("omp target data"), Not(HasSubstr("cudaMallocHost"))));
+}
+
+TEST_F(Report, NamesARealHostFunctionAndRealNativeCode) {
+  const Json finding = report("$RECORDINGS/host_function.wwtrace")["findings"][0];
+  EXPECT_EQ(finding["code"], "host-function");
+  EXPECT_EQ(finding["call_site"]["line"], 156);
+  EXPECT_EQ(
+      report(
+          "$RECORDINGS/native_samples.wwtrace")["time"][0]["host_hotspots"]["running"]["place"]["function"],
+      "host_work");
+}
+
 }  // namespace
 }  // namespace warpwise::tests

@@ -65,7 +65,6 @@ TEST_F(Sampling, SaysSoIfAGraphFirstRanBeforeItCouldBegin) {
 TEST_F(Sampling, IsOffUnlessItIsAskedFor) {
   EXPECT_TRUE(gather("launch=23", "WARPWISE_KERNEL_SAMPLES=")["samples"].is_null());
   EXPECT_TRUE(report()["why_no_samples"].is_null());
-  EXPECT_EQ(gather("launch=23", "WARPWISE_KERNEL_SAMPLES=0", "--kernel-samples")["samples"], 2000);
 }
 
 TEST_F(Sampling, ShowsTheSourceOnlyWhileItIsWhatWasCompiledAndKeepsNoneOfIt) {

@@ -12,6 +12,7 @@
 #include "collector/rotating_trace.h"
 #include "formats/plan.h"
 #include "formats/profile_log_writer.h"
+#include "inject/samples/cubin.h"
 #include "inject/tuning/relaunch/loaded_code.h"
 #include "os/output_file.h"
 #include "proto/frame.h"
@@ -142,6 +143,13 @@ void read_device_code(std::string_view bytes) {
   if (binary::is_compiled(bytes)) binary::kernel_builds_in(bytes, [](std::string_view /*part*/) {});
   for (const auto& kernel : tuner::inspect(bytes).kernels)
     require(!kernel.verdict.reason.empty(), "a verdict has a reason");
+  if (binary::is_cubin(bytes)) {
+    inject::Cubin cubin{std::string(bytes)};
+    for (const binary::CubinFunction& function : binary::symbols_of(bytes).functions)
+      require(cubin.place_of(function.name, 256, wire::STALL_LONG_SCOREBOARD).stall ==
+                  wire::STALL_LONG_SCOREBOARD,
+              "a sample keeps its stall");
+  }
   const inject::LoadedCode code({bytes}, {.ptx = 90, .binary = 90});
   for (const ptx::Unit& unit : code.ptx().units()) {
     for (const ptx::Function* kernel : unit.kernels())

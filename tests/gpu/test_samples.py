@@ -5,6 +5,7 @@ from pathlib import Path
 from tests.gpu.harness import HERE, GpuTest, Json, example, held_ns, needs, plain_output, record, workload
 
 KERNELS = HERE / "programs/hot_line_kernels.cuh"
+SAMPLES = {"WARPWISE_KERNEL_SAMPLES": "1"}
 
 
 def line_of(comment: str, path: Path = KERNELS) -> int:
@@ -18,7 +19,7 @@ def cause_of(line: Json) -> int:
 
 class Samples(GpuTest):
     def sampled(self, name: str, way: str) -> Json:
-        recording = record(f"samples.{name}.{way}", example("hot_lines", name, way), "--kernel-samples")
+        recording = record(f"samples.{name}.{way}", example("hot_lines", name, way), **SAMPLES)
         self.assert_whole(recording, "full")
         self.assertEqual(recording.output, plain_output(example("hot_lines", name, "plain")))
         wall_ns = recording.report["runs"][0]["wall_ns"]
@@ -49,14 +50,14 @@ class Samples(GpuTest):
                 self.assertEqual(cause_of(kernel["source_lines"][0]), line_of("gather's load"))
 
     def test_a_program_that_is_short_of_memory_gives_none(self) -> None:
-        report = record("samples.full", example("hot_lines", "gather", "full"), "--kernel-samples").report
+        report = record("samples.full", example("hot_lines", "gather", "full"), **SAMPLES).report
         self.assertIsNone(report["kernels"][0]["samples"])
         self.assertIn("256 MiB", report["why_no_samples"])
 
     @needs("triton")
     @needs("cupy")
     def test_code_that_is_compiled_at_run_time_has_lines(self) -> None:
-        report = record("samples.compiled", workload("compiled_kernels"), "--kernel-samples").report
+        report = record("samples.compiled", workload("compiled_kernels"), **SAMPLES).report
         lines = {kernel["name"]: kernel["source_lines"] for kernel in report["kernels"]}
         source = HERE / "workloads/compiled_kernels.py"
         self.assertEqual(lines["from_triton"][0]["line"], line_of("hot", source))
