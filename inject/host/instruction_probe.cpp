@@ -41,7 +41,7 @@ void note_instruction(int /*signal*/, siginfo_t* /*info*/, void* context) {
 }
 
 bool has_own_handler() {
-  struct sigaction action{};
+  struct sigaction action {};
   sigaction(SIGURG, nullptr, &action);
   if (action.sa_handler != SIG_DFL) return action.sa_sigaction == note_instruction;
   action.sa_sigaction = note_instruction;

@@ -97,9 +97,9 @@ std::optional<Caller> python_caller(Recording& recording, ThreadSites& thread, u
   if (lines.empty()) return std::nullopt;
 
   FramesUnderPython native;
-  const uint32_t site = caches.paths.site_of(recording.catalog, lines, SiteUse::kCall,
-                                             {native.key(caches, anchor, kernel),
-                                              [&] { return native.frames(is_called_by_user); }});
+  const uint32_t site = caches.paths.site_of(
+      recording.catalog, lines, SiteUse::kCall,
+      {native.key(caches, anchor, kernel), [&] { return native.frames(is_called_by_user); }});
   if (native.start_ns() != 0) recording.record_hold(native.start_ns());
   return Caller{site, caller.range()};
 }

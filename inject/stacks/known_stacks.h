@@ -9,9 +9,9 @@ namespace warpwise::inject {
 
 // Recognises a native stack that its thread has had before, without unwinding it.
 //
-// A return address fixes the size of its function's frame, and so the place of the next return address. A stack
-// is therefore known if the places of an earlier one hold the same addresses again. Only the places and a
-// hash of the addresses are kept, which a framework's stack of 80 frames fits into six cache lines.
+// A return address fixes the size of its function's frame, and so the place of the next return address. A
+// stack is therefore known if the places of an earlier one hold the same addresses again. Only the places and
+// a hash of the addresses are kept, which a framework's stack of 80 frames fits into six cache lines.
 class KnownStacks {
  public:
   // `anchor` is an address in the same frame at every call, with `stack_bytes` of stack above it. A `hint`

@@ -32,7 +32,7 @@ struct Owners {
 using Sums = std::map<std::pair<std::string_view, std::string_view>, CallSum>;
 
 template <typename KeyOf>
-Sums sums_of(const CallProfile& profile, size_t first, size_t end, uint64_t CallCost::* idle_ns,
+Sums sums_of(const CallProfile& profile, size_t first, size_t end, uint64_t CallCost::*idle_ns,
              KeyOf key_of) {
   const CallFrame unknown = CallFrame::unknown();
   std::vector<Owners> owners(end);

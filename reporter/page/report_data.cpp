@@ -35,7 +35,7 @@ void add_activity(Json& page, const Summary& summary) {
     tracks += activity.tracks.size();
     if (shown.empty()) continue;
     const auto track_json = [&](const Activity::Track& track) {
-      const auto shares = [&](uint64_t Timeline::Bin::* sum) {
+      const auto shares = [&](uint64_t Timeline::Bin::*sum) {
         return list_of(track.bins, [&](const Timeline::Bin& bin) {
           const double share = static_cast<double>(bin.*sum) / static_cast<double>(activity.bin_ns);
           return share > 0 ? Json(std::max(share, 1e-4)) : Json(0);

@@ -18,7 +18,7 @@ SourceText source_of(const HotLine& line, uint64_t sampled_at_ns) {
   // A trace from elsewhere could name any file, and a page is made to be passed on.
   static const RE2 source_name(
       R"((?i)\.(cuh?|cuf|c|cc|[ch](pp|xx|\+\+)|h|hh|in[cl]|[it]pp|py|jl|rs|f|f\d\d)$)");
-  struct stat status{};
+  struct stat status {};
   if (!RE2::PartialMatch(line.file, source_name) || stat(line.file.c_str(), &status) != 0 ||
       !S_ISREG(status.st_mode))
     return {.why_none = "is not a source file on this machine"};

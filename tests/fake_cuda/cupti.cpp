@@ -138,10 +138,8 @@ CUptiResult cuptiGetCallbackState(uint32_t* enabled, CUpti_SubscriberHandle /*su
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, const char** name) {
-#define NAMED(function)                           \
-  {                                               \
-    CUPTI_DRIVER_TRACE_CBID_##function, #function \
-  }
+#define NAMED(function) \
+  { CUPTI_DRIVER_TRACE_CBID_##function, #function }
   const std::map<uint32_t, const char*> names = {NAMED(cuLaunchKernel),
                                                  NAMED(cuLaunchKernel_ptsz),
                                                  NAMED(cuLaunchKernelEx),

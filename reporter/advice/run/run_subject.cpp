@@ -15,7 +15,7 @@ constexpr uint64_t kLeastSavingNs = 200'000;
 constexpr uint64_t kMaterialPercent = 5;
 constexpr size_t kMaxOtherLines = 3;
 
-Lines gather(const std::vector<LineCost>& costs, Cost LineCost::* scope, const RunSubject::Filter& filter,
+Lines gather(const std::vector<LineCost>& costs, Cost LineCost::*scope, const RunSubject::Filter& filter,
              const std::function<uint64_t(const LineCost&)>& saving) {
   Lines lines;
   for (const LineCost& line : costs) {
