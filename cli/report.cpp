@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/advice.h"
 #include "cli/destination.h"
 #include "cli/input_files.h"
 #include "cli/policy_option.h"
 #include "cli/window_options.h"
-#include "reporter/advice/advise.h"
 #include "reporter/compare/budgets.h"
 #include "reporter/model/selection.h"
 #include "reporter/model/units.h"
@@ -126,7 +126,7 @@ struct Report {
 
   // Reads all kernels, which the budgets and a plan are held against.
   void read() {
-    summary = reporter::with_advice(
+    summary = with_proved_advice(
         reporter::read_summary(as_recordings(arguments.operands(), options.window), options));
     summary.notes.insert(summary.notes.begin(), notes.begin(), notes.end());
     if (const auto depth = arguments.number("depth", 1, UINT32_MAX); depth && summary.calls)

@@ -3,6 +3,7 @@
 
 #include <iostream>
 
+#include "cli/advice.h"
 #include "cli/destination.h"
 #include "cli/input_files.h"
 #include "collector/collector.h"
@@ -12,7 +13,6 @@
 #include "os/job.h"
 #include "os/output_file.h"
 #include "os/variables.h"
-#include "reporter/advice/advise.h"
 #include "reporter/names/secrets.h"
 #include "reporter/read/inputs.h"
 #include "reporter/read/siblings.h"
@@ -222,7 +222,7 @@ class Recorder {
     if (!fs::is_regular_file(path)) return true;
     try {
       const reporter::Summary summary =
-          reporter::with_advice(reporter::read_summary({path}, {.by_call = !arguments_.has("quiet")}));
+          with_proved_advice(reporter::read_summary({path}, {.by_call = !arguments_.has("quiet")}));
       if (!arguments_.has("quiet")) {
         std::cerr << '\n' + terminal_at(STDERR_FILENO).draw(reporter::report_view(summary, {.top = top_})) +
                          '\n';

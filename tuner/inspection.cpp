@@ -20,6 +20,7 @@ using binary::FatbinEntry;
 class Inspector {
  public:
   std::function<bool(const std::string&)> wants_translation;
+  std::function<bool(const std::string&)> wants_only_verdict;
 
   void read_ptx(std::string_view text) {
     ptx::Module module;
@@ -61,6 +62,7 @@ class Inspector {
   }
 
   Inspection finish() {
+    if (wants_only_verdict) return std::move(inspection_);
     const size_t with_ptx = inspection_.kernels.size();
     for (const std::string& name : without_ptx_) {
       if (!indices_.contains(name))
@@ -96,6 +98,11 @@ class Inspector {
     Prover prover(module);
     for (const ptx::Unit& unit : module.units()) {
       for (const ptx::Function* kernel : unit.kernels()) {
+        if (wants_only_verdict) {
+          if (wants_only_verdict(std::string(kernel->name)))
+            add({std::string(kernel->name), prover.verdict(*kernel)}, unit.target);
+          continue;
+        }
         Inspection::KernelVerdict inspected{std::string(kernel->name), prover.verdict(*kernel),
                                             ptx::code_hash(module, *kernel)};
         try_translation(module, *kernel, inspected);
@@ -142,11 +149,7 @@ class Inspector {
   std::set<std::string> cubin_targets_;
 };
 
-}  // namespace
-
-Inspection inspect(std::string_view file, const std::function<bool(const std::string&)>& wants_translation) {
-  Inspector inspector;
-  inspector.wants_translation = wants_translation;
+Inspection inspect_with(Inspector& inspector, std::string_view file) {
   if (binary::is_cubin(file)) {
     inspector.read_cubin(file);
   } else if (binary::is_compiled(file)) {
@@ -161,6 +164,20 @@ Inspection inspect(std::string_view file, const std::function<bool(const std::st
                      : "it is not an executable, a library, a fatbin, or PTX, which starts with .version");
   }
   return inspector.finish();
+}
+
+}  // namespace
+
+Inspection inspect(std::string_view file, const std::function<bool(const std::string&)>& wants_translation) {
+  Inspector inspector;
+  inspector.wants_translation = wants_translation;
+  return inspect_with(inspector, file);
+}
+
+Inspection prove(std::string_view file, const std::function<bool(const std::string&)>& is_wanted) {
+  Inspector inspector;
+  inspector.wants_only_verdict = is_wanted;
+  return inspect_with(inspector, file);
 }
 
 }  // namespace warpwise::tuner

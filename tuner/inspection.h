@@ -20,5 +20,7 @@ struct Inspection {
 // Of an executable, a shared library, an object, a fatbin, a cubin or PTX. Throws InputError.
 Inspection inspect(std::string_view file,
                    const std::function<bool(const std::string&)>& wants_translation = nullptr);
+// Only the verdicts, and only of the wanted kernels that have PTX.
+Inspection prove(std::string_view file, const std::function<bool(const std::string&)>& is_wanted);
 
 }  // namespace warpwise::tuner

@@ -80,6 +80,7 @@ void advise(Summary& summary) {
   const advice::RunFacts facts = advice::gather_run_facts(summary);
 
   for (Configuration& configuration : summary.configurations) {
+    configuration.findings.clear();
     judge(configuration);
     const advice::Subject subject(configuration, summary, facts);
     const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);

@@ -20,15 +20,33 @@ const occupancy::Limits& limits_or_oldest(const Configuration& configuration) {
   return configuration.gpu->limits ? *configuration.gpu->limits : occupancy::all_limits().front();
 }
 
+// What must come before a launch in this shape. Empty if its threads are proved to do the same work.
+std::string caution_for(const Configuration& configuration, const occupancy::Shape& shape) {
+  const ShapeProof* proof = configuration.proof.get();
+  const Dim3 grid = configuration.grid.value_or(Dim3{});
+  const Dim3 block = configuration.block.value_or(Dim3{});
+  if (proof != nullptr && !proof->free_axes.any())
+    return "Change the code for that block first, since a new launch alone may change the result: " +
+           proof->reason;
+  const bool adds_threads = configuration.grid && occupancy::extent_of(shape.grid, shape.block) !=
+                                                      occupancy::extent_of(grid, block);
+  if (proof != nullptr && configuration.grid &&
+      occupancy::regrid(proof->free_axes, grid, block, shape.block) == shape.grid)
+    return "";
+  return std::string(
+             "First check that the code does not assume its block, as it does if each block takes one item") +
+         (adds_threads ? ", and that it has a bounds check" : "");
+}
+
 // A finding's change and its snippet.
-Finding change_to(const Configuration& configuration, const occupancy::Shape& shape) {
+Finding change_to(const Configuration& configuration, const occupancy::Shape& shape, bool is_proved) {
   const Origin& origin = configuration.origin;
   const uint64_t threads = shape.block.volume();
   if (!origin.framework.empty())
     return {.change = fmt::format(
                 "Ask {} for {} threads a block through {}", origin.framework, threads,
                 fmt::format(fmt::runtime(origin.setting), threads, divide_up(threads, kWarpThreads)))};
-  if (!configuration.grid) return {.change = fmt::format("Use a block of {}", to_string(shape.block))};
+  if (!is_proved) return {.change = fmt::format("Use blocks of {} threads", to_string(shape.block))};
   // Shared memory may follow the block's size or not, and the larger of the two is safe.
   const uint64_t dynamic_bytes = configuration.dynamic_shared_bytes.value_or(0);
   const uint64_t old_threads = configuration.demand().threads;
@@ -134,16 +152,15 @@ std::optional<Finding> Subject::reshape(uint32_t new_threads, std::string cause,
   if (!grid) return std::nullopt;
   shape->grid = *grid;
 
-  Finding finding = change_to(configuration, *shape);
+  const std::string caution = caution_for(configuration, *shape);
+  Finding finding = change_to(configuration, *shape, caution.empty());
   finding.cause = std::move(cause);
   finding.shape = shape;
   finding.most_saved = most_saved;
   if (configuration.occupancy && occupancy_with(new_threads).fraction() > occupancy().fraction()) {
     finding.change += fmt::format(", for {} occupancy", percent_text(occupancy_with(new_threads).fraction()));
   }
-  finding.caution = "The code may assume its block size";
-  if (configuration.grid && occupancy::extent_of(*grid, shape->block) != problem)
-    finding.caution += ", and needs a bounds check";
+  finding.caution = caution;
   return finding;
 }
 

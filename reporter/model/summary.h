@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ingest/launch_request.h"
+#include "occupancy/reshape.h"
 #include "occupancy/suggest.h"
 #include "proto/counters.h"
 #include "proto/tables.h"
@@ -109,6 +110,12 @@ struct GridRange {
   uint64_t max_blocks = 0;
 };
 
+// What a kernel's PTX shows of its other shapes.
+struct ShapeProof {
+  occupancy::FreeAxes free_axes;
+  std::string reason;  // why those are free, or why none is
+};
+
 // What a baseline keeps of a configuration.
 struct ConfigurationFigures : LaunchRequest {
   std::optional<CallSite> call_site;  // of its first launch
@@ -128,6 +135,7 @@ struct ConfigurationFigures : LaunchRequest {
 struct Configuration : ConfigurationFigures {
   std::optional<GridRange> grid_range;  // `grid` is then the costliest of them
   Origin origin;
+  std::shared_ptr<const ShapeProof> proof;  // null if none was tried
   bool has_own_stream = false;
   bool is_autotuning = false;  // All its launches are a compiler's or an autotuner's.
 

@@ -21,16 +21,17 @@ using testing::IsEmpty;
 
 std::string advice_text(const Summary& summary) { return Terminal().draw({advice_section(summary, {})}); }
 
-// A real recording that draws the advice with this code.
+// A real recording that draws the advice with this code. Its kernel is taken to suit any block.
 Summary example(const std::string& code) {
-  return with_advice(read_summary({kRecordings + "advice/" + code + ".wwtrace"}, {}));
+  Summary summary = read_summary({kRecordings + "advice/" + code + ".wwtrace"}, {});
+  summary.configurations.front().proof = std::make_shared<ShapeProof>(ShapeProof{{{0, 1, 2}}});
+  return with_advice(std::move(summary));
 }
 
 // Advises again, on the first configuration as it now is.
 std::vector<std::string> codes_for(Summary& summary) {
   Configuration& changed = summary.configurations.front();
   changed.occupancy = occupancy::observe(changed.gpu->limits.value(), changed.demand(), {}).occupancy;
-  changed.findings.clear();
   advise(summary);
   std::vector<std::string> codes;
   codes.reserve(changed.findings.size());
