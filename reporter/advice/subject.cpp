@@ -33,6 +33,9 @@ std::string caution_for(const Configuration& configuration, const occupancy::Sha
   if (proof != nullptr && configuration.grid &&
       occupancy::regrid(proof->free_axes, grid, block, shape.block) == shape.grid)
     return "";
+  const bool only_x_changes = shape.block.y == block.y && shape.block.z == block.z;
+  if (adds_threads && only_x_changes && proof != nullptr && proof->free_axes.grid_axis[0])
+    return "The grid then rounds up to more threads than now, so the kernel needs a bounds check";
   return std::string(
              "First check that the code does not assume its block, as it does if each block takes one item") +
          (adds_threads ? ", and that it has a bounds check" : "");

@@ -46,9 +46,9 @@ struct Case {
 };
 
 constexpr Case kCases[] = {
-    {"partial-warp", ", 256>>>", [](Configuration& kernel) { kernel.block = {1000}; }},
+    {"partial-warp", "blocks of 256", [](Configuration& kernel) { kernel.block = {1000}; }},
     {"small-block", "<<<16384, 256>>>", [](Configuration& kernel) { kernel.grid = {1000}; }},
-    {"odd-warps", ", 256>>>", [](Configuration& kernel) { kernel.block = {21 * 32}; }},
+    {"odd-warps", "blocks of 256", [](Configuration& kernel) { kernel.block = {21 * 32}; }},
     {"large-block", ", 256>>>", [](Configuration& kernel) { kernel.block = {1024}; }},
     {"barrier-block", "<<<4096, 256, 4096>>>",
      [](Configuration& kernel) { kernel.counters->barrier_stalls = 0.01; }},
@@ -139,6 +139,12 @@ TEST(Advice, ALaunchKeepsItsSharedMemoryAndItsStream) {
   kernel.dynamic_shared_bytes = 32 * 4;
   EXPECT_EQ(snippet(), "<<<16384, 256, 1024, stream>>>");
   EXPECT_TRUE(read_summary({kRecordings + "gate/streams.0.wwtrace"}, {}).configurations[0].has_own_stream);
+}
+
+TEST(Advice, ThatAddsThreadsGivesNoLaunchAndAsksForABoundsCheck) {
+  const Finding finding = example("odd-warps").configurations[0].findings.at(0);
+  EXPECT_EQ(finding.snippet, "");
+  EXPECT_THAT(finding.caution, HasSubstr("rounds up to more threads"));
 }
 
 TEST(Advice, OnAShapeComesWithTheCommandThatMeasuresIt) {
