@@ -127,7 +127,7 @@ uint64_t Counters::wait_limit_ns() const {
 
 void Counters::with_gate_closed(const std::function<void()>& work) {
   if (!gate_.try_close()) return;
-  run_guarded(recording_, work);
+  run_guarded(recording_, std::cref(work));
   gate_.open();
 }
 
