@@ -45,7 +45,7 @@ test("the first screen says where the time went, what to change and how far to t
   await page.getByRole("button", { name: "Copied" }).waitFor();
   // Firefox lets no page read the clipboard without asking.
   if (!IS_FIREFOX)
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "<<<16384, 256>>>");
+    assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^warpwise tune -- /);
 });
 
 test("the kernel table sorts, filters and grows", async (t) => {
@@ -165,9 +165,9 @@ test("the user's lines are listed with what they called", async (t) => {
   );
 });
 
-test("an advised launch keeps its shared memory, and advice keeps the names of tools", async (t) => {
-  const page = await opened(t, ["report", source("tests/recordings/advice/barrier-block.wwtrace")]);
-  assert.ok((await page.locator("#advice code").allTextContents()).includes("<<<4096, 256, 4096>>>"));
+test("advice shows its line of code, and keeps the names of tools", async (t) => {
+  const page = await opened(t, ["report", source("tests/recordings/advice/register-limit.wwtrace")]);
+  assert.ok((await page.locator("#advice code").allTextContents()).includes("__launch_bounds__(256, 4)"));
   const spills = await opened(t, ["report", source("tests/recordings/advice/local-memory.wwtrace")]);
   assert.match(await textOf(spills, "#advice"), / nvcc -Xptxas -v /);
 });
