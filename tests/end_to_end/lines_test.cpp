@@ -94,10 +94,16 @@ TEST_F(Lines, NativeCodeIsSampledByPerfEventsOrOnRequestBySignals) {
   const bool allows_perf_events = read_file("/proc/self/status").find("Seccomp:\t0") != std::string::npos &&
                                   std::atoi(read_file("/proc/sys/kernel/perf_event_paranoid").c_str()) <= 2;
   for (const std::string option : {"", "--host-signals"}) {
-    output_of("warpwise run -q --no-counters -o t.wwtrace " + option + " -- host_app computes");
-    Json hotspots = report()["time"][0]["host_hotspots"];
+    const bool can_name = !option.empty() || allows_perf_events;
+    Json hotspots;
+    // A perf event gives nothing while the thread waits for a core, as it may beside other tests.
+    for (int attempt = 0; attempt < 10; ++attempt) {
+      output_of("warpwise run -q --no-counters -o t.wwtrace " + option + " -- host_app computes");
+      hotspots = report()["time"][0]["host_hotspots"];
+      if (!can_name || !hotspots["running"]["place"].is_null()) break;
+    }
     EXPECT_THAT(hotspots["io"]["place"].dump(), HasSubstr("sleep")) << option;
-    if (option.empty() && !allows_perf_events) continue;
+    if (!can_name) continue;
     EXPECT_EQ(hotspots["running"]["place"]["function"], "prepare") << option;
     EXPECT_THAT(output_of("warpwise report t.wwtrace --by call"),
                 testing::ContainsRegex("host code before this call.*\n +(prepare|.*sleep)"));
