@@ -15,7 +15,6 @@ using advice::Rule;
 
 constexpr double kNegligibleShare = 0.01;
 constexpr double kLeastGain = 0.05;
-constexpr double kFewWaits = 0.2;
 
 // The share of its peak at which the busiest unit does useful work.
 double busiest_load(const Configuration& configuration) {
@@ -37,23 +36,6 @@ bool suits_framework(const Rule& rule, const std::string& framework) {
   if (framework.empty()) return true;
   return framework == "Triton" ? rule.code == "small-grid"
                                : rule.code == "partial-warp" || rule.code == "small-block";
-}
-
-void judge(Configuration& configuration) {
-  configuration.bottleneck = find_bottleneck(configuration);
-  const KernelSamples* samples = configuration.usable_samples();
-  // A busy cache is not the limit while the SMs issue as fast and hardly a warp waits for it.
-  if (configuration.bottleneck == Bottleneck::kMemoryAccess && samples != nullptr &&
-      proto::arithmetic_load(configuration.counters.value_or(Counters{})) >= proto::kBusyLoad &&
-      samples->share_of(Stall::kMemory) + samples->share_of(Stall::kSharedMemory) +
-              samples->share_of(Stall::kOnChip) <
-          kFewWaits)
-    configuration.bottleneck = Bottleneck::kCompute;
-  if (configuration.bottleneck != Bottleneck::kUnknown || samples == nullptr ||
-      configuration.origin.communicates)
-    return;
-  configuration.bottleneck = bottleneck_by_samples(*samples);
-  configuration.is_judged_by_samples = configuration.bottleneck != Bottleneck::kUnknown;
 }
 
 bool applies(const Rule& rule, const Configuration& configuration, double kernel_share) {
@@ -81,7 +63,7 @@ void advise(Summary& summary) {
 
   for (Configuration& configuration : summary.configurations) {
     configuration.findings.clear();
-    judge(configuration);
+    set_bottleneck(configuration);
     const advice::Subject subject(configuration, summary, facts);
     const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);
     for (const Rule& rule : advice::kRules) {

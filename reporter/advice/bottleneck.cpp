@@ -22,8 +22,7 @@ Bottleneck bottleneck_of(proto::BusyUnit unit) {
 
 // A pipeline for which this share of the warps waits is busy.
 constexpr double kManyPipelineWaits = 0.2;
-
-}  // namespace
+constexpr double kFewWaits = 0.2;
 
 Bottleneck bottleneck_by_samples(const KernelSamples& samples) {
   // The warps that feed the tensor cores wait for memory or at barriers, however busy those cores are.
@@ -43,8 +42,6 @@ Bottleneck bottleneck_by_samples(const KernelSamples& samples) {
   }
 }
 
-bool is_cache_busy(const Counters& counters) { return counters.cache_throughput >= kBusyLoad; }
-
 Bottleneck find_bottleneck(const Configuration& configuration) {
   // Its time is that of its peers.
   if (configuration.origin.communicates) return Bottleneck::kUnknown;
@@ -59,6 +56,29 @@ Bottleneck find_bottleneck(const Configuration& configuration) {
                             counters.cache_throughput &&
                             std::max(counters.sm_throughput, counters.cache_throughput) < kBusyLoad;
   return are_all_idle ? Bottleneck::kLatency : Bottleneck::kUnknown;
+}
+
+// A busy cache is not the limit while the SMs issue as fast and hardly a warp waits for it.
+bool arithmetic_outweighs_cache(const Counters& counters, const KernelSamples& samples) {
+  const double waits = samples.share_of(Stall::kMemory) + samples.share_of(Stall::kSharedMemory) +
+                       samples.share_of(Stall::kOnChip);
+  return proto::arithmetic_load(counters) >= kBusyLoad && waits < kFewWaits;
+}
+
+}  // namespace
+
+bool is_cache_busy(const Counters& counters) { return counters.cache_throughput >= kBusyLoad; }
+
+void set_bottleneck(Configuration& configuration) {
+  configuration.bottleneck = find_bottleneck(configuration);
+  const KernelSamples* samples = configuration.usable_samples();
+  if (samples == nullptr) return;
+  if (configuration.bottleneck == Bottleneck::kMemoryAccess &&
+      arithmetic_outweighs_cache(configuration.counters.value_or(Counters{}), *samples))
+    configuration.bottleneck = Bottleneck::kCompute;
+  if (configuration.bottleneck != Bottleneck::kUnknown || configuration.origin.communicates) return;
+  configuration.bottleneck = bottleneck_by_samples(*samples);
+  configuration.is_judged_by_samples = configuration.bottleneck != Bottleneck::kUnknown;
 }
 
 bool less_traffic_may_help(const Configuration& configuration) {

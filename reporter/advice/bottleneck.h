@@ -6,10 +6,8 @@ namespace warpwise::reporter {
 
 bool is_cache_busy(const Counters& counters);
 
-// docs/advice.md has the tests and their order.
-Bottleneck find_bottleneck(const Configuration& configuration);
-// For a kernel of which that knows nothing.
-Bottleneck bottleneck_by_samples(const KernelSamples& samples);
+// From the counters and the launch, then from the samples. docs/advice.md has the tests and their order.
+void set_bottleneck(Configuration& configuration);
 
 // Whether fewer loads and stores could shorten a kernel with this bottleneck.
 bool less_traffic_may_help(const Configuration& configuration);

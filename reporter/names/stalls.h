@@ -8,7 +8,7 @@ namespace warpwise::reporter {
 std::string place_text(const SourcePlace& place);
 // "shared memory".
 std::string_view stall_words(Stall stall);
-// "memory, for the load at line 38".
+// "memory, for the access at line 38".
 std::string why_it_stalls(const HotLine& line);
 // "70% memory, 20% arithmetic".
 std::string stalls_text(const KernelSamples& samples);

@@ -15,6 +15,8 @@ constexpr size_t kListedBottlenecks = 3;
 constexpr double kCostlyShare = 0.1;
 constexpr double kHighOccupancy = 0.75;
 constexpr const char* kRemedyForBarriers = "Even out the warps' work between barriers, or use smaller blocks";
+constexpr const char* kRemedyForTensorCores = "Only a lower precision or less work is faster";
+constexpr const char* kRemedyForArithmetic = "Issue fewer instructions, or use a lower precision";
 
 std::string of_peak(std::optional<double> load) { return percent_text(load.value_or(0)) + " of the peak"; }
 
@@ -47,7 +49,7 @@ BottleneckText unknown_text(const Configuration& configuration) {
   return {"unknown", text};
 }
 
-// " at radar.cu:39", where a line has this stall for its largest.
+// ", starting at radar.cu:39", where a line has this stall for its largest.
 std::string at_hottest(const Configuration& configuration, Stall stall) {
   const KernelSamples* samples = configuration.usable_samples();
   if (samples == nullptr) return "";
@@ -55,6 +57,10 @@ std::string at_hottest(const Configuration& configuration, Stall stall) {
       std::ranges::find(samples->lines, stall, [](const HotLine& each) { return each.main.stall; });
   if (line == samples->lines.end() || line->share < kCostlyShare) return "";
   return ", starting at " + place_text(line->main.awaited.value_or(*line));
+}
+
+std::string remedy_for_atomics(const Configuration& configuration) {
+  return "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory);
 }
 
 // Waste in shared memory is a bank conflict, and in global memory an access that is not coalesced.
@@ -79,10 +85,9 @@ std::pair<const char*, std::string> sampled_verdict(const Configuration& configu
       return {"shared memory", "Keep values in registers, and check for bank conflicts" +
                                    at_hottest(configuration, Stall::kSharedMemory)};
     case Bottleneck::kBarrier: return {"barriers", kRemedyForBarriers};
-    case Bottleneck::kAtomics:
-      return {"atomics", "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory)};
-    case Bottleneck::kTensor: return {"tensor cores", "Only a lower precision or less work is faster"};
-    case Bottleneck::kCompute: return {"arithmetic", "Issue fewer instructions, or use a lower precision"};
+    case Bottleneck::kAtomics: return {"atomics", remedy_for_atomics(configuration)};
+    case Bottleneck::kTensor: return {"tensor cores", kRemedyForTensorCores};
+    case Bottleneck::kCompute: return {"arithmetic", kRemedyForArithmetic};
     default: return {"latency", "Give each SM more warps, or each thread more independent work"};
   }
 }
@@ -121,10 +126,10 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
       return text("arithmetic", "It is at " + of_peak(proto::arithmetic_load(counters)),
                   advice::lanes_used(configuration) < 1
                       ? "Fill its warps first, then issue fewer instructions"
-                      : "Issue fewer instructions, or use a lower precision");
+                      : kRemedyForArithmetic);
     case Bottleneck::kTensor:
       return text("tensor cores", "They are at " + of_peak(counters.tensor_throughput),
-                  "Only a lower precision or less work is faster");
+                  kRemedyForTensorCores);
     case Bottleneck::kMemoryAccess:
       return text("wasteful access",
                   fmt::format("{} of its memory transactions are excess, with memory at {}",
@@ -133,7 +138,7 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
                   remedy_for_waste(configuration));
     case Bottleneck::kAtomics:
       return text("atomics", "The busiest of L2's atomic units is at " + of_peak(counters.atomic_throughput),
-                  "Add up within a warp or a block first" + at_hottest(configuration, Stall::kMemory));
+                  remedy_for_atomics(configuration));
     case Bottleneck::kLatency:
       if (const KernelSamples* samples = configuration.usable_samples();
           samples != nullptr && samples->main.stall == Stall::kBarrier)

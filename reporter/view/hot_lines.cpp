@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "os/framework_module.h"
 #include "reporter/model/selection.h"
 #include "reporter/names/distinct_names.h"
 #include "reporter/names/stalls.h"

@@ -1,9 +1,6 @@
 // A launch to paste needs a proof from the kernel's own binary.
 
-#include <fstream>
-
-#include "proto/batch.h"
-#include "proto/frame.h"
+#include "tests/support/changed_trace.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -14,18 +11,14 @@ class ProvedAdvice : public Command {
   // The real recording of a kernel with small blocks, as if its program were the file app.o.
   void SetUp() override {
     Command::SetUp();
-    std::ifstream real(kRecordings + "advice/small-block.wwtrace");
-    std::string trace = proto::stream_header();
-    proto::FrameEncoder frames;
-    proto::read_trace(real, [&](proto::Batch batch) {
+    const auto rename_program = [&](proto::Batch& batch) {
       for (wire::CallStack& stack : *batch.records.mutable_call_stacks()) {
         for (wire::Frame& frame : *stack.mutable_frames()) {
           if (frame.module().ends_with("/advice")) frame.set_module(path_of("app.o"));
         }
       }
-      trace += frames.encode(batch.serialised());
-    });
-    write("t.wwtrace", trace);
+    };
+    write("t.wwtrace", changed_trace(kRecordings + "advice/small-block.wwtrace", rename_program));
   }
 
   Json finding() { return report()["kernels"][0]["findings"][0]; }

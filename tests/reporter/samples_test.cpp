@@ -1,9 +1,6 @@
 // What reports make of samples inside kernels, from real recordings.
 
-#include <fstream>
-
-#include "proto/batch.h"
-#include "proto/frame.h"
+#include "tests/support/changed_trace.h"
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -17,14 +14,10 @@ class SampledRecordings : public Command {
 
   // Writes t.wwtrace: the graph's recording, with each record of samples changed.
   void write_changed(const std::function<void(wire::KernelSamples&)>& change) {
-    std::ifstream real(kRecordings + "samples/gather_in_graph.wwtrace");
-    std::string trace = proto::stream_header();
-    proto::FrameEncoder frames;
-    proto::read_trace(real, [&](proto::Batch batch) {
+    const auto change_samples = [&](proto::Batch& batch) {
       for (wire::KernelSamples& samples : *batch.records.mutable_kernel_samples()) change(samples);
-      trace += frames.encode(batch.serialised());
-    });
-    write("t.wwtrace", trace);
+    };
+    write("t.wwtrace", changed_trace(kRecordings + "samples/gather_in_graph.wwtrace", change_samples));
   }
 };
 
