@@ -1,26 +1,31 @@
-"""Compares the bottlenecks that `run` finds with those of `ncu --set full`, and prints a Markdown table.
+"""Compares the verdicts and hottest lines of `run` with those of `ncu --set full`, in a Markdown table.
 
 Usage: python3 -m bench.bottlenecks [COMMAND...]
 
-Each COMMAND is one quoted command line. With none, it takes the cases of examples/bottlenecks.cu, and also
-times their fixes. A kernel counts from a tenth of its program's GPU time. ncu profiles only those, at the
-first launch of each configuration, and `report` reads its raw page by the table in docs/advice.md. A tool's
-cost is the wall time that it adds to the program.
+Each COMMAND is one quoted command line, of a program built with -lineinfo. With none, it takes the cases of
+examples/bottlenecks.cu, and also times their fixes. A kernel counts from a tenth of its program's GPU time,
+with its costliest configuration. ncu profiles only those, at the first launch of each configuration, and
+`report` reads its raw page by the table in docs/advice.md. A tool's cost is the wall time that it adds.
 """
 
+import os
 import shlex
+import statistics
 import sys
 import timeit
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.advice_gains import median_round_us
+from bench.ncu_lines import Line, line_shares
 from tests.gpu.harness import (
     KEPT,
     WARPWISE,
     Command,
+    Json,
     cases_of,
     example,
     execute,
+    held_ns,
     ncu_raw_page,
     report_of,
     shape_of,
@@ -35,34 +40,59 @@ class Totals:
     kernels: int = 0
     agreed: int = 0
     both_unknown: int = 0
+    same_lines: int = 0
+    close_shares: int = 0  # of those, within ten points
     our_seconds: float = 0
     ncu_seconds: float = 0
+    judged_shares: list[float] = field(default_factory=list)  # of each program's GPU time
+    held_shares: list[float] = field(default_factory=list)  # of each program's budget
 
 
-def compare(name: str, command: Command, totals: Totals) -> list[tuple[str, str, str]]:
-    """For each costly kernel: its name, our bottleneck and ncu's."""
+def compare_lines(kernel: Json, reference: dict[Line, float], totals: Totals) -> list[str]:
+    """Our hottest line and ncu's."""
+    shares = {
+        (os.path.basename(line["file"]), line["line"]): line["share"] for line in kernel["source_lines"] or []
+    }
+    hottest = [max(each.items(), key=lambda entry: entry[1], default=None) for each in (shares, reference)]
+    ours, theirs = hottest
+    if ours and theirs and ours[0] == theirs[0]:
+        totals.same_lines += 1
+        totals.close_shares += abs(ours[1] - theirs[1]) <= 0.1
+    return [f"{entry[0][0]}:{entry[0][1]} {entry[1]:.0%}" if entry else "none" for entry in hottest]
+
+
+def compare(name: str, command: Command, totals: Totals) -> list[list[str]]:
+    """For each costly kernel: its name, our bottleneck and ncu's, and the hottest line of each."""
     trace = str(KEPT / f"{name}.wwtrace")
     # The first run finds the caches of files cold, which counts against warpwise.
     our_seconds = timeit.timeit(lambda: execute(WARPWISE, "run", "-o", trace, "--", *command), number=1)
     plain_seconds = timeit.timeit(lambda: execute(*command), number=1)
     report = report_of(trace)
-    costly = [k for k in report["kernels"] if (k["total_ns"] or 0) >= COSTLY_SHARE * report["gpu_ns"]]
+    judged_ns = sum(kernel["total_ns"] or 0 for kernel in report["kernels"] if kernel["bottleneck"])
+    totals.judged_shares.append(judged_ns / report["gpu_ns"])
+    totals.held_shares.append(held_ns(report["time"][0]) / (0.7e9 + 0.02 * report["runs"][0]["wall_ns"]))
+    costly: dict[str, Json] = {}
+    for kernel in report["kernels"]:
+        if (kernel["total_ns"] or 0) >= COSTLY_SHARE * report["gpu_ns"]:
+            costly.setdefault(kernel["mangled_name"], kernel)
     if not costly:
         return []
-    only_costly = "::regex:^(" + "|".join({kernel["mangled_name"] for kernel in costly}) + ")$:1"
-    options = (*NCU_OPTIONS, "--kernel-id", only_costly)
+    only_costly = "::regex:^(" + "|".join(costly) + ")$:1"
+    ncu_report = KEPT / f"{name}.ncu-rep"
+    options = (*NCU_OPTIONS, "--kernel-id", only_costly, "--force-overwrite", "--export", str(ncu_report))
     ncu_seconds = timeit.timeit(lambda: ncu_raw_page(name, command, *options), number=1)
     totals.our_seconds += our_seconds - plain_seconds
     totals.ncu_seconds += ncu_seconds - plain_seconds
 
     theirs = {shape_of(k): k["bottleneck"] for k in report_of(str(KEPT / f"{name}.ncu.csv"))["kernels"]}
     rows = []
-    for kernel in costly:
+    for mangled_name, kernel in costly.items():
         ours, reference = kernel["bottleneck"], theirs.get(shape_of(kernel), "not profiled")
         totals.kernels += 1
         totals.agreed += ours == reference
         totals.both_unknown += ours is None and reference is None
-        rows.append((kernel["short_name"], ours or "unknown", reference or "unknown"))
+        lines = compare_lines(kernel, line_shares(ncu_report, command[0], mangled_name), totals)
+        rows.append([kernel["short_name"], ours or "unknown", reference or "unknown", *lines])
     return rows
 
 
@@ -73,7 +103,7 @@ def print_row(*cells: str) -> None:
 def main() -> None:
     totals = Totals()
     if commands := sys.argv[1:]:
-        print("| Program | Kernel | run | ncu |\n|---|---|---|---|")
+        print("| Program | Kernel | run | ncu | run's line | ncu's line |\n|---|---|---|---|---|---|")
         for number, command in enumerate(commands):
             for row in compare(f"bottlenecks.{number}", tuple(shlex.split(command)), totals):
                 print_row(command, *row)
@@ -82,10 +112,13 @@ def main() -> None:
         for case in cases_of("bottlenecks"):
             times = [f"{median_round_us('bottlenecks', case, when):.1f}" for when in ("before", "after")]
             before = example("bottlenecks", case, "before")
-            for _, *verdicts in compare(case.replace("/", "."), before, totals):
-                print_row(case, *verdicts, *times)
+            for row in compare(case.replace("/", "."), before, totals):
+                print_row(case, *row[1:3], *times)
     print(
         f"\n{totals.agreed} of {totals.kernels} agree, {totals.both_unknown} of them as unknown.",
+        f"{totals.same_lines} have the same hottest line, {totals.close_shares} of them within ten points.",
+        f"On average {statistics.mean(totals.judged_shares):.0%} of a program's GPU time has a verdict.",
+        f"The longest hold was {max(totals.held_shares):.0%} of its budget.",
         f"run added {totals.our_seconds:.1f} s and ncu",
         f"{totals.ncu_seconds:.1f} s, a ratio of {totals.our_seconds / totals.ncu_seconds:.2f}.",
     )

@@ -110,8 +110,7 @@ doctor::Evidence gather_evidence() {
     evidence.other_injection = injection;
   if (evidence.library_error.empty() && doctor::working_gpus(evidence.plain.probe) > 0) {
     evidence.full = trials.recorded("--counters");
-    if (parse_switch(os::Environment().get(variables::kKernelSamples)).value_or(false))
-      evidence.repeated = trials.recorded("--counters", "1000");
+    evidence.repeated = trials.recorded("--counters", "1000");
     evidence.light = trials.recorded("--light");
   }
   return evidence;

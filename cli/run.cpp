@@ -44,7 +44,7 @@ Syntax run_syntax() {
        {"counters", nullptr, "measure achieved occupancy even with a CUPTI that is older than CUDA 12.8"},
        {"no-counters", nullptr, "estimate achieved occupancy, and serialise no launch"},
        {"counter-budget", "TIME",
-        "for how long measuring may hold each process, beside 2% of its run (default 0.5 s)"},
+        "for how long measuring may hold each process, beside 2% of its run (default 0.7 s)"},
        {"no-host-samples", nullptr, "do not sample what the host does while the GPU idles"},
        {"host-signals", nullptr, "sample native code with signals, where the system allows no perf events"},
        {"no-preload", nullptr, "leave LD_PRELOAD alone; nothing is then recorded without CUPTI"},

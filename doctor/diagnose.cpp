@@ -143,8 +143,7 @@ Check check_counters(const Evidence& evidence) {
 
 Check check_samples(const Trial& trial) {
   if (trial.mode != wire::MODE_FULL) return {"samples", kSkipped, "needs CUPTI"};
-  if (has_stopped(trial))
-    return {"samples", kFailed, how_it_stopped(trial), "Unset WARPWISE_KERNEL_SAMPLES."};
+  if (has_stopped(trial)) return {"samples", kFailed, how_it_stopped(trial), "Record with --no-counters."};
   if (trial.has_samples) return {"samples", kOk, "the stalls inside a kernel were sampled"};
   return {"samples", kWarning, "kernels will have no lines or stalls: " + trial.why_no_samples,
           counters_fix(trial)};

@@ -132,8 +132,6 @@ Environment read_environment(const GetVariable& get_variable, uint64_t start_ns)
       !environment.log->options.columns.contains(formats::LogColumn::kAchievedOccupancy)) {
     settings.counters = false;
   }
-  settings.samples_kernels = read.flag(variables::kKernelSamples).value_or(false);
-  if (settings.samples_kernels) settings.counter_budget_ns = 700 * kMillisecond;
   settings.counter_budget_ns =
       read.seconds_as_ns(variables::kCounterBudget).value_or(settings.counter_budget_ns);
   settings.has_other_ranks = has_other_ranks(read);

@@ -12,7 +12,6 @@ inline constexpr const char* kGraphs = "WARPWISE_GRAPHS";
 inline constexpr const char* kCounters = "WARPWISE_COUNTERS";
 inline constexpr const char* kCounterBudget = "WARPWISE_COUNTER_BUDGET";
 inline constexpr const char* kHostSamples = "WARPWISE_HOST_SAMPLES";
-inline constexpr const char* kKernelSamples = "WARPWISE_KERNEL_SAMPLES";
 inline constexpr const char* kHostSignals = "WARPWISE_HOST_SIGNALS";
 inline constexpr const char* kCaptureRange = "WARPWISE_CAPTURE_RANGE";
 inline constexpr const char* kDelay = "WARPWISE_DELAY";

@@ -75,7 +75,7 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
     : api_(api),
       recording_(recording),
       register_exit_handler_(register_exit_handler),
-      budget_(recording.settings.counter_budget_ns, process_start_ns(), recording.settings.samples_kernels),
+      budget_(recording.settings.counter_budget_ns, process_start_ns(), recording.settings.writes_trace),
       sampler_(api, recording) {
   if (recording.settings.counters == false || recording.settings.counter_budget_ns == 0)
     turn_off("counters were turned off");

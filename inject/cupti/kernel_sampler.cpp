@@ -23,7 +23,7 @@ KernelSampler::KernelSampler(const Api& api, Recording& recording)
       recording_(recording),
       resolver_(recording, [&api](std::string_view cubin) { return PcSampler::checksum(api, cubin); }) {
   // The classic log has no place for samples.
-  if (!recording.settings.samples_kernels || !recording.settings.writes_trace) turn_off("");
+  if (!recording.settings.writes_trace) turn_off("");
   if (api.pc_sampling_enable.address() == nullptr)
     turn_off(api.path() + " cannot sample", wire::Note::CUPTI_UNFIT);
 }

@@ -8,11 +8,9 @@ namespace {
 
 // Of the GPU's memory. CUPTI's default is 512 MiB.
 constexpr size_t kHardwareBufferBytes = size_t{16} << 20;
-// CUPTI drops the instructions that do not fit into the first when it stops.
-constexpr size_t kLastInstructions = 16384;
 constexpr size_t kInstructionsAtOnce = 2048;
 constexpr size_t kMostReasons = 64;
-constexpr int kMostCallsAtOnce = 256;
+constexpr int kMostCallsAtOnce = 1024;
 
 wire::Stall stall_named(std::string_view name) {
   constexpr std::pair<std::string_view, wire::Stall> kStalls[] = {
@@ -37,23 +35,19 @@ wire::Stall stall_named(std::string_view name) {
   return found == std::end(kStalls) ? wire::STALL_OTHER : found->second;
 }
 
-// CUPTI writes into this. It serves every turn and is never freed, since nothing says when CUPTI's last write
-// is.
-template <size_t kInstructions>
-CUpti_PCSamplingData* emptied_buffer() {
-  struct Buffer {
-    CUpti_PCSamplingData data;
-    std::array<CUpti_PCSamplingPCData, kInstructions> records;
-    std::array<std::array<CUpti_PCSamplingStallReason, kMostReasons>, kInstructions> stalls;
-  };
-  static auto* const buffer = new Buffer();
-  for (size_t index = 0; index < kInstructions; ++index)
-    buffer->records[index] = {.size = sizeof(CUpti_PCSamplingPCData),
-                              .stallReason = buffer->stalls[index].data()};
-  buffer->data = {
-      .size = sizeof buffer->data, .collectNumPcs = kInstructions, .pPcData = buffer->records.data()};
-  return &buffer->data;
-}
+// CUPTI writes into this.
+struct Buffer {
+  CUpti_PCSamplingData data;
+  std::array<CUpti_PCSamplingPCData, kInstructionsAtOnce> records;
+  std::array<std::array<CUpti_PCSamplingStallReason, kMostReasons>, kInstructionsAtOnce> stalls;
+
+  CUpti_PCSamplingData* emptied() {
+    for (size_t index = 0; index < records.size(); ++index)
+      records[index] = {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = stalls[index].data()};
+    data = {.size = sizeof data, .collectNumPcs = records.size(), .pPcData = records.data()};
+    return &data;
+  }
+};
 
 }  // namespace
 
@@ -100,8 +94,10 @@ void PcSampler::choose_reasons() {
   }
   if (reasons_.empty() || count > kMostReasons)
     throw Unavailable("CUPTI has other reasons for stalls than warpwise knows", wire::Note::CUPTI_UNFIT);
-  own_ = emptied_buffer<kLastInstructions>();
-  taken_ = emptied_buffer<kInstructionsAtOnce>();
+  // The same two serve every turn, because CUPTI goes on using a buffer after sampling has been disabled.
+  static auto* const buffers = new std::array<Buffer, 2>();
+  own_ = (*buffers)[0].emptied();
+  taken_ = (*buffers)[1].emptied();
 }
 
 void PcSampler::configure(uint32_t period) {

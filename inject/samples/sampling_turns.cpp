@@ -66,14 +66,9 @@ void SamplingTurns::ended(uint64_t now_ns, bool has_enough) {
   steady_ns_ = 0;
 }
 
-void SamplingTurns::expect_graph() {
+void SamplingTurns::move_next_to(uint64_t at_ns) {
   uint64_t next_ns = next_ns_;
-  if (next_ns != kNever) next_ns_.compare_exchange_strong(next_ns, 0);
-}
-
-void SamplingTurns::hurry() {
-  uint64_t next_ns = next_ns_;
-  if (next_ns != kNever) next_ns_.compare_exchange_strong(next_ns, earliest_ns_);
+  if (next_ns != kNever) next_ns_.compare_exchange_strong(next_ns, at_ns);
 }
 
 // 16 gives 4 million samples in a second of an H100's time.

@@ -27,9 +27,9 @@ class SamplingTurns {
   [[nodiscard]] bool is_over(uint64_t now_ns, bool has_enough) const;
   void ended(uint64_t now_ns, bool has_enough);
   // The program makes a graph, whose first launch a turn should see.
-  void expect_graph();
+  void expect_graph() { move_next_to(0); }
   // Between turns, a costly kernel has appeared that has too few samples.
-  void hurry();
+  void hurry() { move_next_to(earliest_ns_); }
   // Returns how often that has happened.
   uint32_t overflowed() { return ++overflows_; }
   void end_all() { next_ns_ = kNever; }
@@ -38,6 +38,9 @@ class SamplingTurns {
 
  private:
   static constexpr uint64_t kNever = UINT64_MAX;
+
+  // It does nothing during a turn, or once all have ended.
+  void move_next_to(uint64_t at_ns);
 
   std::atomic<uint64_t> next_ns_{0};
   std::atomic<uint64_t> earliest_ns_{0};  // for a turn that is hurried

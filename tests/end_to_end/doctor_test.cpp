@@ -7,7 +7,7 @@ using Doctor = Command;
 
 TEST_F(Doctor, PassesEveryCheckOnASoundMachineAndLeavesNothingBehind) {
   const Json found = json_of(
-      "WARPWISE_KERNEL_SAMPLES=1 FAKE_SAMPLES='0 wait 1' CUDA_PROFILE=1 WARPWISE_DELAY=100 TMPDIR=$PWD "
+      "FAKE_SAMPLES='0 wait 1' CUDA_PROFILE=1 WARPWISE_DELAY=100 TMPDIR=$PWD "
       "warpwise doctor --strict");
   EXPECT_EQ(found["ok"], true);
   EXPECT_EQ(found["checks"].size(), 8);
@@ -29,9 +29,8 @@ TEST_F(Doctor, NamesEachFaultWithItsFix) {
       {"FAKE_COUNTERS_DENIED=1", "counters", "warning", "no permission",
        "NVreg_RestrictProfilingToAdminUsers=0"},
       {"FAKE_OLD_CUPTI=1 WARPWISE_CUPTI=libold_cupti.so", "counters", "warning", "12.6", "Install the CUPTI"},
-      {"WARPWISE_KERNEL_SAMPLES=1 FAKE_COUNTERS_DENIED=1", "samples", "warning", "no permission",
-       "Run as root"},
-      {"WARPWISE_KERNEL_SAMPLES=1", "samples", "warning", "gave none", "older than the GPU"},
+      {"FAKE_COUNTERS_DENIED=1", "samples", "warning", "no permission", "Run as root"},
+      {"", "samples", "warning", "gave none", "older than the GPU"},
       {"FAKE_FAILS=cuFuncGetName", "light mode", "failed", "0 of 2", "12.3"},
       {"FAKE_COUNTERS_BUSY=1", "other profilers", "warning", "holds the counters", "dcgmi"},
       {"FAKE_FAILS=cuptiSubscribe", "other profilers", "warning", "holds CUPTI",

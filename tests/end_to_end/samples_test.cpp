@@ -23,7 +23,7 @@ class Sampling : public SampledKernels {
   std::string run(const std::string& steps, const std::string& variables = "",
                   const std::string& options = "") {
     return output_of(
-        fmt::format("WARPWISE_KERNEL_SAMPLES=1 FAKE_TIMES_MEASUREMENTS=1 FAKE_SAMPLES='{}' {} warpwise run "
+        fmt::format("FAKE_TIMES_MEASUREMENTS=1 FAKE_SAMPLES='{}' {} warpwise run "
                     "-q -o t.wwtrace {} -- "
                     "sampled_app k.cubin gather {}",
                     of_gather(), variables, options, steps));
@@ -60,11 +60,6 @@ TEST_F(Sampling, GivesAGraphsKernelItsLinesAndAVerdict) {
 TEST_F(Sampling, SaysSoIfAGraphFirstRanBeforeItCouldBegin) {
   EXPECT_TRUE(gather("event graph=1 read-time replay=1 sleep=100 replay=200")["samples"].is_null());
   EXPECT_THAT(report()["notes"].dump(), HasSubstr("first ran before sampling began"));
-}
-
-TEST_F(Sampling, IsOffUnlessItIsAskedFor) {
-  EXPECT_TRUE(gather("launch=23", "WARPWISE_KERNEL_SAMPLES=")["samples"].is_null());
-  EXPECT_TRUE(report()["why_no_samples"].is_null());
 }
 
 TEST_F(Sampling, ShowsTheSourceOnlyWhileItIsWhatWasCompiledAndKeepsNoneOfIt) {

@@ -1,11 +1,11 @@
 """Samples inside kernels."""
 
+import shlex
 from pathlib import Path
 
 from tests.gpu.harness import HERE, GpuTest, Json, example, held_ns, needs, plain_output, record, workload
 
 KERNELS = HERE / "programs/hot_line_kernels.cuh"
-SAMPLES = {"WARPWISE_KERNEL_SAMPLES": "1"}
 
 
 def line_of(comment: str, path: Path = KERNELS) -> int:
@@ -19,7 +19,7 @@ def cause_of(line: Json) -> int:
 
 class Samples(GpuTest):
     def sampled(self, name: str, way: str) -> Json:
-        recording = record(f"samples.{name}.{way}", example("hot_lines", name, way), **SAMPLES)
+        recording = record(f"samples.{name}.{way}", example("hot_lines", name, way))
         self.assert_whole(recording, "full")
         self.assertEqual(recording.output, plain_output(example("hot_lines", name, "plain")))
         wall_ns = recording.report["runs"][0]["wall_ns"]
@@ -50,15 +50,29 @@ class Samples(GpuTest):
                 self.assertEqual(cause_of(kernel["source_lines"][0]), line_of("gather's load"))
 
     def test_a_program_that_is_short_of_memory_gives_none(self) -> None:
-        report = record("samples.full", example("hot_lines", "gather", "full"), **SAMPLES).report
+        report = record("samples.full", example("hot_lines", "gather", "full")).report
         self.assertIsNone(report["kernels"][0]["samples"])
         self.assertIn("256 MiB", report["why_no_samples"])
 
+    def test_ranks_that_share_a_gpu_take_turns(self) -> None:
+        names = "doubles", "barrier"
+        ranks = [
+            f"WORLD_SIZE=2 RANK={rank} {shlex.join(example('hot_lines', name, 'long'))} &"
+            for rank, name in enumerate(names)
+        ]
+        report = record("samples.ranks", ("sh", "-c", " ".join(ranks) + " wait")).report
+        lines = {kernel["short_name"]: kernel["source_lines"] for kernel in report["kernels"]}
+        for name in names:
+            self.assertEqual(cause_of(lines[name][0]), line_of(name))
+
+    @needs("numba")
     @needs("triton")
     @needs("cupy")
     def test_code_that_is_compiled_at_run_time_has_lines(self) -> None:
-        report = record("samples.compiled", workload("compiled_kernels"), **SAMPLES).report
-        lines = {kernel["name"]: kernel["source_lines"] for kernel in report["kernels"]}
+        report = record("samples.compiled", workload("compiled_kernels")).report
+        lines = {kernel["short_name"]: kernel["source_lines"] for kernel in report["kernels"]}
         source = HERE / "workloads/compiled_kernels.py"
         self.assertEqual(lines["from_triton"][0]["line"], line_of("hot", source))
         self.assertEqual(lines["from_nvrtc"][0]["line"], 4)
+        of_numba = next(found for name, found in lines.items() if "from_numba" in name)
+        self.assertEqual(of_numba[0]["line"], line_of("hot in Numba", source))

@@ -1,5 +1,5 @@
 // Launches a kernel of hot_line_kernels.cuh 200 times, and prints a checksum and the time of the second half.
-// Arguments: the kernel, and plain, graph, timed, reset or full.
+// Arguments: the kernel, and plain, graph, timed, reset, full, or long for six seconds of launches more.
 
 #include <chrono>
 #include <map>
@@ -58,6 +58,7 @@ int main(int /*count*/, char** words) {
     kernel<<<4096, 256>>>(data);
     check(cudaEventRecord(start));
   }
+  for (double spent_ms = 0; way == "long" && spent_ms < 6000;) spent_ms += launch_100(kernel, data, false);
   const double first_ms = launch_100(kernel, data, way == "graph");
   const double second_ms = launch_100(kernel, data, way == "graph");
   print_checksum(data, 1 << 20);

@@ -1,9 +1,12 @@
-"""A loop of two kernels that are compiled at run time, by Triton and by NVRTC."""
+"""A loop of kernels that are compiled at run time, by Triton, NVRTC and Numba."""
+
+import math
 
 import cupy
 import torch
 import triton
 import triton.language as tl
+from numba import cuda
 
 SOURCE = """extern "C" __global__ void from_nvrtc(float* data) {
   float value = data[blockIdx.x * blockDim.x + threadIdx.x];
@@ -22,11 +25,21 @@ def from_triton(data):  # type: ignore[no-untyped-def]  # Triton reads annotatio
     tl.store(places, values)
 
 
+@cuda.jit(lineinfo=True)
+def from_numba(data):  # type: ignore[no-untyped-def]
+    value = data[cuda.grid(1)]
+    for _ in range(50):
+        value = math.cos(value) + math.sqrt(value + 2)  # hot in Numba
+    data[cuda.grid(1)] = value
+
+
 def main() -> None:
     tensor = torch.zeros(1 << 20, device="cuda")
     array = cupy.zeros(1 << 20, cupy.float32)
     from_nvrtc = cupy.RawKernel(SOURCE, "from_nvrtc", options=("-lineinfo",))
+    on_device = cuda.as_cuda_array(array, sync=False)
     for _ in range(100):
+        from_numba[4096, 256](on_device)
         from_triton[(4096,)](tensor)
         from_nvrtc((4096,), (256,), (array,))
     torch.cuda.synchronize()
