@@ -15,7 +15,6 @@ namespace {
 constexpr uint32_t kCupti128 = 26;
 constexpr uint64_t kShortestHoldNs = 20 * kMicrosecond;  // that is recorded
 constexpr uint64_t kLongestFreeWaitNs = 30 * kSecond;
-constexpr uint64_t kRetryNs = 50 * kMillisecond;
 // By then the budget has grown by what it costs to undo these.
 constexpr uint64_t kReadAfterNs = 2 * kSecond;
 constexpr uint64_t kGiveBackAfterNs = 10 * kSecond;
@@ -66,10 +65,12 @@ bool decides_bottleneck(const Measurement& measurement, const Configuration& con
           proto::are_too_few_blocks(configuration.shape.grid.volume(), configuration.device->sms));
 }
 
-// Each failed attempt doubles the pause, since the GPU may stay busy for long.
-void postpone(CounterHistory& history) { history.not_before_ns = now_ns() + (kRetryNs << history.attempts); }
-
 }  // namespace
+
+// Each failed attempt doubles the pause, since the GPU may stay busy for long.
+void Counters::postpone(CounterHistory& history) {
+  history.not_before_ns = now_ns() + (kRetryNs << history.attempts);
+}
 
 Counters::Counters(const Api& api, Recording& recording, void (*register_exit_handler)())
     : api_(api),

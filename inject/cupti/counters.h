@@ -73,6 +73,7 @@ class Counters {
  private:
   // Long enough to find that an idle GPU is idle.
   static constexpr uint64_t kGlanceNs = 200 * kMicrosecond;
+  static constexpr uint64_t kRetryNs = 50 * kMillisecond;
   static constexpr uint64_t kLongestWaitNs = 2 * kSecond;
   static constexpr const char* kUnderMps = "under MPS they would count other processes' kernels too";
 
@@ -92,6 +93,7 @@ class Counters {
     bool has_failed = false;
   };
 
+  static void postpone(CounterHistory& history);
   bool wants(const Submission& launch);
   [[nodiscard]] bool may_hold_for(const Submission& work) const;
   Entry enter_slowly(const Submission& work, uint32_t thread, bool is_wanted, bool is_sampled);

@@ -13,7 +13,8 @@ constexpr uint64_t kPatienceNs = 2 * kSecond;
 }  // namespace
 
 bool Counters::wants_samples(const Submission& work) {
-  if (work.context == nullptr || has_captures()) return false;
+  // When another process gives the hardware back, the counters are to try first.
+  if (work.context == nullptr || has_captures() || work.call_ns < taken_until_ns_ + kRetryNs) return false;
   SamplingTurns& turns = sampler_.turns();
   // A graph is made to be launched often, and CUPTI must see its first launch.
   const bool is_steady =

@@ -94,7 +94,7 @@ void PcSampler::choose_reasons() {
   }
   if (reasons_.empty() || count > kMostReasons)
     throw Unavailable("CUPTI has other reasons for stalls than warpwise knows", wire::Note::CUPTI_UNFIT);
-  // The same two serve every turn, because CUPTI goes on using a buffer after sampling has been disabled.
+  // The same two serve every turn, since CUPTI may still write into them if it fails to stop.
   static auto* const buffers = new std::array<Buffer, 2>();
   own_ = (*buffers)[0].emptied();
   taken_ = (*buffers)[1].emptied();
