@@ -8,6 +8,9 @@ namespace {
 
 // Of the GPU's memory. CUPTI's default is 512 MiB.
 constexpr size_t kHardwareBufferBytes = size_t{16} << 20;
+// Of the host's, for the instructions that CUPTI has decoded. If they overflow it as sampling stops, CUPTI
+// corrupts the heap. A training step can overflow the default of 1 MiB.
+constexpr size_t kScratchBufferBytes = size_t{32} << 20;
 constexpr size_t kInstructionsAtOnce = 2048;
 constexpr size_t kMostReasons = 64;
 constexpr int kMostCallsAtOnce = 1024;
@@ -104,7 +107,7 @@ void PcSampler::configure(uint32_t period) {
   std::vector<uint32_t> indices;
   indices.reserve(reasons_.size());
   for (const auto& [index, reason] : reasons_) indices.push_back(index);
-  std::array<CUpti_PCSamplingConfigurationInfo, 6> settings{{
+  std::array<CUpti_PCSamplingConfigurationInfo, 7> settings{{
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL,
        .attributeData = {.enableStartStopControlData = {1}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD,
@@ -113,6 +116,8 @@ void PcSampler::configure(uint32_t period) {
        .attributeData = {.stallReasonData = {indices.size(), indices.data()}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE,
        .attributeData = {.hardwareBufferSizeData = {kHardwareBufferBytes}}},
+      {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SCRATCH_BUFFER_SIZE,
+       .attributeData = {.scratchBufferSizeData = {kScratchBufferBytes}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE,
        .attributeData = {.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS}}},
       {.attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER,

@@ -3,10 +3,14 @@
 import math
 
 import cupy
+import numpy
 import torch
 import triton
 import triton.language as tl
 from numba import cuda
+
+# numba-cuda needs this name, which NumPy 2.5 has dropped.
+vars(numpy).setdefault("row_stack", numpy.vstack)
 
 SOURCE = """extern "C" __global__ void from_nvrtc(float* data) {
   float value = data[blockIdx.x * blockDim.x + threadIdx.x];
