@@ -43,6 +43,8 @@ class CounterBudget {
   // For how long a turn could wait for an idle GPU. Empty if the budget cannot pay for one.
   [[nodiscard]] std::optional<uint64_t> spare_for_sampling_ns(uint64_t now_ns) const;
   [[nodiscard]] uint64_t kept_ns() const { return kept_ns_; }
+  // Between turns. Without this the counters would spend what a later turn needs, as soon as there is any.
+  void keep_for_sampling(bool is_needed) { kept_ns_ = is_needed ? kSamplingNs : 0; }
   void began_sampling(uint64_t cost_ns);
   void ended_sampling(uint64_t cost_ns);
   // When new activity records have come.

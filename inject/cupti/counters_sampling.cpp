@@ -96,6 +96,8 @@ bool Counters::end_sampling(uint64_t wait_limit_ns) {
 }
 
 void Counters::tend_sampling() {
+  if (sampler_.context() == nullptr && sampler_.has_sampled())
+    budget_.keep_for_sampling(sampler_.needs_turn());
   const std::optional<uint64_t> overdue_ns = sampler_.overdue_ns(has_many_threads_);
   if (!overdue_ns || has_captures() || timers_.is_timing(now_ns())) return;
   with_gate_closed([&] {

@@ -84,9 +84,10 @@ void KernelSampler::add(PcSampler::Taken taken) {
   samples_ += taken.all;
   if (100 * (dropped_ += taken.dropped) > samples_)
     note("the GPU dropped over 1% of the samples inside kernels");
-  if (5 * (unplaced_ += taken.unplaced) > samples_ && samples_ >= kEnoughSamples)
+  // It finds none for up to a third even in a traced kernel, if that issues all the time.
+  if (2 * (unplaced_ += taken.unplaced) > samples_ && samples_ >= kEnoughSamples)
     note(
-        "CUPTI found no kernel for over a fifth of the samples, as for a graph that first ran before "
+        "CUPTI found no kernel for most of the samples, as for a graph that first ran before "
         "sampling began");
   if (taken.lacks_instructions)
     note("CUPTI dropped some instructions' last samples, so their lines may have too small a share");

@@ -15,6 +15,9 @@ class KernelSampler {
   [[nodiscard]] const SamplingTurns& turns() const { return turns_; }
   SampleResolver& resolver() { return resolver_; }
   [[nodiscard]] bool is_on() const { return on_; }
+  [[nodiscard]] bool has_sampled() const { return samples_ > 0; }
+  // Whether costly kernels have too few samples.
+  [[nodiscard]] bool needs_turn() const { return on_ && !has_enough_; }
   // Null between turns.
   [[nodiscard]] CUcontext context() const { return context_; }
   // Says why kernels may lack samples, if any were to be taken.
