@@ -6,6 +6,8 @@ Each COMMAND is one quoted command line, of a program built with -lineinfo. With
 examples/bottlenecks.cu, and also times their fixes. A kernel counts from a tenth of its program's GPU time,
 with its costliest configuration. ncu profiles only those, at the first launch of each configuration, and
 `report` reads its raw page by the table in docs/advice.md. A tool's cost is the wall time that it adds.
+
+If WARPWISE_BRIEF_NCU is set, ncu collects only what that table and the lines need, which is much quicker.
 """
 
 import os
@@ -32,7 +34,12 @@ from tests.gpu.harness import (
 )
 
 COSTLY_SHARE = 0.1
-NCU_OPTIONS = "--set full --filter-mode per-launch-config --kernel-name-base mangled".split()
+BRIEF_SECTIONS = "SpeedOfLight ComputeWorkloadAnalysis Occupancy LaunchStats SourceCounters".split()
+BRIEF_METRICS = "lts__t_sectors_srcunit_tex.sum"
+BRIEF_METRICS += ",lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"
+BRIEF = [*(f"--section={name}" for name in BRIEF_SECTIONS), "--metrics", BRIEF_METRICS, "--apply-rules", "no"]
+NCU_OPTIONS = BRIEF if "WARPWISE_BRIEF_NCU" in os.environ else ["--set", "full"]
+NCU_OPTIONS += "--filter-mode per-launch-config --kernel-name-base mangled".split()
 
 
 @dataclass

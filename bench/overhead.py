@@ -1,6 +1,6 @@
 """What warpwise adds to a program, beside its peers.
 
-Usage: python3 -m bench.overhead [steps] [graphs] [light] [hooks] [launches] [start] [counters] [size]
+Usage: python3 -m bench.overhead [steps] [memory] [graphs] [light] [hooks] [launches] [start] [counters] [size]
 
 A shared host's speed drifts by more than some of these add. So processes come in sets, one of each way, that
 take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.
@@ -42,6 +42,7 @@ Times = dict[str, list[float]]
 NSYS = shutil.which("nsys") or next(iter(glob.glob("/opt/nvidia/nsight-compute/*/host/*/nsys")), None)
 OTHER_BUILD = os.environ.get("WARPWISE_OTHER_BUILD")
 WARM_UP_STEPS = 3  # of in_turns.py
+PROGRAM_OPTIONS = {"torch.profiler": ("--torch-profiler",), "memory history": ("--memory-history",)}
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -55,6 +56,7 @@ def wrapper_of(way: str, number: int) -> Command:
     return {
         "run": (*run, "--"),
         "run --no-counters": (*run, "--no-counters", "--"),
+        "run --no-counters --no-memory": (*run, "--no-counters", "--no-memory", "--"),
         "run --graphs sampled": (*run, "--no-counters", "--graphs", "sampled", "--"),
         "run --light": (*run, "--light", "--"),
         "the other build": (f"{OTHER_BUILD}/bin/warpwise", *run[1:], "--"),
@@ -92,10 +94,10 @@ def show(title: str, times: Times, unit: str) -> None:
     for way, values in times.items():
         added = statistics.median(values) - plain
         error = math.hypot(error_of_median(values), error_of_median(times["plain"]))
-        line = f"  {way:22}{statistics.median(values):8.3f} {unit}"
+        line = f"  {way:30}{statistics.median(values):8.3f} {unit}"
         if way != "plain":
             line += f"  {added:+7.3f} ± {error:.3f}  {added / plain:+7.1%} ± {error / plain:.1%}"
-        print(f"{line:72}", *(f"{value:.2f}" for value in sorted(values)), flush=True)
+        print(f"{line:80}", *(f"{value:.2f}" for value in sorted(values)), flush=True)
 
 
 def take_turns(sets: list[dict[str, Contestant]], name: str, rounds: int) -> Times:
@@ -120,12 +122,7 @@ def race(
 ) -> dict[str, Times]:
     """Races `count` sets. Returns nanoseconds, by workload and way."""
     sets = [
-        {
-            way: Contestant(
-                wrapper_of(way, number), program + ("--torch-profiler",) * (way == "torch.profiler")
-            )
-            for way in ways
-        }
+        {way: Contestant(wrapper_of(way, number), program + PROGRAM_OPTIONS.get(way, ())) for way in ways}
         for number in range(count)
     ]
     contestants = [contestant for each in sets for contestant in each.values()]
@@ -164,6 +161,14 @@ def steps() -> None:
     print("\nThe light mode's total for shapes over 100 µs, against CUPTI's")
     for count, error in map(sampling_error, range(sets)):
         print(f"  {count} shapes{error:+16.1%}", flush=True)
+
+
+def memory() -> None:
+    """Recording memory costs the difference between the two ways of `run`."""
+    ways = ["plain", "run --no-counters --no-memory", "run --no-counters", "memory history"]
+    rounds = {"resnet50": 15, "transformer": 15}
+    for name, times in race(ways, 3, workload("in_turns", *rounds), rounds, 4).items():
+        show(f"A step of {name}", scaled(times, 1e6), "ms")
 
 
 def graphs() -> None:
@@ -277,7 +282,8 @@ def size() -> None:
 
 def main() -> None:
     os.environ["PYTHONHASHSEED"] = "0"
-    parts = {part.__name__: part for part in (steps, graphs, light, hooks, launches, start, counters, size)}
+    listed = (steps, memory, graphs, light, hooks, launches, start, counters, size)
+    parts = {part.__name__: part for part in listed}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -16,6 +16,7 @@
 #include "reporter/render/calls.h"
 #include "reporter/render/csv.h"
 #include "reporter/render/json.h"
+#include "reporter/render/json_memory.h"
 #include "reporter/render/markdown.h"
 #include "reporter/render/perfetto.h"
 #include "reporter/render/profile_log.h"
@@ -39,6 +40,7 @@ Syntax report_syntax() {
       "  warpwise report app.wwtrace\n"
       "  warpwise report app.wwtrace --by line\n"
       "  warpwise report app.wwtrace --by call\n"
+      "  warpwise report app.wwtrace --by memory\n"
       "  warpwise report app.wwtrace --kernel 'gemm|stencil' --from 2\n"
       "  warpwise report app.wwtrace --format html -o report.html\n"
       "  warpwise report job.*.wwtrace --by rank\n"
@@ -53,7 +55,7 @@ Syntax report_syntax() {
        {"sort", "KEY", "time (default), launches, median, occupancy, achieved, registers or name"},
        {"by", "GROUP",
         "kernel (default), line for your source lines, call for the tree of calls, module or operator for "
-        "PyTorch's, range for NVTX ranges, or rank for a job's stragglers"},
+        "PyTorch's, range for NVTX ranges, rank for a job's stragglers, or memory"},
        {"depth", "N", "only the outermost N levels of the tree of calls"},
        kFromOption,
        kToOption,
@@ -103,7 +105,7 @@ const reporter::CallProfile& calls_with_caveats_told(const Summary& summary) {
 // Speaks on stderr, so that the report itself stays in its format.
 int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
   for (const auto& breach : result.breaches)
-    tell("over budget: " + (breach.name ? breach.name->brief : "the step") + ": " + breach.text);
+    tell("over budget: " + (breach.name ? breach.name->brief : breach.subject) + ": " + breach.text);
   for (const std::string& text : result.unchecked) tell("cannot check: " + text);
   if (!result.breaches.empty()) return kRegression;
   if (!is_whole) tell("cannot check: the recording is incomplete");
@@ -135,7 +137,8 @@ struct Report {
       budgets = reporter::compare::check_budgets(reporter::compare::side_of(summary), policy_of(arguments));
     if (budgets && budgets->budgets == 0)
       throw InputError(
-          "--check has nothing to check: give warpwise.toml a [[kernel]] with a budget, or a [step]");
+          "--check has nothing to check: give warpwise.toml a [[kernel]] with a budget, a [step], "
+          "max_peak_memory or max_growth");
   }
   Summary& select() {
     if (pattern) reporter::keep_matching(summary, *pattern);
@@ -196,6 +199,8 @@ void write_rendered(Report& report) {
 
 void write_csv(Report& report) {
   const Summary& summary = report.first_configurations();
+  if (report.view.by == reporter::Grouping::kMemory)
+    return report.destination.write(reporter::memory_csv(summary));
   report.destination.write(summary.calls
                                ? reporter::groups_csv(calls_with_caveats_told(summary), report.view.by)
                                : reporter::render_csv(summary));
@@ -205,7 +210,9 @@ void write_markdown(Report& report) {
   report.options.by_line = report.options.by_call = true;
   const reporter::ViewOptions view{
       .medium = reporter::Medium::kMarkdown,
-      .by = reporter::is_of_calls(report.view.by) ? report.view.by : reporter::Grouping::kKernel,
+      .by = reporter::is_of_calls(report.view.by) || report.view.by == reporter::Grouping::kMemory
+                ? report.view.by
+                : reporter::Grouping::kKernel,
       .shows_every_level = report.view.shows_every_level};
   const Summary& summary = report.first_configurations();
   report.destination.write(reporter::render_markdown(
@@ -290,13 +297,14 @@ int report_command(const Words& words) {
   if (arguments->has("plan") && format.write != write_page)
     arguments->misuse("--plan is shown by --format html only");
   using enum reporter::Grouping;
-  const Words groupings = {"kernel", "line", "range", "rank", "call", "module", "operator"};
+  const Words groupings = {"kernel", "line", "range", "rank", "memory", "call", "module", "operator"};
   const size_t grouping = arguments->choice_index("by", groupings);
   const auto by = static_cast<reporter::Grouping>(grouping);
   std::optional<reporter::Pattern> pattern;
   if (const auto expression = arguments->text("kernel")) pattern.emplace(*expression);
   if (arguments->has("depth") && by != kCall && format.write != write_stacks && format.write != write_pprof)
     arguments->misuse("--depth is for --by call, --format folded and --format pprof");
+  if (by == kMemory && pattern) arguments->misuse("--by memory shows no kernels, so --kernel does not apply");
   if (by != kKernel && by != kRange && pattern)
     arguments->misuse(fmt::format("--by {0} adds up all of each {0}'s kernels, so --kernel does not apply",
                                   groupings[grouping]));

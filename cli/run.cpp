@@ -42,9 +42,11 @@ Syntax run_syntax() {
        {"graphs", "nodes|sampled",
         "time every kernel of a graph (the default), or each launch whole and its kernels in a sample"},
        {"counters", nullptr, "measure achieved occupancy even with a CUPTI that is older than CUDA 12.8"},
-       {"no-counters", nullptr, "estimate achieved occupancy, and serialise no launch"},
+       {"no-counters", nullptr,
+        "read no counters and take no samples inside kernels, which never holds the program"},
        {"counter-budget", "TIME",
         "for how long measuring may hold each process, beside 2% of its run (default 0.7 s)"},
+       {"no-memory", nullptr, "do not record allocations and tensors"},
        {"no-host-samples", nullptr, "do not sample what the host does while the GPU idles"},
        {"host-signals", nullptr, "sample native code with signals, where the system allows no perf events"},
        {"no-preload", nullptr, "leave LD_PRELOAD alone; nothing is then recorded without CUPTI"},
@@ -95,6 +97,7 @@ os::Environment environment_for(const Arguments& arguments) {
   environment.inject_library("NVTX_INJECTION64_PATH");
   if (arguments.has("counters") || arguments.has("no-counters"))
     environment.set(variables::kCounters, arguments.has("counters") ? "1" : "0");
+  if (arguments.has("no-memory")) environment.set(variables::kMemory, "0");
   if (arguments.has("no-host-samples")) environment.set(variables::kHostSamples, "0");
   if (arguments.has("host-signals")) {
     environment.set(variables::kHostSamples, "");

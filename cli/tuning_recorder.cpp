@@ -27,6 +27,7 @@ void TuningRecorder::prepare(os::Environment& environment) {
   collector_.emplace(trace_.emplace(scratch_.path() / "run.wwtrace"));
   environment.inject_library("CUDA_INJECTION64_PATH");
   environment.set(os::variables::kCounters, "0");
+  environment.set(os::variables::kMemory, "0");
   environment.set(os::variables::kHostSamples, "0");
   environment.set(os::variables::kGraphs, "");
   environment.set(os::variables::kCollector, collector_->socket_path());

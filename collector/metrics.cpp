@@ -100,6 +100,9 @@ void Metrics::receive(StreamId id, const proto::Batch& batch, std::string_view /
   for (const wire::Rejection& rejection : batch.records.rejections())
     configurations.at(rejection.configuration()).series->rejected += rejection.count();
 
+  if (batch.records.has_process()) stream.pid = batch.records.process().pid();
+  stream.memory.add(batch, [&](uint32_t device) { return stream.definitions.devices.at(device).ordinal; });
+
   stream.progress.add(batch);
   const uint64_t lost = std::max(stream.lost_launches, stream.progress.lost<proto::Launch>());
   lost_launches_ += lost - std::exchange(stream.lost_launches, lost);
@@ -111,6 +114,36 @@ void Metrics::end_stream(StreamId id, bool was_cut_off) {
   if (!ended) return;
   if (!ended.mapped().progress.has_ended() && !was_cut_off) ++unfinished_processes_;
   for (const auto& [name, series] : ended.mapped().series) series->last_used = scrapes_;
+}
+
+// A process that has lost events has no figures until it next states what is live.
+std::string Metrics::memory_text() const {
+  // Two containers can each have a process with the same id.
+  std::map<std::string, uint64_t> bytes;
+  std::map<std::string, uint64_t> failures;
+  for (const auto& [id, stream] : streams_) {
+    for (const auto& [ordinal, gpu] : stream.memory.gpus()) {
+      const std::string labels = fmt::format(R"(pid="{}",gpu="{}")", stream.pid, ordinal);
+      failures[labels] += gpu.failures;
+      if (!stream.memory.is_known()) continue;
+      const ingest::MemoryParts parts = gpu.parts();
+      for (const auto& [owner, held] : {std::pair("tensors", parts.tensors),
+                                        {"cached", parts.cached},
+                                        {"pools", parts.pools},
+                                        {"others", parts.others},
+                                        {"managed", parts.managed},
+                                        {"pinned", parts.pinned}})
+        bytes[fmt::format(R"({},owner="{}")", labels, owner)] += held;
+    }
+  }
+  const auto family = [](std::string_view name, std::string_view help, const auto& values) {
+    std::string text = heading(name, help);
+    for (const auto& [labels, value] : values)
+      text += fmt::format("warpwise_{}{{{}}} {}\n", name, labels, value);
+    return text;
+  };
+  return family("memory_bytes", "Memory that a connected process has allocated.", bytes) +
+         family("memory_failures_total", "Allocations of a connected process that found no room.", failures);
 }
 
 std::string Metrics::scrape(uint64_t unwritten_launches) {
@@ -145,7 +178,7 @@ std::string Metrics::scrape(uint64_t unwritten_launches) {
   // rate() counts only what a series gains after its first sample, so that sample is 0.
   for (const auto& [label, series] : series_)
     series->has_shown_values = std::exchange(series->has_been_scraped, true);
-  return text +
+  return text + memory_text() +
          single("lost_launches_total", "Launches that a process counted and could not send.",
                 lost_launches_) +
          single("unwritten_launches_total", "Launches that could not be written to the trace.",

@@ -9,6 +9,7 @@
 
 #include "collector/sink.h"
 #include "ingest/definitions.h"
+#include "ingest/memory_ledger.h"
 #include "ingest/progress.h"
 
 namespace warpwise::collector {
@@ -53,12 +54,15 @@ class Metrics : public Sink {
     ingest::Definitions<Configuration> definitions;
     ingest::Progress progress;
     uint64_t lost_launches = 0;
+    uint32_t pid = 0;
+    ingest::MemoryLedger memory;
     std::unordered_map<const ingest::KernelName*, std::shared_ptr<Series>> series;
   };
 
   std::shared_ptr<Series> series_for(const ingest::KernelName& name);
   bool retire_one();
   void define(Stream& stream, const proto::Batch& batch);
+  [[nodiscard]] std::string memory_text() const;
   static void add_launch(const Configuration& configuration, const proto::Launch& launch);
 
   size_t max_kernels_;

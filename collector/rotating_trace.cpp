@@ -68,7 +68,11 @@ std::string RotatingTrace::introduction(const Stream& stream) {
   first.records.set_process_id(stream.process_id);
   std::string framed = frame(first);
   for (const std::string& definitions : stream.definitions) framed += frames_.encode(definitions);
-  return framed;
+  proto::Batch live;
+  live.records.set_process_id(stream.process_id);
+  for (const proto::MemoryEvent& event : stream.memory.statement())
+    live.tables.of<proto::MemoryEvent>().append(event);
+  return live.tables.empty() ? framed : framed + frame(live);
 }
 
 void RotatingTrace::receive(StreamId id, const proto::Batch& batch, std::string_view framed) {
@@ -85,6 +89,8 @@ void RotatingTrace::receive(StreamId id, const proto::Batch& batch, std::string_
     unwritten_launches_ += batch.tables.of<proto::Launch>().size();
   }
   remember(stream, batch);
+  for (const wire::Device& device : batch.records.devices()) stream.ordinals[device.id()] = device.ordinal();
+  stream.memory.add(batch, [&](uint32_t device) { return stream.ordinals[device]; });
 }
 
 void RotatingTrace::add_resolved(StreamId id, const proto::Batch& batch) {

@@ -7,6 +7,7 @@
 
 #include "collector/sink.h"
 #include "collector/trace_parts.h"
+#include "ingest/memory_ledger.h"
 #include "proto/frame.h"
 
 namespace warpwise::collector {
@@ -39,6 +40,8 @@ class RotatingTrace : public Sink {
     size_t definition_bytes = 0;
     bool is_introduced = false;  // the present file has all its definitions
     bool has_ended = false;
+    std::map<uint32_t, uint32_t> ordinals;  // by the ids of its devices
+    ingest::MemoryLedger memory;
   };
 
   static void remember(Stream& stream, const proto::Batch& batch);

@@ -11,8 +11,10 @@ class Progress {
   void add(const proto::Batch& batch) {
     const bool is_first = !std::exchange(has_begun_, true);
     proto::for_each_table([&]<typename Row>() {
+      // The collector's statement of a process's memory has no count, and is none of that process's rows.
+      const bool is_own = !std::is_same_v<Row, proto::MemoryEvent> || batch.counts.of<Row>() > 0;
       counts_.of<Row>().merge({is_first ? batch.earlier.of<Row>() : UINT64_MAX, batch.counts.of<Row>(),
-                               batch.tables.of<Row>().size()});
+                               is_own ? batch.tables.of<Row>().size() : 0});
     });
     has_ended_ = has_ended_ || batch.records.process_end();
     // A process can come back to a file that it had left.

@@ -120,6 +120,7 @@ Environment read_environment(const GetVariable& get_variable, uint64_t start_ns)
 
   settings.light = read.flag(variables::kLight).value_or(false);
   settings.samples_graphs = read.is_other_word(variables::kGraphs, "nodes", "sampled");
+  settings.records_memory = settings.writes_trace && read.flag(variables::kMemory).value_or(true);
   settings.samples_host = read.flag(variables::kHostSamples).value_or(true);
   settings.samples_by_signal = read.flag(variables::kHostSignals).value_or(false);
   settings.cupti_path = read.text(variables::kCupti);

@@ -130,6 +130,7 @@ bool Session::serve_outputs(bool last) {
     if (!last && ends) client->detach();
     if (ends) client->queue_last_samples();
   });
+  run_guarded(recording, [&] { features.memory.tend(ends); });
   if (!may_go_on) stop_recording();
   run_guarded(recording, [&] {
     if (recording.is_light()) note_deep_bound_modules(recording.catalog);
@@ -144,9 +145,11 @@ bool Session::serve_outputs(bool last) {
 }
 
 void Session::write_queue(bool is_last, bool may_go_on) {
+  const uint64_t failures = features.memory.queued_failures();
   recording.queue.take(pending);
   for (const auto& output : outputs)
     output->write(pending, {.light = recording.is_light(), .last = is_last, .may_go_on = may_go_on});
+  features.memory.note_written(failures);
 }
 
 }  // namespace

@@ -8,6 +8,9 @@ namespace warpwise::os {
 // stay unresolved in a trace, and are never the user's call site.
 bool is_framework_module(std::string_view path);
 
+// Whether it is CUDA's driver, its runtime or CUPTI.
+bool is_cuda_module(std::string_view path);
+
 // Whether it is the C or the C++ library, in which every thread begins.
 bool is_runtime_module(std::string_view path);
 

@@ -11,6 +11,7 @@ inline constexpr const char* kLight = "WARPWISE_LIGHT";
 inline constexpr const char* kGraphs = "WARPWISE_GRAPHS";
 inline constexpr const char* kCounters = "WARPWISE_COUNTERS";
 inline constexpr const char* kCounterBudget = "WARPWISE_COUNTER_BUDGET";
+inline constexpr const char* kMemory = "WARPWISE_MEMORY";
 inline constexpr const char* kHostSamples = "WARPWISE_HOST_SAMPLES";
 inline constexpr const char* kHostSignals = "WARPWISE_HOST_SIGNALS";
 inline constexpr const char* kCaptureRange = "WARPWISE_CAPTURE_RANGE";

@@ -116,7 +116,9 @@ class Columns {
     constexpr auto kColumn = std::get<kIndex>(kColumns);
     const auto value = static_cast<uint64_t>(row.*kColumn.member);
     if constexpr (kColumn.coding == Coding::kPlain) return value;
-    if (kColumn.coding == Coding::kAfterLastCall && row.thread == 0) return 0;
+    if constexpr (kColumn.coding == Coding::kAfterLastCall) {
+      if (row.thread == 0) return 0;
+    }
     const uint64_t from_ns =
         kColumn.coding == Coding::kAfterLastEnd ? origin.end_ns : std::exchange(origin.call_ns, value);
     return protozero::encode_zigzag64(static_cast<int64_t>(value - from_ns));

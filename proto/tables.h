@@ -200,16 +200,53 @@ struct Table<HostSample> {
       Column{&HostSample::gil_holder, Wire::kGilHolderFieldNumber}};
 };
 
+struct MemoryEvent {
+  static constexpr uint64_t kGrainNs = 16384;
+  static constexpr uint64_t duration_ns = 0;  // NOLINT(readability-identifier-naming): as in other rows
+
+  uint64_t start_ns = 0;
+  wire::MemoryAction action = wire::MEMORY_OTHER;
+  uint32_t device = 0;
+  wire::MemoryKind kind = wire::MEMORY_PLAIN;
+  uint32_t site = 0;
+  uint64_t bytes = 0;
+  uint64_t count = 0;
+
+  [[nodiscard]] bool has_device() const {
+    return action != wire::MEMORY_OTHER && action != wire::MEMORY_STATED && action != wire::MEMORY_STOP;
+  }
+};
+
+template <>
+struct Table<MemoryEvent> {
+  using Wire = wire::MemoryEvents;
+  static constexpr TableFields kFields{wire::Batch::kMemoryEventsFieldNumber,
+                                       wire::Batch::kMemoryEventCountFieldNumber,
+                                       wire::Totals::kMemoryEventsFieldNumber};
+  static constexpr std::tuple kColumns{
+      Column{&MemoryEvent::action, Wire::kActionFieldNumber},
+      Column{&MemoryEvent::start_ns, Wire::kStartGapNsFieldNumber, Coding::kAfterLastEnd},
+      Column{&MemoryEvent::device, Wire::kDeviceFieldNumber},
+      Column{&MemoryEvent::kind, Wire::kKindFieldNumber},
+      Column{&MemoryEvent::site, Wire::kSiteFieldNumber},
+      Column{&MemoryEvent::bytes, Wire::kBytesFieldNumber},
+      Column{&MemoryEvent::count, Wire::kCountFieldNumber}};
+};
+
 // An enumerator from a later release is read as 0.
 constexpr bool is_known(wire::TransferKind /*type*/, uint64_t value) {
   return value <= wire::TransferKind_MAX;
 }
 constexpr bool is_known(wire::CallKind /*type*/, uint64_t value) { return value <= wire::CallKind_MAX; }
 constexpr bool is_known(wire::HostState /*type*/, uint64_t value) { return value <= wire::HostState_MAX; }
+constexpr bool is_known(wire::MemoryKind /*type*/, uint64_t value) { return value <= wire::MemoryKind_MAX; }
+constexpr bool is_known(wire::MemoryAction /*type*/, uint64_t value) {
+  return value <= wire::MemoryAction_MAX;
+}
 
 // Readers take the tables of a batch in this order, so of rows that start together the host's come first.
 template <template <typename> typename Of>
-using OnePerTable = std::tuple<Of<HostSample>, Of<Span>, Of<Call>, Of<Transfer>, Of<Launch>>;
+using OnePerTable = std::tuple<Of<MemoryEvent>, Of<HostSample>, Of<Span>, Of<Call>, Of<Transfer>, Of<Launch>>;
 
 // Calls a lambda that has a template parameter with each type of row.
 template <typename Visit>

@@ -1,6 +1,6 @@
 # The HTML report's page. A script comes after those that it imports.
 set(page_scripts
-  dom format widgets table sections plots kernel_rows activity flame timeline rules tuning address kernel_sheet overview report comparison main)
+  dom format widgets table sections plots kernel_rows activity memory flame timeline rules tuning address kernel_sheet overview report comparison main)
 list(TRANSFORM page_scripts REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/page/\\1.js")
 set(page ${PROJECT_BINARY_DIR}/generated/reporter/page.inc)
 add_custom_command(OUTPUT ${page}

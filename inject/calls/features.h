@@ -3,6 +3,7 @@
 #include "inject/graphs/graph_sampler.h"
 #include "inject/light/launch_timer.h"
 #include "inject/light/thread_launch_cache.h"
+#include "inject/memory/memory_recorder.h"
 #include "inject/record/recording.h"
 
 namespace warpwise::inject {
@@ -17,6 +18,7 @@ struct Features {
   ThreadLaunchCaches launch_caches{recording.queue, recording.window};
   GraphRecords graph_records{recording.queue, recording.settings.buffer_bytes / 4};
   GraphSampler graph_sampler{recording, graph_records};
+  MemoryRecorder memory{recording};
 };
 
 }  // namespace warpwise::inject

@@ -89,4 +89,13 @@ void load_metric_libraries(const Api& api);
 // Loads `path`, or if that is empty the CUPTI that best fits the process. Throws Unavailable.
 Api load_api(const std::string& path, int driver_version);
 
+template <typename Parameters>
+const Parameters& parameters_of(const CUpti_CallbackData& data) {
+  return *static_cast<const Parameters*>(data.functionParams);
+}
+
+inline CUresult result_of(const CUpti_CallbackData& data) {
+  return *static_cast<const CUresult*>(data.functionReturnValue);
+}
+
 }  // namespace warpwise::inject::cupti

@@ -27,11 +27,6 @@ bool is_of_module(CUpti_CallbackId resource) {
 }
 
 template <typename Parameters>
-const Parameters& parameters_of(const CUpti_CallbackData& data) {
-  return *static_cast<const Parameters*>(data.functionParams);
-}
-
-template <typename Parameters>
 void read_plain_launch(const CUpti_CallbackData& data, bool per_thread, bool cooperative, LaunchCall& call) {
   const auto& parameters = parameters_of<Parameters>(data);
   call.function = parameters.f;
@@ -57,10 +52,6 @@ bool read_launch(Role role, bool per_thread, const CUpti_CallbackData& data, Lau
 
 CUstream graph_stream(bool per_thread, const CUpti_CallbackData& data) {
   return explicit_stream(parameters_of<cuGraphLaunch_params>(data).hStream, per_thread);
-}
-
-CUresult result_of(const CUpti_CallbackData& data) {
-  return *static_cast<const CUresult*>(data.functionReturnValue);
 }
 
 }  // namespace
@@ -184,6 +175,7 @@ bool Callbacks::is_subscribed() {
   Thread& thread = PerThread<Thread>::own();
   if (!enters) {
     if (thread.depth > 0 && --thread.depth == 0) exit_submission(thread, data);
+    if (function.role == Role::kGraphLaunch) memory_calls_.after_graph_launch(data.context, anchor);
   } else if (thread.depth++ == 0) {
     thread.is_claimed = false;
     thread.is_launch = read_launch(function.role, function.per_thread, data, thread.launch);
@@ -199,6 +191,7 @@ void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data,
   const bool is_timed = function.timed_as != wire::CALL_OTHER && thread.depth == 0;
   if (data.callbackSite == CUPTI_API_ENTER) {
     on_enter(thread, function, data);
+    memory_calls_.enter(function.memory, data);
     // The end of a look-up goes unseen if another thread turns its callback off meanwhile.
     if (is_timed && thread.timed_role == Role::kLookUp) thread.timed_depth = 0;
     if (is_timed && thread.timed_depth++ == 0) {
@@ -216,6 +209,7 @@ void Callbacks::on_other_call(Function function, const CUpti_CallbackData& data,
       recording_.record_call(function.timed_as, thread.timed_from_ns, end_ns);
     }
   }
+  memory_calls_.exit(function.memory, function.per_thread, data, anchor);
   if (function.role == Role::kElapsedTime && !recording_.is_light())
     thread.cudnn_search.elapsed_time_read(recording_.catalog, find_caller(recording_, anchor, nullptr).site);
   on_exit(thread, function, data);
@@ -254,6 +248,7 @@ void Callbacks::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data)
   if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
     return on_graph_node(id, *static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
   counters_.release(data.context);
+  memory_calls_.before_context_destroy(data.context);
   before_context_destroy(features_, data.context);
 }
 
@@ -285,6 +280,7 @@ void Callbacks::on_enter(Thread& thread, Function function, const CUpti_Callback
       break;
     case Role::kProfilerStart:
       recording_.window.profiler_started(true);
+      if (features_.memory.has_seen_allocations()) features_.memory.note({});
       if (const uint64_t stopped_ns = stopped_ns_.exchange(0); stopped_ns != 0)
         recording_.record_call(wire::CALL_UNRECORDED, stopped_ns, now_ns());
       break;
@@ -333,6 +329,7 @@ void Callbacks::on_exit(Thread& thread, Function function, const CUpti_CallbackD
     const auto& parameters = parameters_of<cuGraphInstantiateWithFlags_params>(data);
     after_graph_instantiate(recording_, *parameters.phGraphExec);
     Graph graph = read_graph(parameters.hGraph);
+    if (!graph.allocations.empty()) memory_calls_.expect_graph_memory();
     for (GraphKernel& kernel : graph.kernels) define_configuration(recording_, kernel);
     executable_graphs().add(*parameters.phGraphExec, std::move(graph));
   }

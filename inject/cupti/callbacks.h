@@ -15,7 +15,8 @@ class Callbacks {
         features_(features),
         recording_(features.recording),
         counters_(counters),
-        activity_(activity) {}
+        activity_(activity),
+        memory_calls_(features.recording, features.memory) {}
 
   // Throws Unavailable.
   void subscribe();
@@ -51,6 +52,7 @@ class Callbacks {
   Recording& recording_;
   Counters& counters_;
   Activity& activity_;
+  MemoryCalls memory_calls_;
   std::atomic<uint32_t> threads_{0};
   std::atomic<uint64_t> stopped_ns_{0};  // when cuProfilerStop closed the window
   CUpti_SubscriberHandle subscriber_ = nullptr;

@@ -66,8 +66,8 @@ DriverFunction driver_function(std::string_view name) {
       is_among(plain, {"cuMemcpy", "cuMemcpyAsync"}) ||
       (is_among(plain, {"cuMemcpyHtoD", "cuMemcpyHtoDAsync", "cuMemcpyDtoH", "cuMemcpyDtoHAsync"}) &&
        name.substr(plain.size()).starts_with("_v2"));
-  return {role_of(plain), proto::call_kind_of(plain), name.ends_with("_ptsz"), has_two_addresses,
-          name == "cuMemcpyDtoH_v2"};
+  return {role_of(plain),    proto::call_kind_of(plain), name.ends_with("_ptsz"),
+          has_two_addresses, name == "cuMemcpyDtoH_v2",  memory_call_named(name)};
 }
 
 }  // namespace warpwise::inject::cupti

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "inject/cupti/memory_calls.h"
 #include "proto/call_kind.h"
 
 // Which of the driver's functions get a callback, and what for. A framework makes dozens of other calls for
@@ -39,9 +40,12 @@ struct DriverFunction {
   bool per_thread = false;
   bool has_two_addresses = false;  // a copy whose first two parameters are where to and where from
   bool is_blocking_copy = false;   // it returns only when the legacy stream has finished
+  MemoryCall memory = MemoryCall::kNone;
 
   [[nodiscard]] bool is_only_for_counters() const;
-  [[nodiscard]] bool is_wanted() const { return role != Role::kNone || timed_as != wire::CALL_OTHER; }
+  [[nodiscard]] bool is_wanted() const {
+    return role != Role::kNone || timed_as != wire::CALL_OTHER || memory != MemoryCall::kNone;
+  }
 };
 
 // By name, because each function has several ids: one for each version and its _ptsz twin.

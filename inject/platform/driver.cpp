@@ -24,6 +24,13 @@ int driver_version() {
   return version;
 }
 
+bool is_capturing(CUstream stream) {
+  if (!has_captures()) return false;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().stream_is_capturing(stream, &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 CUcontext current_context() {
   CUcontext context = nullptr;
   driver().ctx_get_current(&context);

@@ -37,6 +37,9 @@ struct Driver {
   WARPWISE_IMPORT(occupancy_max_active_blocks_per_multiprocessor,
                   cuOccupancyMaxActiveBlocksPerMultiprocessor);
   WARPWISE_IMPORT(mem_get_info, cuMemGetInfo_v2);
+  WARPWISE_IMPORT(device_get_default_mem_pool, cuDeviceGetDefaultMemPool);
+  WARPWISE_IMPORT(mem_pool_get_attribute, cuMemPoolGetAttribute);
+  WARPWISE_IMPORT(device_get_graph_mem_attribute, cuDeviceGetGraphMemAttribute);
   WARPWISE_IMPORT(pointer_get_attribute, cuPointerGetAttribute);
   WARPWISE_IMPORT(stream_is_capturing, cuStreamIsCapturing);
   WARPWISE_IMPORT(stream_get_id, cuStreamGetId);
@@ -83,6 +86,8 @@ inline void check(CUresult result) {
 
 // Null if there is none.
 CUcontext current_context();
+// It errs towards true.
+bool is_capturing(CUstream stream);
 // Waits for all of a context's work, but not for ever, since a kernel may be waiting for this thread. The
 // result is CUDA_ERROR_NOT_READY if the time ran out, or a stream is being captured.
 CUresult wait_until_idle(CUcontext context, uint64_t limit_ns);

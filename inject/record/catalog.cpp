@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kMaxNameBytes = size_t{1} << 16;
 constexpr size_t kMaxNotes = 64;
 constexpr size_t kMaxCallStacks = size_t{1} << 14;
+constexpr std::array kSitesOfUse = {" call sites", " sampled call paths", " call paths of tensors"};
 constexpr size_t kMaxSites = size_t{1} << 15;
 // On the wire each path has all its names, and a collector takes 256 MiB of definitions from a process.
 constexpr size_t kMaxBytesOfWholePaths = size_t{48} << 20;
@@ -142,7 +143,7 @@ uint32_t Catalog::intern_site(std::span<const proto::Frame> frames, SiteUse use)
   if (const auto known = site_ids_.find(path); known != site_ids_.end()) return known->second;
   if (room.sites == kMaxSites) {
     note_locked({wire::Note::GENERAL, "after " + std::to_string(kMaxSites) +
-                                          (use == SiteUse::kCall ? " call sites" : " sampled call paths") +
+                                          kSitesOfUse.at(static_cast<size_t>(use)) +
                                           ", new ones were recorded as unknown"});
     return 0;
   }

@@ -12,8 +12,8 @@
 
 namespace warpwise::inject {
 
-// Each has room of its own, so that samples of the host never cost a launch its line.
-enum class SiteUse : uint8_t { kCall, kHostSample };
+// Each has room of its own, so that samples of the host and tensors never cost a launch its line.
+enum class SiteUse : uint8_t { kCall, kHostSample, kTensor };
 
 // Everything that is defined once and never dropped. Entries stay where they are until the process ends,
 // so pointers to them are safe on any thread.
@@ -93,7 +93,7 @@ class Catalog {
   std::deque<CallStack> sites_;
   proto::CallTree paths_;
   std::unordered_map<const proto::CallNode*, uint32_t> site_ids_;
-  std::array<SiteRoom, 2> site_rooms_;
+  std::array<SiteRoom, 3> site_rooms_;
   std::deque<Note> notes_;
   std::unordered_map<std::string_view, std::vector<const Kernel*>> kernels_by_name_;
   std::map<std::tuple<const Kernel*, const Device*, Shape>, Configuration*> configurations_by_key_;

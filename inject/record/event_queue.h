@@ -15,7 +15,7 @@ namespace warpwise::inject {
 // launch its place.
 using GpuWork = std::variant<proto::Launch, proto::Transfer, GraphLaunch>;
 using Lanes = std::tuple<std::vector<GpuWork>, std::vector<proto::Span>, std::vector<proto::Call>,
-                         std::vector<proto::HostSample>>;
+                         std::vector<proto::HostSample>, std::vector<proto::MemoryEvent>>;
 
 // Calls `visit` with the row that an item of a lane is or holds.
 template <typename Item, typename Visit>
@@ -39,13 +39,14 @@ struct PendingEvents {
 // Carries events from any thread to the writer. It never waits: what does not fit is counted as lost.
 class EventQueue {
  public:
-  // The sizes are those of the GPU's lane and of each other one. They cover the part that the writer has
-  // taken too. `wake` is called as any lane fills.
+  // The sizes are those of the lanes for the GPU and for memory, and of each other one. They cover the part
+  // that the writer has taken too. `wake` is called as any lane fills.
   EventQueue(size_t gpu_bytes, size_t other_bytes, std::function<void()> wake);
 
-  // A row counts as lost if its first column is 0, as for a launch whose configuration is unknown.
+  // A row counts as lost if its first column is 0, as for a launch whose configuration is unknown. Returns
+  // whether none was lost.
   template <typename Item>
-  void push(std::span<const Item> items) {
+  bool push(std::span<const Item> items) {
     const size_t most = capacity<Item>();
     std::unique_lock lock(mutex_);
     auto& lane = std::get<std::vector<Item>>(waiting_.lanes);
@@ -55,8 +56,10 @@ class EventQueue {
         lane.push_back(item);
     }
     const bool is_filling = before < most / 8 && lane.size() >= most / 8;
+    const bool has_all = lane.size() == before + items.size();
     lock.unlock();
     if (is_filling) wake_();
+    return has_all;
   }
   template <typename Row>
   void push(const Row& row) {
@@ -71,7 +74,9 @@ class EventQueue {
 
   template <typename Item>
   [[nodiscard]] size_t capacity() const {
-    return (std::is_same_v<Item, GpuWork> ? gpu_bytes_ : other_bytes_) / 2 / sizeof(Item);
+    // A framework allocates and frees about once for each launch.
+    const bool is_frequent = std::is_same_v<Item, GpuWork> || std::is_same_v<Item, proto::MemoryEvent>;
+    return (is_frequent ? gpu_bytes_ : other_bytes_) / 2 / sizeof(Item);
   }
   void wake_writer() const { wake_(); }
 

@@ -17,6 +17,7 @@ struct Settings {
 
   bool light = false;
   bool samples_graphs = false;
+  bool records_memory = true;
   bool samples_host = true;
   bool samples_by_signal = false;
   std::string cupti_path;

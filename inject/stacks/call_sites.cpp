@@ -76,7 +76,7 @@ class FramesUnderPython {
 
 // With an `anchor` of 0 it always unwinds.
 std::optional<Caller> python_caller(Recording& recording, ThreadSites& thread, uintptr_t anchor,
-                                    const void* kernel) {
+                                    const void* kernel, SiteUse use = SiteUse::kCall) {
   const Python& python = process_python();
   if (python.layout == nullptr || python.is_finalizing() != 0) return std::nullopt;
   const auto state = reinterpret_cast<uintptr_t>(python.thread_state());
@@ -98,13 +98,13 @@ std::optional<Caller> python_caller(Recording& recording, ThreadSites& thread, u
 
   FramesUnderPython native;
   const uint32_t site = caches.paths.site_of(
-      recording.catalog, lines, SiteUse::kCall,
+      recording.catalog, lines, use,
       {native.key(caches, anchor, kernel), [&] { return native.frames(is_called_by_user); }});
   if (native.start_ns() != 0) recording.record_hold(native.start_ns());
   return Caller{site, caller.range()};
 }
 
-uint32_t native_site(Recording& recording, ThreadSites& thread, uintptr_t anchor) {
+uint32_t native_site(Recording& recording, ThreadSites& thread, uintptr_t anchor, SiteUse use) {
   const size_t stack_bytes = thread_stack_above(anchor);
   if (const auto known = thread.stacks.find(anchor, stack_bytes, 0)) [[likely]]
     return *known;
@@ -113,7 +113,7 @@ uint32_t native_site(Recording& recording, ThreadSites& thread, uintptr_t anchor
   uint64_t hash = 0;
   for (const ReturnAddress& returned : addresses) hash = mixed(hash, returned.address);
   const uint32_t site = thread.sites_by_stack.get(
-      hash, [&] { return recording.catalog.intern_site(native_frames(addresses)); });
+      hash, [&] { return recording.catalog.intern_site(native_frames(addresses), use); });
   thread.stacks.add(anchor, stack_bytes, 0, addresses, site);
   recording.record_hold(start_ns);
   return site;
@@ -121,15 +121,15 @@ uint32_t native_site(Recording& recording, ThreadSites& thread, uintptr_t anchor
 
 }  // namespace
 
-Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel) {
+Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel, SiteUse use) {
   if (!recording.settings.writes_trace) return {};
   ThreadSites& thread = PerThread<ThreadSites>::own();
-  if (const auto caller = python_caller(recording, thread, anchor, kernel)) return *caller;
+  if (const auto caller = python_caller(recording, thread, anchor, kernel, use)) return *caller;
   // Such a stack is the interpreter's, and names nothing of the user's.
   const Python& python = process_python();
   if (!python.why_unreadable.empty()) return {};
   if (python.layout == nullptr) thread.shared.note_native_call();
-  return {native_site(recording, thread, anchor)};
+  return {native_site(recording, thread, anchor, use)};
 }
 
 void capture_call_stack(Recording& recording, Configuration& configuration) {

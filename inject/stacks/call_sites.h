@@ -11,7 +11,7 @@ struct Caller {
 };
 // `anchor` is an address in the same frame at every call, on the stack on which the application called.
 // `kernel` is the handle that the call launches, or null.
-Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel);
+Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel, SiteUse use = SiteUse::kCall);
 
 // Adds the stack to the catalog, if it is the first for this kernel and block.
 void capture_call_stack(Recording& recording, Configuration& configuration);

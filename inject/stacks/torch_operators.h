@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "inject/platform/exported_functions.h"
+#include "inject/platform/dynamic_symbols.h"
 #include "proto/call_tree.h"
 
 namespace warpwise::inject {

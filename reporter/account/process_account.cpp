@@ -68,6 +68,7 @@ void ProcessAccount::begin_step(const Loop& loop, size_t step, uint32_t device, 
 void ProcessAccount::end_step(bool is_last) {
   StepRecord step = accountant_.take_step(loop_device_);
   step.autotunes = autotunes_;
+  step.call_ns = step_call_ns_;
   loops_[loop_.value()].add(step, is_last ? StepTotals::Stage::kLast : stage_, site_costs().in_step());
   if (!is_last) return;
   loop_.reset();
@@ -102,6 +103,7 @@ void ProcessAccount::account_for(size_t count, bool is_last) {
       const size_t step_end = step + 1 < loop->starts.size() ? loop->starts[step + 1] : loop->end;
       begin_step(*loop, step++, event->device,
                  std::ranges::any_of(std::span(work).subspan(at, step_end - at), &Work::is_autotuning));
+      step_call_ns_ = work[at].call_ns;
     }
     // The last chunk ended with a whole step, and nothing here continues its loop.
     if (at == 0 && !starts_step && loop_) end_step(true);

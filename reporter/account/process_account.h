@@ -75,6 +75,7 @@ class ProcessAccount {
   uint32_t loop_device_ = 0;
   StepTotals::Stage stage_ = StepTotals::Stage::kSteady;
   bool autotunes_ = false;
+  uint64_t step_call_ns_ = 0;
 };
 
 }  // namespace warpwise::reporter::account

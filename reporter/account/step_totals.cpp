@@ -26,6 +26,9 @@ void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32
     ++steps_by_site_cost_[place];
   }
   const uint64_t number = ++totals_.count;
+  if (number == 1) totals_.first_call_ns = step.call_ns;
+  if (totals_.steady_call_ns == 0 && stage != Stage::kWarmUp) totals_.steady_call_ns = step.call_ns;
+  totals_.last_call_ns = step.call_ns;
   if (stage == Stage::kWarmUp) {
     ++totals_.warm_up;
     totals_.warm_up_ns += time_of_step(step);
@@ -79,6 +82,8 @@ void StepTotals::append(const StepTotals& later) {
   thin_sample();
   times_.merge(later.times_);
   totals_.count += later.totals_.count;
+  if (totals_.steady_call_ns == 0) totals_.steady_call_ns = later.totals_.steady_call_ns;
+  totals_.last_call_ns = later.totals_.last_call_ns;
   totals_.autotuning += later.totals_.autotuning;
   totals_.autotuning_ns += later.totals_.autotuning_ns;
   totals_.steady += later.totals_.steady;

@@ -17,6 +17,7 @@ struct StepRecord : Step {
     uint32_t site = 0;
   };
   ByTimePart<Interval> longest;
+  uint64_t call_ns = 0;  // of its first work
   // What most samples showed in the longest interval of host code.
   wire::HostState host_state = wire::HOST_UNKNOWN;
   uint32_t host_site = 0;

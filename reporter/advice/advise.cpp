@@ -52,7 +52,9 @@ bool applies(const Rule& rule, const Configuration& configuration, double kernel
 }  // namespace
 
 void advise(Summary& summary) {
-  summary.findings = advice::advise_on_run(summary);
+  // Graphs, larger batches, second buffers and data that stays on the GPU all take more of its memory.
+  const bool advises_on_run = !summary.ran_out_of_memory();
+  summary.findings = advises_on_run ? advice::advise_on_run(summary) : std::vector<Finding>();
   // A kernel's grids count together, since dynamic shapes would make each of them negligible.
   std::map<std::pair<const KernelName*, std::optional<Dim3>>, double> kernel_ns;
   std::vector<const double*> totals_ns;  // by configuration
@@ -67,6 +69,7 @@ void advise(Summary& summary) {
     const advice::Subject subject(configuration, summary, facts);
     const double kernel_share = summary.share(*totals_ns[&configuration - summary.configurations.data()]);
     for (const Rule& rule : advice::kRules) {
+      if (!advises_on_run && rule.aim == Rule::Goal::kWholeRun) continue;
       auto finding = applies(rule, configuration, kernel_share) ? rule.check(subject) : std::nullopt;
       if (!finding) continue;
       finding->code = rule.code;

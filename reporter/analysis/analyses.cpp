@@ -29,8 +29,8 @@ void Analyses::add_rows(Source& source, Rows<Row> rows) {
 
 template <typename Row>
 void Analyses::add_table(Source& source, const proto::Columns<Row>& table) {
-  const bool takes_all = options.window.is_whole() || std::is_same_v<Row, proto::Span>;
-  const uint64_t origin = origin_ns(origins_, resolver_.run());
+  const bool takes_all = options.window.is_whole() || std::is_same_v<Row, proto::Span> ||
+                         std::is_same_v<Row, proto::MemoryEvent>;
   Process& process = *source.process;
   uint64_t& first_launch_ns = recording.runs[process.run].first_launch_ns;
   std::array<Row, kRowsAtOnce> rows;
@@ -41,7 +41,7 @@ void Analyses::add_table(Source& source, const proto::Columns<Row>& table) {
       process.any_stream_bits |= row.stream;
       process.all_stream_bits &= row.stream;
     }
-    if (takes_all || options.window.holds(row.start_ns, origin)) rows[count++] = row;
+    if (takes_all || options.window.holds(row.start_ns, source.origin_ns)) rows[count++] = row;
     if (count == rows.size()) add_rows<Row>(source, {rows.data(), std::exchange(count, 0)});
   });
   add_rows<Row>(source, {rows.data(), count});
@@ -53,6 +53,7 @@ void Analyses::add(const proto::Batch& batch) {
   recording.add_records(records, resolver_.run(), source == nullptr ? nullptr : source->process);
   if (source == nullptr) return;
   open_sources_.insert(source);
+  source->origin_ns = origin_ns(origins_, resolver_.run());
   Process& process = *source->process;
   CallPaths& paths = recording.shared->paths;
   for (const wire::CallStack& site : records.sites()) {
@@ -69,7 +70,7 @@ void Analyses::add(const proto::Batch& batch) {
 
   proto::for_each_table([&]<typename Row>() { add_table(*source, batch.tables.of<Row>()); });
   for (const wire::GraphLaunch& graph : records.graph_launches()) {
-    if (options.window.is_whole() || options.window.holds(graph.start_ns(), origin_ns(origins_, process.run)))
+    if (options.window.is_whole() || options.window.holds(graph.start_ns(), source->origin_ns))
       add_rows<wire::GraphLaunch>(*source, {&graph, 1});
   }
   add_rows<proto::Measurement>(*source, batch.measurements);

@@ -4,6 +4,7 @@
 #include "reporter/analysis/calls.h"
 #include "reporter/analysis/copies.h"
 #include "reporter/analysis/kernels.h"
+#include "reporter/analysis/memory.h"
 #include "reporter/analysis/ranges.h"
 #include "reporter/analysis/samples.h"
 #include "reporter/analysis/times.h"
@@ -52,8 +53,8 @@ class Analyses {
   void end(Source& source);
 
   // Each snapshot may read what those before it have put in the summary.
-  std::tuple<KernelAnalysis, SampleAnalysis, CopyAnalysis, RangeAnalysis, TimeAnalysis, CallAnalysis,
-             ActivityAnalysis>
+  std::tuple<KernelAnalysis, SampleAnalysis, CopyAnalysis, RangeAnalysis, TimeAnalysis, MemoryAnalysis,
+             CallAnalysis, ActivityAnalysis>
       analyses_;
   std::span<const Recording::RunState> origins_;
   IdResolver resolver_;

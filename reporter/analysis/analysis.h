@@ -20,9 +20,9 @@ using Rows = std::span<const Row>;
 //   void merge(Analysis& file, const Moves&);           takes over what it made of the next file
 //   void snapshot(const Analyses&, Summary&) const;     at any time
 //
-// It gets the rows within the window, and all spans. A row is one of proto/tables.h, a wire::GraphLaunch, a
-// proto::Measurement, a wire::KernelSamples or a wire::Rejection. One with `void end(Source&)` is told when a
-// source has no more.
+// It gets the rows within the window, and all spans and memory events. A row is one of proto/tables.h, a
+// wire::GraphLaunch, a proto::Measurement, a wire::KernelSamples or a wire::Rejection. One with `void
+// end(Source&)` is told when a source has no more.
 
 // What an analysis keeps for a process or an entry. It is empty if no row was of that.
 template <typename Key, typename Value>

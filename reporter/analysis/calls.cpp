@@ -172,6 +172,13 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
            is_sampled},
           samples[&kernel]);
     }
+    // Each run has a peak of its own.
+    if (process->run + 1 == all.recording.runs.size()) {
+      for (const MemoryHistory::Holding& live : all.get<MemoryAnalysis>().at_peaks(*process)) {
+        profile.has_memory = true;
+        tree.add(tree.node_of(process->site(live.site).path, nullptr), {.peak_bytes = live.bytes});
+      }
+    }
     if (!idle_by_site) continue;
     profile.has_idle_time = true;
     profile.host_samples += idle_by_site->host_samples;

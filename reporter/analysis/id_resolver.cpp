@@ -2,19 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "text/uuid.h"
+
 namespace warpwise::reporter {
-namespace {
-
-std::string uuid_text(const std::string& bytes) {
-  std::string text = bytes.empty() ? "" : "GPU-";
-  for (size_t index = 0; index < bytes.size(); ++index) {
-    const bool starts_group = index == 4 || index == 6 || index == 8 || index == 10;
-    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(bytes[index]));
-  }
-  return text;
-}
-
-}  // namespace
 
 Source* IdResolver::define(const wire::Batch& records, Recording& recording) {
   if (records.has_run_start() && std::exchange(has_seen_run_, true)) ++run_;
@@ -35,7 +25,8 @@ Source* IdResolver::define(const wire::Batch& records, Recording& recording) {
     source.process->gpu_names[device.ordinal()] = device.name();
     recording.add_device(
         device.uuid().empty() ? fmt::format("{} {}", device.ordinal(), device.name()) : device.uuid(),
-        {*source.ids.devices.at(device.id()).gpu, uuid_text(device.uuid())});
+        {*source.ids.devices.at(device.id()).gpu,
+         device.uuid().empty() ? "" : "GPU-" + uuid_text(device.uuid())});
   }
   return &source;
 }

@@ -16,6 +16,7 @@ struct Source {
   Process* process = nullptr;
   ingest::Definitions<Configuration> ids;
   uint32_t places = 0;
+  uint64_t origin_ns = 0;  // from which a window counts
   bool has_xla_ranges = false;
   bool may_autotune = false;  // one of its sites may be an autotuner's
 };

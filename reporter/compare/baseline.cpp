@@ -78,6 +78,32 @@ GpuTime gpu_time_of(const Document& entry) {
   return time;
 }
 
+MemoryHolder holder_of(const Document& entry) {
+  return {.site = site_at(entry),
+          .module = text_at(entry, "module"),
+          .operation = text_at(entry, "operator"),
+          .bytes = total_at(entry, "bytes")};
+}
+
+// Only what the gate compares.
+Memory memory_of(const Document& entry) {
+  Memory memory{.run = total_at(entry, "run"),
+                .growth_bytes_per_step = number_at<uint64_t>(entry, "growth_bytes_per_step")};
+  if (const auto bytes = number_at<uint64_t>(entry, "peak_bytes")) {
+    MemoryPeak& peak = memory.peak.emplace();
+    peak.account.others = *bytes;
+    for (const Document& holder : list_at(entry, "at_peak")) peak.live.push_back(holder_of(holder));
+  }
+  for (const Document& leak : list_at(entry, "leaks"))
+    memory.leaks.push_back({holder_of(leak), total_at(leak, "bytes_per_step")});
+  for (const Document& failure : list_at(entry, "failures")) {
+    memory.failures.push_back({holder_of(failure), failure.value("fatal", false)});
+    memory.failures.back().request.bytes =
+        number_at<uint64_t>(failure, "requested_bytes", 0x1p63).value_or(0);
+  }
+  return memory;
+}
+
 class BaselineReader {
  public:
   Side read(const Document& document) {
@@ -102,6 +128,10 @@ class BaselineReader {
     for (const Document& entry : list_at(document, "time")) {
       if (side_.times.emplace_back(gpu_time_of(entry)).run >= side_.runs.size())
         throw InputError("'time' does not match 'runs'");
+    }
+    for (const Document& entry : list_at(document, "memory")) {
+      if (side_.memory.emplace_back(memory_of(entry)).run >= side_.runs.size())
+        throw InputError("'memory' does not match 'runs'");
     }
     for (const Document& entry : list_at(document, "transfers")) {
       const auto kind = std::ranges::find(kTransferNames, text_at(entry, "kind")) - kTransferNames.begin();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "reporter/compare/memory.h"
 #include "reporter/compare/run_figures.h"
 #include "reporter/model/units.h"
 
@@ -131,6 +132,7 @@ BudgetResult check_step(const Side& side, const StepPolicy& policy) {
 
 BudgetResult check_budgets(const Side& side, const Policy& policy) {
   BudgetResult result = check_step(side, policy.step);
+  check_memory(side, policy, result);
   if (policy.kernels.empty()) return result;
   std::map<std::string_view, Configurations> kernels;
   for (const ConfigurationFigures& entry : side.configurations)

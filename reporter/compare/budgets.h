@@ -6,8 +6,9 @@
 namespace warpwise::reporter::compare {
 
 struct Breach {
-  std::shared_ptr<const KernelName> name;  // null for the step
+  std::shared_ptr<const KernelName> name;  // null unless it is a kernel's
   std::string text;
+  std::string subject = "the step";  // in place of a name
 };
 
 struct BudgetResult {

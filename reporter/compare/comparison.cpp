@@ -10,6 +10,7 @@
 #include "ingest/kernel_name.h"
 #include "reporter/compare/budgets.h"
 #include "reporter/compare/grown_lines.h"
+#include "reporter/compare/memory.h"
 #include "reporter/compare/renames.h"
 #include "reporter/compare/whole_run.h"
 #include "reporter/model/units.h"
@@ -128,6 +129,7 @@ class Comparer {
     compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0},
                        comparison_);
     allow_for_overlap();
+    compare_memory(base_, changed_, why_no_exact_.empty() ? Level::kFailure : Level::kUnsure, comparison_);
     add_rejections();
     add_budgets();
     conclude();
@@ -294,7 +296,7 @@ class Comparer {
         add_change(breach.name, change);
       } else {
         comparison_.run.push_back(
-            {.figure = "the step's budget", .changes = {change}, .outcome = Outcome::kFail});
+            {.figure = breach.subject + "'s budget", .changes = {change}, .outcome = Outcome::kFail});
       }
     }
     for (const std::string& text : budgets.unchecked)

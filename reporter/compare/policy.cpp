@@ -36,6 +36,14 @@ uint64_t time_of(Node node) {
   return *nanoseconds;
 }
 
+uint64_t size_of(Node node) {
+  const int64_t number = node.is_integer() ? node.value_or(int64_t{-1}) : -1;
+  const auto bytes = number >= 0 ? std::optional<uint64_t>(number) : parse_size(node.value_or(std::string()));
+  if (!bytes)
+    refuse(node.source(), R"(this must be a whole number of bytes, or a size in quotes, such as "12GiB")");
+  return *bytes;
+}
+
 Pattern pattern_of(Node node) {
   try {
     if (!node.is_string()) throw InputError("this must be a regular expression in quotes");
@@ -110,6 +118,8 @@ Policy read_policy(const std::string& path) {
              {{"threshold", [&](Node value) { policy.precision.threshold = fraction_of(value); }},
               {"noise_floor", [&](Node value) { policy.precision.noise_floor = fraction_of(value); }},
               {"min_share", [&](Node value) { policy.min_share = fraction_of(value); }},
+              {"max_peak_memory", [&](Node value) { policy.max_peak_bytes = size_of(value); }},
+              {"max_growth", [&](Node value) { policy.max_growth_bytes = size_of(value); }},
               {"gate", add_gates},
               {"ignore", add_ignored},
               {"step", [&](Node value) { policy.step = step_of(value); }},

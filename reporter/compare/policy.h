@@ -36,6 +36,8 @@ struct Policy {
   std::set<std::string> gates;
   std::vector<KernelPolicy> kernels;
   StepPolicy step;
+  std::optional<uint64_t> max_peak_bytes;
+  std::optional<uint64_t> max_growth_bytes;  // in a step
 
   [[nodiscard]] bool ignores(const KernelName& name) const;
   // The last table that matches and has one wins.

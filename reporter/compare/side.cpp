@@ -55,12 +55,14 @@ Side read_side(const std::vector<std::string>& paths, Window window) {
       configuration.times_by_run.insert(configuration.times_by_run.begin(), side.runs.size(), Times{});
     }
     for (GpuTime& time : file.times) time.run += side.runs.size();
+    for (Memory& memory : file.memory) memory.run += side.runs.size();
     side.mode = side.runs.empty() || side.source() == file.source() ? file.mode : Mode::kMixed;
     side.tools = file.tools;
     side.has_sampled_graphs = side.has_sampled_graphs || file.has_sampled_graphs;
     append(side.configurations, file.configurations);
     append(side.rejections, file.rejections);
     append(side.times, file.times);
+    append(side.memory, file.memory);
     append(side.transfers, file.transfers);
     append(side.devices, file.devices);
     append(side.runs, file.runs);

@@ -44,7 +44,8 @@ Sums sums_of(const CallProfile& profile, size_t first, size_t end, uint64_t Call
                         : (call.parent ? owners[*call.parent] : Owners()).entering(call.frame);
     CallCost own = call.own;
     own.idle_ns = own.*idle_ns;
-    if (place >= first && (own.launches > 0 || own.weight_ns() > 0)) sums[key_of(owners[place])].own += own;
+    if (place >= first && (own.launches > 0 || own.weight_ns() > 0 || own.peak_bytes > 0))
+      sums[key_of(owners[place])].own += own;
   }
   return sums;
 }
@@ -91,6 +92,18 @@ std::vector<std::pair<CallCost, std::vector<KernelAt>>> by_line(const CallProfil
   return lines;
 }
 
+template <typename Measure>
+std::vector<size_t> first_by(const CallProfile& profile, size_t count, Measure measure) {
+  std::vector<size_t> places(profile.calls.size());
+  std::iota(places.begin(), places.end(), 0);
+  // A parent costs at least what its child does, and comes first.
+  std::ranges::stable_sort(places, std::greater(),
+                           [&](size_t place) { return measure(profile.calls[place].all); });
+  places.resize(std::min(count, places.size()));
+  std::ranges::sort(places);
+  return places;
+}
+
 }  // namespace
 
 std::string CallFrame::place() const {
@@ -104,8 +117,15 @@ CallCost& CallCost::operator+=(const CallCost& other) {
   add_known(timed_ns, other.timed_ns);
   idle_ns += other.idle_ns;
   idle_at_calls_ns += other.idle_at_calls_ns;
+  peak_bytes += other.peak_bytes;
   is_sampled = is_sampled || other.is_sampled;
   return *this;
+}
+
+std::pair<std::string, std::string> module_and_operator(std::span<const CallFrame> frames) {
+  Owners owners;
+  for (const CallFrame& frame : frames) owners = owners.entering(frame);
+  return {std::string(owners.module), std::string(owners.operation)};
 }
 
 void cut_to_depth(CallProfile& profile, size_t levels) {
@@ -121,14 +141,13 @@ void cut_to_depth(CallProfile& profile, size_t levels) {
 }
 
 std::vector<size_t> costliest_calls(const CallProfile& profile, size_t count) {
-  std::vector<size_t> places(profile.calls.size());
-  std::iota(places.begin(), places.end(), 0);
-  // A parent costs at least what its child does, and comes first.
-  std::ranges::stable_sort(places, std::greater(), [&](size_t place) {
-    return std::pair(profile.calls[place].all.weight_ns(), profile.calls[place].all.launches);
-  });
-  places.resize(std::min(count, places.size()));
-  std::ranges::sort(places);
+  return first_by(profile, count,
+                  [](const CallCost& cost) { return std::pair(cost.weight_ns(), cost.launches); });
+}
+
+std::vector<size_t> largest_calls(const CallProfile& profile, size_t count) {
+  std::vector<size_t> places = first_by(profile, count, [](const CallCost& cost) { return cost.peak_bytes; });
+  std::erase_if(places, [&](size_t place) { return profile.calls[place].all.peak_bytes == 0; });
   return places;
 }
 

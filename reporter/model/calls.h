@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ struct CallCost {
   uint64_t idle_ns = 0;              // in its CUDA calls, and in its host code if that was sampled
   bool is_sampled = false;
   uint64_t idle_at_calls_ns = 0;  // in its CUDA calls and in the host code before them, as for a line
+  uint64_t peak_bytes = 0;        // that it had allocated, and that were live at the peak
 
   // Empty if it launched kernels, and none was timed.
   [[nodiscard]] std::optional<uint64_t> gpu_ns() const {
@@ -65,18 +67,27 @@ struct Call {
 struct CallProfile {
   std::vector<Call> calls;  // Each is followed by those below it, the costliest first.
   bool has_idle_time = false;
+  bool has_memory = false;
   uint64_t host_samples = 0;         // Without any, host code counts for the CUDA call that follows it.
   std::vector<std::string> caveats;  // with no full stops
 
   [[nodiscard]] std::optional<uint64_t> idle_ns(const CallCost& cost) const {
     return has_idle_time ? std::optional(cost.idle_ns) : std::nullopt;
   }
+  [[nodiscard]] std::optional<uint64_t> peak_bytes(const CallCost& cost) const {
+    return has_memory ? std::optional(cost.peak_bytes) : std::nullopt;
+  }
 };
+
+// The innermost module of a path, outermost frame first, and its operator. Either may be empty.
+std::pair<std::string, std::string> module_and_operator(std::span<const CallFrame> frames);
 
 // Keeps that many levels. The calls of the last one then own all that was below them.
 void cut_to_depth(CallProfile& profile, size_t levels);
 // The places of the costliest calls, in the tree's order. A call's parent is always among them.
 std::vector<size_t> costliest_calls(const CallProfile& profile, size_t count);
+// The same by their bytes at the peak, without those that have none.
+std::vector<size_t> largest_calls(const CallProfile& profile, size_t count);
 
 // What the calls cost whose innermost module, and whose operator, have these names. Either is empty outside
 // every module or operator, and is that of CallFrame::unknown() where the path is unknown.

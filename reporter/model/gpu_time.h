@@ -105,6 +105,11 @@ struct Steps {
   // The sums over the whole steps after the warm-up.
   TimeParts steady;
   uint64_t steady_count = 0;
+  // When the host launched the first work of the first step, of the first after the warm-up, and of the last.
+  // They are 0 if unknown.
+  uint64_t first_call_ns = 0;
+  uint64_t steady_call_ns = 0;
+  uint64_t last_call_ns = 0;
   std::optional<StepTimeline> timeline;  // of a step near the median; only with charts
 };
 

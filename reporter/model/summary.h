@@ -15,6 +15,7 @@
 #include "reporter/model/distribution.h"
 #include "reporter/model/gpu_time.h"
 #include "reporter/model/kernel_samples.h"
+#include "reporter/model/memory.h"
 #include "reporter/model/timeline.h"
 
 // The one model that every report and comparison is made from. What is unknown is empty, never 0.
@@ -275,10 +276,14 @@ struct RecordingFigures {
   std::vector<Rejection> rejections;
   std::vector<Transfers> transfers;
   std::vector<GpuTime> times;
+  std::vector<Memory> memory;
 
   // Times can be compared where this is the same.
   [[nodiscard]] std::string_view source() const {
     return tools.empty() || mode == Mode::kMixed ? name_of(mode) : tools;
+  }
+  [[nodiscard]] bool ran_out_of_memory() const {
+    return std::ranges::any_of(memory, [](const Memory& each) { return each.fatal_failure() != nullptr; });
   }
   [[nodiscard]] bool is_sampled() const { return mode == Mode::kLight || mode == Mode::kMixed; }
   [[nodiscard]] uint64_t lost_launches() const { return lost.of<proto::Launch>(); }

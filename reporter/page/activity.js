@@ -83,9 +83,11 @@ function trackRow(track, { startNs, binNs }, top) {
   );
 }
 
-/** @param {Activity} activity */
-function timeAxis({ startNs, binNs, tracks }) {
-  const spanNs = binNs * (tracks[0]?.launches.length ?? 1);
+/**
+ * @param {number} startNs
+ * @param {number} spanNs
+ */
+export function timeAxis(startNs, spanNs) {
   const decade = 10 ** Math.max(Math.floor(Math.log10(spanNs / 6)), 0);
   const step = [1, 2, 5].map((factor) => factor * decade).find((size) => spanNs / size <= 6) ?? 10 * decade;
   const ticks = [];
@@ -120,7 +122,7 @@ export function activityCard(report) {
     report.activity.flatMap((activity) => [
       report.runs.length > 1 && html("h3", {}, `Run ${activity.run}`),
       ...activity.tracks.map((track) => trackRow(track, activity, top)),
-      timeAxis(activity),
+      timeAxis(activity.startNs, activity.binNs * (activity.tracks[0]?.launches.length ?? 1)),
     ]),
     aside(
       "Time counts from the first launch, as --from and --to do.",

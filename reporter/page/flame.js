@@ -1,11 +1,11 @@
 // The tree of calls as a flame graph, with its roots at the top.
 
 import { box, html, refill } from "./dom.js";
-import { count, counted, duration, percent } from "./format.js";
+import { bytes, count, counted, duration, percent } from "./format.js";
 import { aside, card, legendKey } from "./widgets.js";
 
 /** @import { Call, Report } from "./model.d.ts" */
-/** @typedef {"gpu_ns" | "idle_ns"} CallTime */
+/** @typedef {"gpu_ns" | "idle_ns" | "peak_bytes"} CallTime */
 
 const FLAME_ROW_PIXELS = 20;
 const NARROWEST_FLAME = 0.002;
@@ -53,6 +53,7 @@ export function flameCard({ flame }) {
     { "aria-label": "Width" },
     html("option", { value: "gpu_ns" }, "Kernel time"),
     flame.totals.idle_ns !== undefined && html("option", { value: "idle_ns" }, "Idle caused"),
+    flame.totals.peak_bytes !== undefined && html("option", { value: "peak_bytes" }, "Memory at the peak"),
   );
   const whole = html("button", { type: "button" }, "Whole graph");
   /** @type {number | undefined} */
@@ -76,8 +77,12 @@ export function flameCard({ flame }) {
       const width = Math.min(endNs - fromNs, toNs - fromNs) / (toNs - fromNs) - left;
       if (!(width >= NARROWEST_FLAME)) continue;
       rows = Math.max(rows, depth + 1);
-      const figures = `${duration(call[time], call.sampled && time === "gpu_ns")}, ${percent((endNs - startNs) / totalNs)}`;
-      const text = `${label}: ${figures}, ${counted(call.launches, "launch", "launches")}`;
+      const share = percent((endNs - startNs) / totalNs);
+      const launches = counted(call.launches, "launch", "launches");
+      const text =
+        time === "peak_bytes"
+          ? `${label}: ${bytes(endNs - startNs)}, ${share}`
+          : `${label}: ${duration(call[time], call.sampled && time === "gpu_ns")}, ${share}, ${launches}`;
       const show = () => (readout.textContent = text);
       bars.push(
         html(

@@ -135,14 +135,25 @@ export interface Call {
   launches: number;
   gpu_ns?: number;
   idle_ns?: number;
+  peak_bytes?: number;
   sampled: boolean;
 }
 
 export interface Flame {
   calls: Call[];
-  totals: { gpu_ns?: number; idle_ns?: number };
+  totals: { gpu_ns?: number; idle_ns?: number; peak_bytes?: number };
   omitted: number;
   caveats: string[];
+}
+
+/** Bytes by owner. Each holds from its time until the next. */
+export interface MemoryChart {
+  title: string;
+  timesNs: number[];
+  tensors: number[];
+  pools: number[];
+  others: number[];
+  cached: number[];
 }
 
 export interface Track {
@@ -258,6 +269,7 @@ export interface Report {
   flame?: Flame;
   activity: Activity[];
   omittedTracks: number;
+  memoryCharts: MemoryChart[];
   adviceCount: number;
   advice: { kernel?: number; configuration?: number; line?: string; finding: Finding }[];
   curves: Curve[];

@@ -6,6 +6,7 @@ import { flameCard } from "./flame.js";
 import { UNKNOWN, count, counted, duration, extentText, medianTime, totalTime, weightOf } from "./format.js";
 import { inCommon, isAutotuning, kernelRow, threadsOf } from "./kernel_rows.js";
 import { kernelSheet } from "./kernel_sheet.js";
+import { memoryCard } from "./memory.js";
 import { OVERVIEW_SECTIONS, overview } from "./overview.js";
 import { rulesCard } from "./rules.js";
 import { sectionCard } from "./sections.js";
@@ -149,7 +150,7 @@ export function reportView(report) {
   const [run] = report.runs;
   const isOneRun = report.runs.length === 1;
   const unplaced = new Map(report.sections.map((section) => [section.id, section]));
-  for (const id of OVERVIEW_SECTIONS) unplaced.delete(id);
+  for (const id of [...OVERVIEW_SECTIONS, "memory"]) unplaced.delete(id);
   /** @param {string} id */
   const place = (id) => {
     const section = unplaced.get(id);
@@ -166,6 +167,8 @@ export function reportView(report) {
       isOneRun && run.wall_ns !== undefined && `a run of ${duration(run.wall_ns)}`,
     ],
     content: [
+      place("out-of-memory"),
+      place("leak"),
       place("rejected"),
       overview(report, rows, sheet.open),
       place("phases"),
@@ -174,6 +177,7 @@ export function reportView(report) {
       stepCard(report),
       place("lines"),
       flameCard(report),
+      memoryCard(report),
       place("ranks"),
       rows.length > 0 && kernelsCard(report, rows, sheet.open),
       place("hot-lines"),

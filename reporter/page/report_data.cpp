@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 
 #include "reporter/model/units.h"
 #include "reporter/page/page_data.h"
@@ -20,9 +21,14 @@ Json flame_json(const CallProfile& profile) {
     return {};
   CallCost total;
   for (const Call& call : profile.calls) total += call.own;
-  const std::vector<size_t> shown = costliest_calls(profile, kMaxCalls);
+  std::vector<size_t> shown;
+  std::ranges::set_union(costliest_calls(profile, kMaxCalls), largest_calls(profile, kMaxCalls / 2),
+                         std::back_inserter(shown));
   return {{"calls", list_of(shown, [&](size_t place) { return call_json(profile, place); })},
-          {"totals", {{"gpu_ns", json_of(total.gpu_ns())}, {"idle_ns", json_of(profile.idle_ns(total))}}},
+          {"totals",
+           {{"gpu_ns", json_of(total.gpu_ns())},
+            {"idle_ns", json_of(profile.idle_ns(total))},
+            {"peak_bytes", json_of(profile.peak_bytes(total))}}},
           {"omitted", profile.calls.size() - shown.size()},
           {"caveats", profile.caveats}};
 }
@@ -54,6 +60,29 @@ void add_activity(Json& page, const Summary& summary) {
   }
   page["activity"] = std::move(runs);
   page["omittedTracks"] = tracks - std::min(tracks, kMaxTracks);
+}
+
+Json memory_chart_json(const Memory& memory) {
+  const auto series = [&](auto part) {
+    return list_of(memory.points, [&](const MemoryPoint& point) { return part(point.parts); });
+  };
+  return {{"title", fmt::format("{}, GPU {}", memory.process, memory.ordinal)},
+          {"timesNs", list_of(memory.points, [](const MemoryPoint& point) { return point.time_ns; })},
+          {"tensors", series([](const MemoryParts& parts) { return parts.tensors; })},
+          {"pools", series([](const MemoryParts& parts) { return parts.pools; })},
+          {"others", series([](const MemoryParts& parts) { return parts.others + parts.managed; })},
+          {"cached", series([](const MemoryParts& parts) { return parts.cached; })}};
+}
+
+// Of the last run.
+Json memory_charts_json(const Summary& summary) {
+  constexpr size_t kMaxCharts = 8;
+  Json charts = Json::array();
+  for (const Memory& memory : summary.memory) {
+    if (memory.run + 1 == summary.runs.size() && memory.points.size() > 1 && charts.size() < kMaxCharts)
+      charts.push_back(memory_chart_json(memory));
+  }
+  return charts;
 }
 
 Json table_json(const Table& table) {
@@ -112,6 +141,7 @@ void write_html(const Summary& summary, const HtmlOptions& options, std::ostream
   if (summary.calls) page["flame"] = flame_json(*summary.calls);
   if (options.plan) page["plan"] = plan_json(options, summary);
   add_activity(page, summary);
+  page["memoryCharts"] = memory_charts_json(summary);
   const std::string command = joined(summary.runs.front().command, " ");
   write_page(out, command.empty() ? "warpwise report" : "warpwise: " + fitted(command, 60),
              Terminal().draw(report_view(summary, {})), [&](const JsonSink& write) {

@@ -96,7 +96,8 @@ export function sentenceView({ lead = "", text, isAside }) {
 
 /** @param {Section} section */
 export function sectionBlocks({ title, blocks }, pageRows = 10) {
-  return blocks.map((block) => (block.table ? tableView(title, block.table, pageRows) : sentenceView(block)));
+  const filled = blocks.filter((block) => block.table ?? block.text);
+  return filled.map((block) => (block.table ? tableView(title, block.table, pageRows) : sentenceView(block)));
 }
 
 /** @param {Section} section */

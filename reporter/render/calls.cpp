@@ -9,7 +9,8 @@ Json with_cost(Json json, const CallProfile& profile, const CallCost& cost) {
   json.update({{"launches", cost.launches},
                {"gpu_ns", json_of(cost.gpu_ns())},
                {"idle_ns", json_of(profile.idle_ns(cost))},
-               {"sampled", cost.is_sampled}});
+               {"sampled", cost.is_sampled},
+               {"peak_bytes", json_of(profile.peak_bytes(cost))}});
   return json;
 }
 
@@ -43,8 +44,8 @@ Json groups_json(const CallProfile& profile, Grouping by) {
 
 std::string groups_csv(const CallProfile& profile, Grouping by) {
   std::string text = by == Grouping::kCall ? "id,parent,kind,name,file,line,yours," : "name,";
-  text += by == Grouping::kModule ? "launches,gpu_ns,idle_ns,sampled,with_inner_gpu_ns\n"
-                                  : "launches,gpu_ns,idle_ns,sampled\n";
+  text += by == Grouping::kModule ? "launches,gpu_ns,idle_ns,sampled,peak_bytes,with_inner_gpu_ns\n"
+                                  : "launches,gpu_ns,idle_ns,sampled,peak_bytes\n";
   for (const Json& group : groups_json(profile, by)) {
     for (const Json& value : group)
       text += (value.is_string() ? csv_field(value.get<std::string>())

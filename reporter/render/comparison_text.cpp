@@ -32,13 +32,14 @@ std::vector<const Result*> listed(const Comparison& comparison) {
 }
 
 std::vector<Cell> cells_of(const Result& result) {
-  std::vector<Cell> cells{{result.outcome == Outcome::kFail ? "FAIL" : ""},
-                          Cell::name(fitted(result.label(), 100)),
-                          {std::string(result.verdict())},
-                          Cell::duration(result.timing.base_ns),
-                          Cell::duration(result.timing.new_ns),
-                          {ratio_text(result.timing)},
-                          Cell::share(result.share)};
+  std::vector<Cell> cells{
+      {result.outcome == Outcome::kFail ? "FAIL" : ""},
+      Cell::name(fitted(result.label(), 100)),
+      {std::string(result.verdict())},
+      Cell::duration(result.timing.base_ns),
+      Cell::duration(result.timing.new_ns),
+      {ratio_text(result.timing)},
+      Cell::share(result.name || result.share > 0 ? std::optional(result.share) : std::nullopt)};
   // Compiled code has no times.
   for (size_t column = 3; !result.architecture.empty() && column < cells.size(); ++column)
     cells[column].text.clear();

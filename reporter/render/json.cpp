@@ -1,6 +1,7 @@
 #include "reporter/render/json.h"
 
 #include "reporter/render/calls.h"
+#include "reporter/render/json_memory.h"
 #include "reporter/render/json_time.h"
 #include "reporter/view/advice.h"
 #include "reporter/view/bottleneck.h"
@@ -214,6 +215,7 @@ Json report_head(const Summary& summary) {
                                   {"lost_spans", summary.lost.of<proto::Span>()},
                                   {"lost_calls", summary.lost.of<proto::Call>()},
                                   {"lost_host_samples", summary.lost.of<proto::HostSample>()},
+                                  {"lost_memory_events", summary.lost.of<proto::MemoryEvent>()},
                                   {"mode", name_of(summary.mode)},
                                   {"sampled_graphs", summary.has_sampled_graphs},
                                   {"tool", json_of(summary.tools)},
@@ -231,6 +233,8 @@ Json report_head(const Summary& summary) {
 void write_json_report(const Summary& summary, std::ostream& out, Grouping by) {
   Json json = report_head(summary);
   add_time_json(json, summary);
+  json["memory"] = list_of(
+      summary.memory, [&](const Memory& memory) { return memory_json(memory, by == Grouping::kMemory); });
   json["findings"] =
       list_of(summary.findings, [&](const Finding& finding) { return run_finding_json(finding, summary); });
   if (summary.lines) json["lines"] = list_of(*summary.lines, line_json);

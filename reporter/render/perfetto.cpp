@@ -8,7 +8,7 @@
 #include "reporter/names/call_site.h"
 #include "reporter/read/inputs.h"
 #include "reporter/render/json.h"
-#include "reporter/render/perfetto_writer.h"
+#include "reporter/render/perfetto_memory.h"
 #include "reporter/view/limiters.h"
 #include "reporter/view/recording.h"
 
@@ -108,7 +108,11 @@ class TimelineRenderer {
     };
     proto::for_each_table([&]<typename Item>() {
       batch.tables.of<Item>().for_each([&](const Item& row) {
-        if (is_wanted(row.start_ns)) this->add_row(source, row);
+        if constexpr (std::is_same_v<Item, proto::MemoryEvent>) {
+          add_memory_event(source, row, is_wanted(row.start_ns));
+        } else if (is_wanted(row.start_ns)) {
+          this->add_row(source, row);
+        }
       });
     });
     for (const wire::GraphLaunch& graph : batch.records.graph_launches()) {
@@ -139,6 +143,7 @@ class TimelineRenderer {
     std::map<std::pair<uint32_t, const Entry*>, Arguments> sites;
     Row graphs;
     Row exact_graphs;
+    MemoryTracks memory;
   };
 
   ProcessTracks& process_of(const Source& source) {
@@ -209,6 +214,12 @@ class TimelineRenderer {
     if (site)
       writer_.add_text(known->second, is_of_first ? "first_call_site" : "call_site", call_site_text(*site));
     return known->second;
+  }
+
+  void add_memory_event(Source& source, const proto::MemoryEvent& event, bool is_wanted) {
+    ProcessTracks& process = process_of(source);
+    process.memory.add(writer_, process.track, *source.process, event,
+                       event.has_device() ? source.ids.devices.at(event.device).ordinal : 0, is_wanted);
   }
 
   void add_row(const Source& source, const proto::Call& call) {

@@ -21,8 +21,21 @@ enum TracePacket : uint8_t {
   kSequenceFlags = 13,
   kTrackDescriptor = 60
 };
-enum TrackDescriptor : uint8_t { kUuid = 1, kTrackName = 2, kParentUuid = 5, kChildOrdering = 11 };
-enum TrackEvent : uint8_t { kAnnotations = 4, kType = 9, kEventNameId = 10, kTrackUuid = 11 };
+enum TrackDescriptor : uint8_t {
+  kUuid = 1,
+  kTrackName = 2,
+  kParentUuid = 5,
+  kCounter = 8,
+  kChildOrdering = 11
+};
+enum CounterDescriptor : uint8_t { kCounterUnit = 3 };
+enum TrackEvent : uint8_t {
+  kAnnotations = 4,
+  kType = 9,
+  kEventNameId = 10,
+  kTrackUuid = 11,
+  kCounterValue = 30
+};
 enum DebugAnnotation : uint8_t {
   kAnnotationNameId = 1,
   kUintValue = 3,
@@ -33,7 +46,8 @@ enum InternedData : uint8_t { kEventNames = 2, kAnnotationNames = 3, kAnnotation
 enum InternedString : uint8_t { kInternedId = 1, kInternedText = 2 };
 
 // And the values of its enumerations.
-enum EventType : uint8_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3 };
+enum EventType : uint8_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounterEvent = 4 };
+enum CounterUnit : uint8_t { kUnitOfBytes = 3 };
 enum SequenceFlag : uint8_t { kStateCleared = 1, kNeedsState = 2 };
 enum ChildOrdering : uint8_t { kByName = 1 };
 
@@ -56,13 +70,14 @@ void PerfettoWriter::packet(Fill fill) {
   out_ << packet_;
 }
 
-PerfettoWriter::Id PerfettoWriter::add_track(Id parent, const std::string& name) {
+PerfettoWriter::Id PerfettoWriter::add_track(Id parent, const std::string& name, bool counts_bytes) {
   packet([&](pbf_writer& fields) {
     pbf_writer track(fields, kTrackDescriptor);
     track.add_uint64(kUuid, ++tracks_);
     track.add_string(kTrackName, printable(name));
     if (parent != 0) track.add_uint64(kParentUuid, parent);
     track.add_enum(kChildOrdering, kByName);
+    if (counts_bytes) pbf_writer(track, kCounter).add_enum(kCounterUnit, kUnitOfBytes);
   });
   return tracks_;
 }
@@ -133,6 +148,12 @@ void PerfettoWriter::slice(Row& row, uint64_t start_ns, uint64_t duration_ns, Id
   const Id track = free_track(row, start_ns, end_ns);
   event(kSliceBegin, track, start_ns, name, arguments);
   event(kSliceEnd, track, end_ns, 0, {});
+}
+
+void PerfettoWriter::counter(Id track, uint64_t time_ns, uint64_t value) {
+  Arguments fields;
+  pbf_writer(fields.bytes).add_uint64(kCounterValue, value);
+  event(kCounterEvent, track, time_ns, 0, fields);
 }
 
 void PerfettoWriter::instant(Row& row, uint64_t time_ns, Id name, const Arguments& arguments) {

@@ -28,7 +28,7 @@ class PerfettoWriter {
   explicit PerfettoWriter(std::ostream& out);
 
   // `parent` is 0 at the top.
-  Id add_track(Id parent, const std::string& name);
+  Id add_track(Id parent, const std::string& name, bool counts_bytes = false);
   Id event_name(const std::string& name);
 
   void add_count(Arguments& arguments, const std::string& name, uint64_t value);
@@ -37,6 +37,7 @@ class PerfettoWriter {
 
   void slice(Row& row, uint64_t start_ns, uint64_t duration_ns, Id name, const Arguments& arguments);
   void instant(Row& row, uint64_t time_ns, Id name, const Arguments& arguments);
+  void counter(Id track, uint64_t time_ns, uint64_t value);
 
  private:
   using Table = std::unordered_map<std::string, Id>;

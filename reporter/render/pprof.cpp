@@ -107,6 +107,7 @@ std::string render_pprof(const CallProfile& profile) {
   writer.add_sample_type("kernel_time", "nanoseconds");
   writer.add_sample_type("launches", "count");
   if (profile.has_idle_time) writer.add_sample_type("idle_time", "nanoseconds");
+  if (profile.has_memory) writer.add_sample_type("peak_memory", "bytes");
   const uint64_t default_type = writer.text_id("kernel_time");
   writer.out.add_uint64(pprof::kDefaultSampleType, default_type);
   for (const std::string& caveat : profile.caveats) {
@@ -117,11 +118,13 @@ std::string render_pprof(const CallProfile& profile) {
   for (const Call& call : profile.calls) {
     path.resize(call.depth);
     path.push_back(writer.location_id(call.frame));
-    if (call.own.launches == 0 && call.own.weight_ns() == 0) continue;
-    const std::array values{call.own.timed_ns.value_or(0), call.own.launches, call.own.idle_ns};
+    if (call.own.launches == 0 && call.own.weight_ns() == 0 && call.own.peak_bytes == 0) continue;
+    std::vector values{call.own.timed_ns.value_or(0), call.own.launches};
+    if (profile.has_idle_time) values.push_back(call.own.idle_ns);
+    if (profile.has_memory) values.push_back(call.own.peak_bytes);
     pbf_writer sample(writer.out, pprof::kSample);
     sample.add_packed_uint64(pprof::kLocationIds, path.rbegin(), path.rend());
-    sample.add_packed_uint64(pprof::kValues, values.begin(), values.end() - (profile.has_idle_time ? 0 : 1));
+    sample.add_packed_uint64(pprof::kValues, values.begin(), values.end());
   }
   return gzipped(std::move(writer.bytes));
 }

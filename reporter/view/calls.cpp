@@ -32,6 +32,10 @@ void add_caveats(Section& section, const CallProfile& profile) {
   for (const std::string& caveat : profile.caveats) section.say(caveat + '.', Style::kDim);
 }
 
+bool only_holds_memory(const CallCost& cost) {
+  return cost.peak_bytes > 0 && cost.launches == 0 && cost.weight_ns() == 0;
+}
+
 // Whether the call is a package's, and hands nearly all of its cost on to one other.
 bool only_passes_on(const CallProfile& profile, size_t place) {
   const Call& call = profile.calls[place];
@@ -50,7 +54,8 @@ CallProfile shortened(const CallProfile& profile) {
   for (size_t place = 0; place < profile.calls.size(); ++place) {
     const Call& call = profile.calls[place];
     const std::optional<size_t> parent = call.parent ? nearest_kept[*call.parent] : std::nullopt;
-    nearest_kept[place] = only_passes_on(profile, place) ? parent : kept.calls.size();
+    nearest_kept[place] =
+        only_passes_on(profile, place) || only_holds_memory(call.all) ? parent : kept.calls.size();
     if (nearest_kept[place] == parent) continue;
     kept.calls.push_back({call.frame, parent, parent ? kept.calls[*parent].depth + 1 : 0, 0, call.all});
   }
@@ -84,7 +89,8 @@ Section tree_section(const Summary& summary, const CallProfile& whole, const Vie
 
 Section sums_section(const Summary& summary, const CallProfile& profile, const ViewOptions& options) {
   const bool is_by_module = options.by == Grouping::kModule;
-  const std::vector<CallSum> sums = is_by_module ? sums_by_module(profile) : sums_by_operator(profile);
+  std::vector<CallSum> sums = is_by_module ? sums_by_module(profile) : sums_by_operator(profile);
+  std::erase_if(sums, [](const CallSum& sum) { return only_holds_memory(sum.own); });
   const std::string noun = is_by_module ? "module" : "operator";
   if (std::ranges::all_of(sums, [](const CallSum& sum) {
         const std::string name = sum.module + sum.operation;

@@ -64,6 +64,11 @@ std::vector<std::string> loss_texts(const Summary& summary) {
         bound +
         counted(summary.lost.of<proto::HostSample>(), "row of host samples is", "rows of host samples are") +
         " missing");
+  if (summary.lost.of<proto::MemoryEvent>() > 0)
+    texts.push_back(
+        bound +
+        counted(summary.lost.of<proto::MemoryEvent>(), "allocation or free is", "allocations and frees are") +
+        " missing, so the figures for memory are unknown");
   return texts;
 }
 

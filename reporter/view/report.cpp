@@ -13,6 +13,8 @@ struct ListedSection {
 constexpr ListedSection kSections[] = {
     {heading_section, Medium::kTerminal},
     {losses_section},
+    {out_of_memory_section},
+    {leak_section},
     {rejections_section},
     {time_section},
     {phases_section},
@@ -27,6 +29,7 @@ constexpr ListedSection kSections[] = {
     {kernels_section, Medium::kTerminal},
     {graphs_section, Medium::kPage},
     {copies_section, {}, Medium::kMarkdown},
+    {memory_section},
     {details_section, Medium::kTerminal},
     {source_section, Medium::kTerminal},
     {bottlenecks_section, Medium::kTerminal},
@@ -35,12 +38,16 @@ constexpr ListedSection kSections[] = {
     {notes_section},
 };
 
+constexpr MakeSection* kSectionsOfMemory[] = {heading_section, losses_section, out_of_memory_section,
+                                              leak_section,    memory_section, notes_section};
+
 }  // namespace
 
 View report_view(const Summary& summary, const ViewOptions& options) {
   View view;
   for (const auto& [make, only_in, not_in] : kSections) {
     if (only_in.value_or(options.medium) != options.medium || not_in == options.medium) continue;
+    if (options.by == Grouping::kMemory && std::ranges::count(kSectionsOfMemory, make) == 0) continue;
     if (Section section = make(summary, options); !section.blocks.empty()) view.push_back(std::move(section));
   }
   return view;

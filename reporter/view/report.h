@@ -6,7 +6,7 @@
 namespace warpwise::reporter {
 
 enum class Medium : uint8_t { kTerminal, kMarkdown, kPage };
-enum class Grouping : uint8_t { kKernel, kLine, kRange, kRank, kCall, kModule, kOperator };
+enum class Grouping : uint8_t { kKernel, kLine, kRange, kRank, kMemory, kCall, kModule, kOperator };
 // Whether its groups are sums over the tree of calls.
 constexpr bool is_of_calls(Grouping by) { return by >= Grouping::kCall; }
 
@@ -36,9 +36,10 @@ View report_view(const Summary& summary, const ViewOptions& options);
 
 // Each makes one section, which has no blocks if there is nothing to say. report.cpp gives their order.
 using MakeSection = Section(const Summary&, const ViewOptions&);
-MakeSection heading_section, losses_section, rejections_section, time_section, phases_section,
-    startup_section, host_code_section, no_kernels_section, ranks_section, lines_section, ranges_section,
-    calls_section, below_line_section, kernels_section, graphs_section, copies_section, details_section,
-    source_section, hot_lines_section, bottlenecks_section, advice_section, notes_section;
+MakeSection heading_section, out_of_memory_section, leak_section, memory_section, losses_section,
+    rejections_section, time_section, phases_section, startup_section, host_code_section, no_kernels_section,
+    ranks_section, lines_section, ranges_section, calls_section, below_line_section, kernels_section,
+    graphs_section, copies_section, details_section, source_section, hot_lines_section, bottlenecks_section,
+    advice_section, notes_section;
 
 }  // namespace warpwise::reporter

@@ -10,7 +10,7 @@ function(add_fake_library name soname)
 endfunction()
 
 add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_launches.cpp driver_libraries.cpp
-  driver_occupancy.cpp driver_waits.cpp modules.cpp)
+  driver_memory.cpp driver_occupancy.cpp driver_waits.cpp modules.cpp)
 add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp cupti_sampling.cpp)
 target_link_libraries(fake_cupti PUBLIC fake_driver)
 # As before CUDA 12.6, with no range profiler.
@@ -22,6 +22,22 @@ target_link_libraries(fake_plugin PUBLIC fake_driver)
 
 add_fake_library(fake_torch libtorch_cpu.so torch.cpp)
 target_link_libraries(fake_torch PUBLIC fake_driver)
+
+add_fake_library(fake_nvml libnvidia-ml.so.1 nvml.cpp)
+target_link_libraries(fake_nvml PUBLIC fake_driver)
+
+# PyTorch's allocator: bound lazily, as it is shipped; bound at once and read-only; and with other functions.
+add_fake_library(fake_c10 libc10.so c10.cpp)
+foreach(variant lazy now unknown)
+  add_fake_library(fake_c10_${variant} libc10_cuda.so c10_cuda.cpp)
+  target_link_libraries(fake_c10_${variant} PUBLIC fake_c10 fake_driver)
+  if(NOT variant STREQUAL lazy)
+    set_target_properties(fake_c10_${variant} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/${variant})
+  endif()
+endforeach()
+target_link_options(fake_c10_lazy PRIVATE LINKER:-z,lazy)
+target_link_options(fake_c10_now PRIVATE LINKER:-z,now,-z,relro)
+target_compile_definitions(fake_c10_unknown PRIVATE FAKE_UNKNOWN_TORCH)
 
 function(add_fake_program name)
   add_executable(${name} ${ARGN})
@@ -40,6 +56,8 @@ add_fake_program(host_app host_app.cpp)
 target_link_libraries(host_app PRIVATE fake_driver)
 add_fake_program(sampled_app sampled_app.cpp)
 target_link_libraries(sampled_app PRIVATE fake_driver)
+add_fake_program(memory_app memory_app.cpp)
+target_link_libraries(memory_app PRIVATE fake_c10_lazy)
 add_fake_program(graphs_app graphs_app.cpp library_time.cpp)
 target_link_libraries(graphs_app PRIVATE fake_driver)
 add_fake_program(frugal_app frugal_app.cpp)
@@ -55,4 +73,4 @@ add_fake_program(cuda_layouts ../cuda_versions/layouts.cpp)
 
 add_custom_target(fake_cuda
   DEPENDS fake_app frugal_app linked_app sanitized_app plain_app fake_cupti fake_old_cupti next_in_line
-    fake_plugin fake_torch graphs_app host_app lines_app sampled_app)
+    fake_plugin fake_torch graphs_app host_app lines_app sampled_app memory_app fake_nvml fake_c10_now fake_c10_unknown)

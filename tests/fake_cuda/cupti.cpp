@@ -163,6 +163,13 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
                                                  NAMED(cuEventElapsedTime),
                                                  NAMED(cuEventSynchronize),
                                                  NAMED(cuMemFreeHost),
+                                                 NAMED(cuMemAlloc_v2),
+                                                 NAMED(cuMemAllocPitch_v2),
+                                                 NAMED(cuMemAllocManaged),
+                                                 NAMED(cuMemHostAlloc),
+                                                 NAMED(cuMemAllocAsync),
+                                                 NAMED(cuMemFree_v2),
+                                                 NAMED(cuMemFreeAsync),
                                                  NAMED(cuFuncLoad),
                                                  NAMED(cuGraphExecKernelNodeSetParams_v2)};
 #undef NAMED

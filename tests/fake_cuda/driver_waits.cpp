@@ -16,8 +16,8 @@ CUresult enqueue(CUstream stream, const std::function<void()>& function) {
   return CUDA_SUCCESS;
 }
 
-CUresult slow_call(CUpti_CallbackId id, const char* name) {
-  return fake::traced(id, name, nullptr, [](uint32_t) {
+CUresult slow_call(CUpti_CallbackId id, const char* name, const void* parameters = nullptr) {
+  return fake::traced(id, name, parameters, [](uint32_t) {
     for (const auto& function : std::exchange(host_functions, {})) std::thread(function).join();
     const char* milliseconds = std::getenv("FAKE_CALL_MS");
     std::this_thread::sleep_for(
@@ -42,8 +42,9 @@ CUresult cuEventSynchronize(CUevent /*event*/) {
   return slow_call(CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, __func__);
 }
 
-CUresult cuMemFreeHost(void* /*address*/) {
-  return slow_call(CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost, __func__);
+CUresult cuMemFreeHost(void* address) {
+  const cuMemFreeHost_params parameters{address};
+  return slow_call(CUPTI_DRIVER_TRACE_CBID_cuMemFreeHost, __func__, &parameters);
 }
 
 CUresult cuFuncLoad(CUfunction /*function*/) {

@@ -152,6 +152,10 @@ void take_hardware(HardwareUse use);
 void give_hardware_back(HardwareUse use);
 bool is_hardware_taken();
 
+// As nvidia-smi shows it.
+size_t bytes_of_process();
+void load_code(size_t bytes);
+
 // These tell CUPTI of the one module whose machine code it sees.
 void load_cubin(const std::string& bytes);
 void unload_cubin();

@@ -34,12 +34,6 @@ const std::string& loaded_cubin() { return cubin; }
 
 extern "C" {
 
-CUresult cuMemGetInfo(size_t* free_bytes, size_t* all_bytes) {
-  *all_bytes = size_t{80} << 30;
-  *free_bytes = fake::is_set("FAKE_FULL_MEMORY") ? size_t{100} << 20 : *all_bytes;
-  return fake::outcome(__func__);
-}
-
 CUresult cuDeviceGetCount(int* count) {
   *count = fake::is_set("FAKE_ONE_GPU") ? 1 : 2;
   return fake::outcome(__func__);

@@ -8,10 +8,12 @@ target_compile_options(launch_kinds_shared PRIVATE --default-stream=per-thread)
 set_target_properties(launch_kinds_shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 add_cuda_program(driver_rules programs/driver_rules.cu)
 target_link_libraries(driver_rules PRIVATE CUDA::cuda_driver)
+add_cuda_program(allocations programs/allocations.cu)
+target_link_libraries(allocations PRIVATE CUDA::cuda_driver)
 add_cuda_program(slow_runs programs/slow_runs.cu)
 target_link_libraries(slow_runs PRIVATE CUDA::cuda_driver)
 # The driver's stub is for linking only, and must not be found at run time.
-set_target_properties(launch_kinds launch_kinds_shared driver_rules slow_runs PROPERTIES
+set_target_properties(launch_kinds launch_kinds_shared driver_rules allocations slow_runs PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 
 add_cuda_program(cache_config programs/cache_config.cu)

@@ -41,6 +41,11 @@ def workload(name: str, *arguments: str) -> Command:
     return (sys.executable, os.path.relpath(HERE / "workloads" / f"{name}.py"), *arguments)
 
 
+def line_of(comment: str, source: Path) -> int:
+    endings = (f"// {comment}", f"# {comment}")
+    return next(at for at, text in enumerate(source.read_text().splitlines(), 1) if text.endswith(endings))
+
+
 def needs(package: str) -> Callable[[Any], Any]:
     return unittest.skipUnless(importlib.util.find_spec(package), f"{package} is not installed")
 

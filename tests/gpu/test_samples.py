@@ -1,16 +1,11 @@
 """Samples inside kernels."""
 
 import shlex
-from pathlib import Path
 
-from tests.gpu.harness import HERE, GpuTest, Json, example, held_ns, needs, plain_output, record, workload
+from tests.gpu.harness import HERE, GpuTest, Json, example, held_ns, line_of, needs, plain_output, record
+from tests.gpu.harness import workload
 
 KERNELS = HERE / "programs/hot_line_kernels.cuh"
-
-
-def line_of(comment: str, path: Path = KERNELS) -> int:
-    endings = (f"// {comment}", f"# {comment}")
-    return next(at for at, text in enumerate(path.read_text().splitlines(), 1) if text.endswith(endings))
 
 
 def cause_of(line: Json) -> int:
@@ -39,15 +34,15 @@ class Samples(GpuTest):
                 kernel = self.sampled(name, "plain")
                 self.assertEqual(kernel["achieved_source"], "measured")
                 hottest = kernel["source_lines"][0]
-                self.assertEqual((cause_of(hottest), hottest["stall"]), (line_of(name), stall))
+                self.assertEqual((cause_of(hottest), hottest["stall"]), (line_of(name, KERNELS), stall))
 
     def test_a_graph_a_timed_loop_and_a_reset_have_samples(self) -> None:
         for way in "graph", "timed", "reset":
             with self.subTest(way):
                 kernel = self.sampled("gather", way)
                 self.assertIsNotNone(kernel["bottleneck"])
-                self.assertEqual(kernel["source_lines"][0]["line"], line_of("gather"))
-                self.assertEqual(cause_of(kernel["source_lines"][0]), line_of("gather's load"))
+                self.assertEqual(kernel["source_lines"][0]["line"], line_of("gather", KERNELS))
+                self.assertEqual(cause_of(kernel["source_lines"][0]), line_of("gather's load", KERNELS))
 
     def test_a_program_that_is_short_of_memory_gives_none(self) -> None:
         report = record("samples.full", example("hot_lines", "gather", "full")).report
@@ -63,7 +58,7 @@ class Samples(GpuTest):
         report = record("samples.ranks", ("sh", "-c", " ".join(ranks) + " wait")).report
         lines = {kernel["short_name"]: kernel["source_lines"] for kernel in report["kernels"]}
         for name in names:
-            self.assertEqual(cause_of(lines[name][0]), line_of(name))
+            self.assertEqual(cause_of(lines[name][0]), line_of(name, KERNELS))
 
     @needs("numba")
     @needs("triton")

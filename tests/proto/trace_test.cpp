@@ -127,7 +127,7 @@ TEST(Batch, GivesBackTheRowsOfEveryTableAlsoAfterLibprotobufHasRewrittenIt) {
                                                            : any(0, 1) * any<uint64_t>(0, UINT64_MAX - 1));
         };
         std::apply([&](auto... column) { (fill(row.*column.member), ...); }, Table<Row>::kColumns);
-        row.thread |= 1;
+        if constexpr (requires { row.thread; }) row.thread |= 1;
         batch.append(row);
         rows.push_back(cells_of(row));
       }

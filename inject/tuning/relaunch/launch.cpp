@@ -55,13 +55,6 @@ CUresult launch_as(const Launch& launch, const Variant& variant, CUstream stream
                                           launch.parameters, launch.extra);
 }
 
-bool is_capturing(CUstream stream) {
-  if (!has_captures()) return false;
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().stream_is_capturing(stream, &status) != CUDA_SUCCESS ||
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 CUcontext context_of(CUstream stream) {
   CUcontext context = nullptr;
   check(driver().stream_get_ctx(stream, &context));

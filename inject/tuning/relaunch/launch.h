@@ -39,8 +39,6 @@ void set_shape(Parameters& parameters, Dim3 grid, Dim3 block) {
   parameters.blockDimZ = block.z;
 }
 
-bool is_capturing(CUstream stream);
-
 // The context in which work on this stream runs.
 CUcontext context_of(CUstream stream);
 

@@ -54,11 +54,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", choices=["resnet50", "transformer", "graph"])
     parser.add_argument("--torch-profiler", action="store_true", help="with stacks")
+    parser.add_argument("--memory-history", action="store_true", help="with Python's stacks")
     parser.add_argument("--pairs", action="store_true", help="time pairs of steps, under run --light")
     parser.add_argument("--steps", type=int, default=3)
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
+    if arguments.memory_history:
+        torch.cuda.memory._record_memory_history(stacks="python", max_entries=100_000)
     profile = torch.profiler.profile(with_stack=True)
     with profile if arguments.torch_profiler else contextlib.nullcontext():
         steps = {name: prepare(name) for name in arguments.workloads}
