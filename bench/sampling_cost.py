@@ -4,7 +4,7 @@ Usage: python3 -m bench.sampling_cost
 
 The loops are those of tests/gpu/programs/hot_lines.cu, by their own clock, once the counters are done with
 them. Sampling's cost is `run` against `run --no-counters`, which only traces. Times are medians of rounds in
-which the ways take turns. ncu takes part in one round.
+which the ways take turns. ncu, which takes long, runs the last loop once.
 """
 
 import statistics
@@ -23,19 +23,20 @@ def loop_ms(command: Command) -> float:
 
 
 def main() -> None:
-    print("| Kernel | Launched | Plain, ms | Traced | Sampled too | Sampling adds | ncu | Samples |")
-    print("|---|---|" + "--:|" * 6)
-    for kernel in "barrier", "doubles", "gather":
-        for launched in "plain", "graph":
+    print("| Kernel | Launched | Plain, ms | Traced | Sampled too | Sampling adds | Samples |")
+    print("|---|---|" + "--:|" * 5)
+    for kernel in "barrier", "doubles":
+        for launched in "graph", "plain":
             program = example("hot_lines", kernel, launched)
             rounds = [[loop_ms(way + program) for way in WAYS] for _ in range(ROUNDS)]
             plain, traced, sampled = (statistics.median(column) for column in zip(*rounds))
             samples = report_of(TRACE)["kernels"][0]["samples"]
             print(
                 f"| {kernel} | {launched} | {plain:.2f} | {traced / plain:.3f} | {sampled / plain:.3f}",
-                f"| {sampled / traced - 1:.1%} | {loop_ms(NCU + program) / plain:.0f} | {samples} |",
+                f"| {sampled / traced - 1:.1%} | {samples} |",
                 flush=True,
             )
+    print(f"\nUnder ncu the last loop takes {loop_ms(NCU + program) / plain:.0f} times as long.")
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ bool Session::serve_outputs(bool last) {
   const bool ends = last || window_has_ended;
   const bool may_go_on = !window_has_ended && (!last || is_replacing_program);
   run_guarded(recording, [&] {
+    if (!ends) features.memory.prepare();
     cupti::Client* client = cupti_client.load();
     LaunchTimer& timer = features.launch_timer;
     if (window_has_ended && !last) {

@@ -258,6 +258,7 @@ void Callbacks::on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& data) 
     uint64_t node_id = 0;
     return api_.get_graph_node_id(node, &node_id) == CUPTI_SUCCESS ? node_id : 0;
   };
+  if (data.nodeType == CU_GRAPH_NODE_TYPE_MEM_ALLOC) memory_calls_.expect_graph_memory();
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
     return activity_.captured_sites().add_copy(id_of_node(data.originalNode), id_of_node(data.node));
   const Thread& thread = PerThread<Thread>::own();
@@ -329,7 +330,6 @@ void Callbacks::on_exit(Thread& thread, Function function, const CUpti_CallbackD
     const auto& parameters = parameters_of<cuGraphInstantiateWithFlags_params>(data);
     after_graph_instantiate(recording_, *parameters.phGraphExec);
     Graph graph = read_graph(parameters.hGraph);
-    if (!graph.allocations.empty()) memory_calls_.expect_graph_memory();
     for (GraphKernel& kernel : graph.kernels) define_configuration(recording_, kernel);
     executable_graphs().add(*parameters.phGraphExec, std::move(graph));
   }

@@ -291,7 +291,7 @@ bool Counters::take_lock(CUcontext context, const Device& device) {
 
 bool Counters::open_range(CUcontext context, const Device& device, uint32_t counter_set,
                           uint64_t wait_limit_ns) {
-  if (!end_sampling(wait_limit_ns) || !take_lock(context, device)) return false;
+  if (!end_sampling(wait_limit_ns) || !on_ || !take_lock(context, device)) return false;
   Holding& own = holdings_[context];
   last_range_ns_ = now_ns();
   if (!close_range(wait_limit_ns)) return false;
@@ -408,7 +408,8 @@ void Counters::before_event(CUevent event, CUcontext context) {
 
 void Counters::before_context() {
   WarmUp not_begun = WarmUp::kNotBegun;
-  if (on_ && warm_up_.compare_exchange_strong(not_begun, WarmUp::kWanted)) recording_.wake_writer();
+  if (warm_up_.compare_exchange_strong(not_begun, on_ ? WarmUp::kWanted : WarmUp::kDone))
+    recording_.wake_writer();
 }
 
 // The program may exit next, which must not happen while a library is being loaded.

@@ -46,8 +46,8 @@ class Counters {
     }
     return enter_slowly(work, thread, is_wanted, is_sampled);
   }
-  // Around the creation of a context. That takes longer than warming the profiler up, which the
-  // writer thread does meanwhile.
+  // Around the creation of a context. That takes longer than loading NVML and warming the profiler up, which
+  // the writer thread does meanwhile.
   void before_context();
   void after_context();
   // Before the program records an event.

@@ -88,8 +88,11 @@ bool Counters::end_sampling(uint64_t wait_limit_ns) {
   if (context == nullptr) return true;
   when_idle(context, wait_limit_ns, [&](Holding& holding) {
     const uint64_t start_ns = now_ns();
-    sampler_.stop();
-    holding.lock.reset();
+    if (sampler_.stop()) {
+      holding.lock.reset();
+    } else {
+      turn_off("CUPTI failed to stop sampling, and keeps the GPU's counters");
+    }
     budget_.ended_sampling(ns_since(start_ns));
   });
   return sampler_.context() == nullptr;

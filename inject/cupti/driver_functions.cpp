@@ -54,8 +54,7 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 }  // namespace
 
 bool DriverFunction::is_only_for_counters() const {
-  constexpr Role kRoles[] = {Role::kOtherWork, Role::kStreamWait, Role::kContextCreate, Role::kEventCreate,
-                             Role::kEventRecord};
+  constexpr Role kRoles[] = {Role::kOtherWork, Role::kStreamWait, Role::kEventCreate, Role::kEventRecord};
   return std::ranges::count(kRoles, role) > 0;
 }
 

@@ -61,16 +61,18 @@ void KernelSampler::start(CUcontext context, uint64_t gpu_ns_so_far) {
   context_ = context;
 }
 
-void KernelSampler::stop() {
+bool KernelSampler::stop() {
   try {
     add(sampler_->stop());
   } catch (const Unavailable& reason) {
     turn_off(reason.what(), reason.code);
   }
+  const bool has_stopped = !sampler_->is_stuck();
   sampler_.reset();
   context_ = nullptr;
   if (samples_ == 0) note_none("the GPU gave none in the time for which it sampled");
   if (on_) turns_.ended(now_ns(), has_enough_);
+  return has_stopped;
 }
 
 void KernelSampler::abandon() {
@@ -84,7 +86,7 @@ void KernelSampler::add(PcSampler::Taken taken) {
   samples_ += taken.all;
   if (100 * (dropped_ += taken.dropped) > samples_)
     note("the GPU dropped over 1% of the samples inside kernels");
-  // It finds none for up to a third even in a traced kernel, if that issues all the time.
+  // Tracing adds code to each kernel, in which up to a third of the warps of a busy SM can wait.
   if (2 * (unplaced_ += taken.unplaced) > samples_ && samples_ >= kEnoughSamples)
     note(
         "CUPTI found no kernel for most of the samples, as for a graph that first ran before "

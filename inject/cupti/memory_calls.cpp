@@ -205,10 +205,10 @@ void MemoryCalls::record_allocation(MemoryCall call, bool per_thread, const CUpt
   const Request request = request_of(call, data);
   const Device* device = request.ordinal ? recording_.handles.device_at(*request.ordinal)
                                          : recording_.handles.device(data.context);
+  if (device == nullptr) return;
   // A captured allocation is only a node of its graph.
-  if (device == nullptr ||
-      (is_stream_ordered(call) && is_capturing(explicit_stream(request.stream, per_thread))))
-    return;
+  if (is_stream_ordered(call) && is_capturing(explicit_stream(request.stream, per_thread)))
+    return expect_graph_memory();
   const wire::MemoryKind kind = kind_for_caller(request.kind, anchor);
   const uint32_t site = find_caller(recording_, anchor, nullptr).site;
   if (result_of(data) == CUDA_SUCCESS) {

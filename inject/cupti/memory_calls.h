@@ -43,7 +43,7 @@ class MemoryCalls {
   // The driver finds memory for a graph's allocation nodes when the graph is launched.
   void expect_graph_memory() { has_graph_memory_ = true; }
   void after_graph_launch(CUcontext context, uintptr_t anchor) {
-    if (has_graph_memory_) read_graph_memory(context, anchor);
+    if (has_graph_memory_.load(std::memory_order_relaxed)) read_graph_memory(context, anchor);
   }
 
  private:

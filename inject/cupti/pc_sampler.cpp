@@ -8,8 +8,8 @@ namespace {
 
 // Of the GPU's memory. CUPTI's default is 512 MiB.
 constexpr size_t kHardwareBufferBytes = size_t{16} << 20;
-// Of the host's, for the instructions that CUPTI has decoded. If they overflow it as sampling stops, CUPTI
-// corrupts the heap. A training step can overflow the default of 1 MiB.
+// Of the host's, for the instructions that CUPTI has decoded. With the default of 1 MiB, stopping now and
+// then fails in a program with tens of thousands of them.
 constexpr size_t kScratchBufferBytes = size_t{32} << 20;
 constexpr size_t kInstructionsAtOnce = 2048;
 constexpr size_t kMostReasons = 64;
@@ -171,15 +171,18 @@ PcSampler::Taken PcSampler::take() {
 
 CUptiResult PcSampler::disable() {
   CUpti_PCSamplingDisableParams parameters{CUpti_PCSamplingDisableParamsSize, nullptr, context_};
-  return std::exchange(is_enabled_, false) ? api_.pc_sampling_disable(&parameters) : CUPTI_SUCCESS;
+  return std::exchange(is_enabled_, false) && !is_stuck_ ? api_.pc_sampling_disable(&parameters)
+                                                         : CUPTI_SUCCESS;
 }
 
 PcSampler::Taken PcSampler::stop() {
   CUpti_PCSamplingStopParams parameters{CUpti_PCSamplingStopParamsSize, nullptr, context_};
   const CUptiResult result = api_.pc_sampling_stop(&parameters);
+  // Disabling it after such a failure corrupts the heap, so it stays as it is until the process ends.
+  is_stuck_ = result != CUPTI_SUCCESS && result != CUPTI_ERROR_OUT_OF_MEMORY;
   Taken taken = take();
   api_.check(disable(), "stop sampling");
-  if (taken.has_overflowed) return taken;
+  if (taken.has_overflowed || is_stuck_) return taken;
   api_.check(result, "stop sampling");
   add(*own_, taken);
   taken.lacks_instructions = own_->remainingNumPcs > 0;

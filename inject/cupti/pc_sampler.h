@@ -30,6 +30,8 @@ class PcSampler {
   Taken take();
   // Returns the rest.
   Taken stop();
+  // Whether it has failed to stop, and so keeps the hardware.
+  [[nodiscard]] bool is_stuck() const { return is_stuck_; }
 
   static uint64_t checksum(const Api& api, std::string_view cubin);
 
@@ -47,6 +49,7 @@ class PcSampler {
   CUcontext context_;
   InitialisedProfiler initialised_;
   bool is_enabled_ = false;
+  bool is_stuck_ = false;
   std::map<uint32_t, Reason> reasons_;   // by CUPTI's index
   CUpti_PCSamplingData* own_ = nullptr;  // CUPTI's, which also gets what is left at the end
   CUpti_PCSamplingData* taken_ = nullptr;

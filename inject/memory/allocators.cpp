@@ -4,17 +4,13 @@
 #include "inject/memory/allocators.h"
 
 #include "inject/platform/dynamic_symbols.h"
-#include "inject/platform/per_thread.h"
 #include "inject/stacks/call_sites.h"
-#include "inject/stacks/known_stacks.h"
 #include "os/framework_module.h"
 
 namespace warpwise::inject {
 namespace {
 
 constexpr std::string_view kTorchAllocator = "libc10_cuda.so";
-// Enough to get past this library, CUPTI, the driver and the runtime.
-constexpr size_t kFramesToAllocator = 40;
 
 Allocator allocator_in(std::string_view module) {
   const std::string_view name = os::file_name(module);
@@ -23,8 +19,6 @@ Allocator allocator_in(std::string_view module) {
                                name.starts_with("xla_cuda_plugin") || name.starts_with("libtensorflow");
   return is_of_framework ? Allocator::kOtherFramework : Allocator::kNone;
 }
-
-struct AllocatorStacks : KnownStacks {};
 
 // c10::Device.
 struct TorchDevice {
@@ -94,15 +88,8 @@ bool divert(std::string_view name, Function* hook, std::atomic<Function*>& real)
 }  // namespace
 
 Allocator calling_allocator(uintptr_t anchor) {
-  KnownStacks& stacks = PerThread<AllocatorStacks>::own();
-  const size_t stack_bytes = thread_stack_above(anchor);
-  if (const auto known = stacks.find(anchor, stack_bytes, 0)) return static_cast<Allocator>(*known);
-  const std::vector<ReturnAddress> addresses = return_addresses(kFramesToAllocator);
-  const std::vector<proto::Frame> frames = native_frames(addresses);
-  const auto caller = std::ranges::find_if_not(frames, os::is_cuda_module, &proto::Frame::module);
-  const Allocator allocator = caller == frames.end() ? Allocator::kNone : allocator_in(caller->module);
-  stacks.add(anchor, stack_bytes, 0, addresses, static_cast<uint32_t>(allocator));
-  return allocator;
+  return static_cast<Allocator>(classify_calling_module(
+      anchor, [](std::string_view module) { return static_cast<uint32_t>(allocator_in(module)); }));
 }
 
 bool watch_tensors(MemoryRecorder& recorder) {

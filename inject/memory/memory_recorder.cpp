@@ -129,6 +129,11 @@ void MemoryRecorder::note_failure(const Device& device, wire::MemoryKind kind, u
   waited_ns_ += recording_.record_hold(start_ns) - start_ns;
 }
 
+// The program waits for the first round. The second is woken as it begins to create its context.
+void MemoryRecorder::prepare() {
+  if (++rounds_ == 2 && is_on()) nvml_ = (own_nvml_ = std::make_unique<Nvml>()).get();
+}
+
 void MemoryRecorder::tend(bool is_last) {
   std::unique_lock lock(changes_mutex_);
   const std::map<uint32_t, const Device*> devices = devices_;
@@ -139,9 +144,6 @@ void MemoryRecorder::tend(bool is_last) {
     const std::lock_guard draining(drain_mutex_);
     return recording_.queue.push(proto::MemoryEvent{last_ns_, wire::MEMORY_STOP});
   }
-  // The program waits for the first round, and creates its context during the second.
-  if (++ticks_ == 1) recording_.wake_writer();
-  if (ticks_ == 2 && !is_last) nvml_ = (own_nvml_ = std::make_unique<Nvml>()).get();
   const uint64_t calls = calls_ended_;
   if (is_last || calls != polled_calls_ || ns_since(polled_ns_) >= kPollEveryNs) {
     polled_calls_ = calls;

@@ -28,7 +28,8 @@ class MemoryRecorder {
   void after_driver_call(bool has_allocated);
   void note_stream_ordered() { has_stream_ordered_ = true; }
 
-  // For the writer thread, before it takes the queue's contents.
+  // For the writer thread: at the start of each round but the last, and before it takes the queue's contents.
+  void prepare();
   void tend(bool is_last);
   // It asks for this before it takes them, and gives it back when it has written them.
   [[nodiscard]] uint64_t queued_failures() const { return queued_failures_; }
@@ -68,7 +69,7 @@ class MemoryRecorder {
   uint64_t stated_ns_ = 0;  // 0 while a reader cannot know what is live
 
   // These are the writer thread's.
-  uint32_t ticks_ = 0;
+  uint64_t rounds_ = 0;
   std::unique_ptr<Nvml> own_nvml_;
   uint64_t polled_ns_ = 0;
   uint64_t polled_calls_ = 0;

@@ -5,12 +5,15 @@
 #include "inject/stacks/backward_callers.h"
 #include "inject/stacks/known_stacks.h"
 #include "inject/stacks/torch_operators.h"
+#include "os/framework_module.h"
 
 namespace warpwise::inject {
 namespace {
 
 constexpr size_t kSiteFrames = 128;
 constexpr size_t kFirstLaunchFrames = 64;
+// Enough to get past this library, CUPTI, the driver and the runtime.
+constexpr size_t kFramesOfCuda = 40;
 
 struct PythonCaches {
   PythonPaths paths;
@@ -27,6 +30,7 @@ struct ThreadSites {
   BackwardCaller backward_caller;
   KnownStacks stacks;
   IdCache sites_by_stack;
+  KnownStacks calling_modules;
 };
 
 // The native frames below Python's that a site keeps: PyTorch's operators, and last the function that the
@@ -130,6 +134,18 @@ Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel, S
   if (!python.why_unreadable.empty()) return {};
   if (python.layout == nullptr) thread.shared.note_native_call();
   return {native_site(recording, thread, anchor, use)};
+}
+
+uint32_t classify_calling_module(uintptr_t anchor, uint32_t (*classify)(std::string_view)) {
+  KnownStacks& stacks = PerThread<ThreadSites>::own().calling_modules;
+  const size_t stack_bytes = thread_stack_above(anchor);
+  if (const auto known = stacks.find(anchor, stack_bytes, 0)) return *known;
+  const std::vector<ReturnAddress> addresses = return_addresses(kFramesOfCuda);
+  const std::vector<proto::Frame> frames = native_frames(addresses);
+  const auto caller = std::ranges::find_if_not(frames, os::is_cuda_module, &proto::Frame::module);
+  const uint32_t value = caller == frames.end() ? 0 : classify(caller->module);
+  stacks.add(anchor, stack_bytes, 0, addresses, value);
+  return value;
 }
 
 void capture_call_stack(Recording& recording, Configuration& configuration) {

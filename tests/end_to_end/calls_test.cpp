@@ -86,9 +86,9 @@ TEST_F(Calls, ALineIsNotSaidToCallWhatBeganItsRange) {
 TEST_F(Calls, AddUpByModuleAndByOperator) {
   EXPECT_EQ(
       output_of("warpwise report m.json --by module --format csv"),
-      "name,launches,gpu_ns,idle_ns,sampled,with_inner_gpu_ns\n"
-      "Linear,2,200000,0,false,200000\n,1,150000,200000,false,150000\nBlock,1,20000,70000,false,220000\n"
-      "(no call path),1,10000,0,false,10000\n");
+      "name,launches,gpu_ns,idle_ns,sampled,peak_bytes,with_inner_gpu_ns\n"
+      "Linear,2,200000,0,false,,200000\n,1,150000,200000,false,,150000\nBlock,1,20000,70000,false,,220000\n"
+      "(no call path),1,10000,0,false,,10000\n");
   const Json operators = report("m.json --by operator")["operators"];
   expect_members(operators[0], R"({"name": "aten::linear", "launches": 2, "gpu_ns": 200000})");
   expect_members(operators[1], R"({"name": "AddmmBackward0", "gpu_ns": 150000})");

@@ -158,7 +158,8 @@ TEST_F(MemoryOfProgram, TheGateNamesTheLineOfAHigherPeakAndOfANewLeak) {
   output_of("warpwise report t.wwtrace --format json -o base.json");
   const auto causes = [&](const std::string& base) {
     std::map<std::string, std::string> failed;
-    const Json comparison = Json::parse(shell("warpwise compare " + base + " t.wwtrace --format json").out);
+    const Json comparison =
+        Json::parse(shell("warpwise compare " + base + " t.wwtrace --allow-incomplete --format json").out);
     for (const Json& result : comparison["run"]) {
       if (result["outcome"] == "fail" && result["figure"].get<std::string>().ends_with("memory"))
         failed[result["figure"]] = result["cause"];
@@ -173,7 +174,7 @@ TEST_F(MemoryOfProgram, TheGateNamesTheLineOfAHigherPeakAndOfANewLeak) {
                   "peak memory", "164 MiB to 214 MiB, with 50.0 MiB more from " + place_of("tensor"))));
   memory("plain=100 leak=1");
   EXPECT_EQ(causes("base.json")["leaked memory"], "0 B to 1.00 MiB a step, from " + place_of("kept"));
-  Json old = Json::parse(read("base.json"));
+  auto old = nlohmann::ordered_json::parse(read("base.json"));
   old.erase("memory");
   write("old.json", old.dump());
   EXPECT_THAT(causes("old.json"), testing::IsEmpty());

@@ -124,6 +124,11 @@ TEST_F(Sampling, GoesOnWithoutSamplesAndSaysWhy) {
   }
 }
 
+TEST_F(Sampling, LeavesTheHardwareAloneOnceCuptiFailsToStop) {
+  EXPECT_GE(gather("launch=23 other=23", "FAKE_FAILS=cuptiPCSamplingStop")["samples"], 400);
+  EXPECT_THAT(kernel_of(report(), "other")["why_not_measured"].dump(), HasSubstr("failed to stop"));
+}
+
 TEST_F(Sampling, SamplesLessOftenAfterAnOverflow) {
   EXPECT_GE(gather("launch=10 sleep=1000 launch=10", "FAKE_SAMPLES_OVERFLOW=1")["samples"], 900);
   EXPECT_THAT(report()["notes"].dump(), HasSubstr("overflowed"));

@@ -24,6 +24,7 @@ struct Sampling {
   CUcontext context = nullptr;
   CUpti_PCSamplingData* own = nullptr;
   uint32_t period = 0;
+  size_t scratch_bytes = 0;
   bool is_started = false;
   bool has_overflowed = false;
   uint64_t unplaced = 0;
@@ -129,6 +130,8 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
     const auto& [type, status, value] = parameters->pPCSamplingConfigurationInfo[index];
     if (type == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)
       sampling().period = value.samplingPeriodData.samplingPeriod;
+    if (type == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SCRATCH_BUFFER_SIZE)
+      sampling().scratch_bytes = value.scratchBufferSizeData.scratchBufferSize;
     if (type == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER)
       sampling().own = static_cast<CUpti_PCSamplingData*>(value.samplingDataBufferData.samplingDataBuffer);
   }
@@ -143,7 +146,8 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* /*parameters*/) {
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* /*parameters*/) {
   fake::call_profiler();
-  return outcome_of(__func__);
+  // The real one fails only now and then with so little room.
+  return sampling().scratch_bytes <= size_t{1} << 20 ? CUPTI_ERROR_INVALID_PARAMETER : outcome_of(__func__);
 }
 
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* parameters) {
@@ -162,6 +166,7 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* parameters) {
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams* /*parameters*/) {
   fake::call_profiler();
+  if (fake::fails("cuptiPCSamplingStop")) fake::crash("disabling after a failure to stop corrupts the heap");
   Sampling& state = sampling();
   const std::lock_guard lock(state.mutex);
   if (state.own != nullptr && !state.has_overflowed) hand_over(state, *state.own);

@@ -79,8 +79,9 @@ void take_step(const std::string& name, size_t number) {
 int main(int count, char** words) {
   CUcontext context = nullptr;
   cuInit(0);
+  cuDevicePrimaryCtxRetain(&context, 0);
   // A real context takes long enough for the library to load NVML meanwhile.
-  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  std::this_thread::sleep_for(std::chrono::milliseconds(150));
   for (int index = 1; index < count; ++index) {
     cuDevicePrimaryCtxRetain(&context, 0);
     cuCtxSetCurrent(context);
