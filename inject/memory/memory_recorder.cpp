@@ -12,9 +12,9 @@ constexpr size_t kMostChanges = size_t{1} << 17;
 constexpr uint64_t kStateEveryNs = 10 * kSecond;
 // Code is loaded with no allocation.
 constexpr uint64_t kPollEveryNs = kSecond;
-// Before frees, the driver is asked this often at once, and then only after a pause.
-constexpr uint64_t kFirstReadings = 16;
-constexpr uint64_t kReadingPauseNs = 100 * kMillisecond;
+// Before frees the driver is asked while that has taken less than this, and a share of the run.
+constexpr uint64_t kReadBeforeFreesNs = 5 * kMillisecond;
+constexpr uint64_t kReadShareDivisor = 500;
 // All failures together hold the program for at most this, and a share of its run.
 constexpr uint64_t kWaitForFailuresNs = kSecond;
 constexpr uint64_t kWaitShareDivisor = 50;
@@ -96,12 +96,12 @@ void MemoryRecorder::before_driver_call(const Device* device, bool frees) {
     std::unique_lock lock(changes_mutex_);
     const bool is_first = devices_.try_emplace(device->ordinal, device).second;
     lock.unlock();
-    const bool may_read = readings_ < kFirstReadings || ns_since(read_ns_) >= kReadingPauseNs;
-    if (is_first || (frees && may_read && has_grown_.exchange(false))) {
-      const uint64_t start_ns = read_ns_ = now_ns();
-      ++readings_;
+    if (is_first ||
+        (frees && has_grown_ && read_ns_ < kReadBeforeFreesNs + ns_since(start_ns_) / kReadShareDivisor)) {
+      const uint64_t start_ns = now_ns();
+      has_grown_ = false;
       read_all(*device);
-      recording_.record_hold(start_ns);
+      read_ns_ += recording_.record_hold(start_ns) - start_ns;
     }
   }
   ++calls_begun_;

@@ -53,8 +53,7 @@ class MemoryRecorder {
   std::atomic<uint64_t> calls_ended_{0};
   std::atomic<bool> has_grown_{false};  // since the figures were last read before a free
   std::atomic<bool> has_stream_ordered_{false};
-  std::atomic<uint64_t> readings_{0};  // before frees
-  std::atomic<uint64_t> read_ns_{0};
+  std::atomic<uint64_t> read_ns_{0};  // spent before frees
   std::atomic<uint64_t> queued_failures_{0};
   std::atomic<uint64_t> written_failures_{0};
   std::atomic<uint64_t> waited_ns_{0};
