@@ -55,17 +55,26 @@ class Totals:
     held_shares: list[float] = field(default_factory=list)  # of each program's budget
 
 
+def hottest(shares: dict[Line, float]) -> Line:
+    return max(shares, key=lambda line: shares[line])
+
+
+def hottest_text(shares: dict[Line, float]) -> str:
+    if not shares:
+        return "none"
+    file, number = hottest(shares)
+    return f"{file}:{number} {shares[file, number]:.0%}"
+
+
 def compare_lines(kernel: Json, reference: dict[Line, float], totals: Totals) -> list[str]:
     """Our hottest line and ncu's."""
     shares = {
         (os.path.basename(line["file"]), line["line"]): line["share"] for line in kernel["source_lines"] or []
     }
-    hottest = [max(each.items(), key=lambda entry: entry[1], default=None) for each in (shares, reference)]
-    ours, theirs = hottest
-    if ours and theirs and ours[0] == theirs[0]:
+    if shares and reference and (line := hottest(shares)) == hottest(reference):
         totals.same_lines += 1
-        totals.close_shares += abs(ours[1] - theirs[1]) <= 0.1
-    return [f"{entry[0][0]}:{entry[0][1]} {entry[1]:.0%}" if entry else "none" for entry in hottest]
+        totals.close_shares += abs(shares[line] - reference[line]) <= 0.1
+    return [hottest_text(shares), hottest_text(reference)]
 
 
 def compare(name: str, command: Command, totals: Totals) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """What warpwise adds to a program, beside its peers.
 
-Usage: python3 -m bench.overhead [steps] [memory] [graphs] [light] [hooks] [launches] [start] [counters] [size]
+Usage: python3 -m bench.overhead [PART...]
+The parts are steps, memory, graphs, light, hooks, launches, start, counters and size.
 
 A shared host's speed drifts by more than some of these add. So processes come in sets, one of each way, that
 take short turns in random order on the same cores, and a turn is compared with the plain program's beside it.

@@ -58,11 +58,14 @@ bool may_show_cold_cache(const Measurement& measurement) {
   return measurement.dram_throughput >= proto::kBusyLoad && measurement.duration_ns < kTimeToFillL2Ns;
 }
 
+bool has_too_few_blocks(const Configuration& configuration) {
+  return configuration.has_grid &&
+         proto::are_too_few_blocks(configuration.shape.grid.volume(), configuration.device->sms);
+}
+
 // Whether a report needs no later set to say what limits the kernel.
 bool decides_bottleneck(const Measurement& measurement, const Configuration& configuration) {
-  return proto::busy_unit(measurement) ||
-         (configuration.has_grid &&
-          proto::are_too_few_blocks(configuration.shape.grid.volume(), configuration.device->sms));
+  return proto::busy_unit(measurement) || has_too_few_blocks(configuration);
 }
 
 }  // namespace
@@ -219,6 +222,7 @@ bool Counters::add_to_range(const Submission& work, bool is_wanted) {
               {work.configuration, 1, may_grow_stacks(*work.configuration)}};
     budget_.attempted(work.configuration->counters);
     sampler_.turns().counted(work.configuration->counters);
+    if (!has_too_few_blocks(*work.configuration)) has_counted_full_grid_ = true;
     return true;
   }
   if (continues_range(work)) {

@@ -26,10 +26,12 @@ bool Counters::wants_samples(const Submission& work) {
   return false;
 }
 
-// A benchmark warms its kernel up, which the counters take, and then times all the other launches.
+// A benchmark warms its kernel up, which the counters take, and then times all the other launches. The
+// first launch of a turn takes some 0.3 ms longer, which would mislead one that starts with a token launch
+// and then compares short ones.
 bool Counters::wants_samples_before_timing(uint64_t at_ns) const {
   return (has_passed_over_samples_ && !expects_timed_launch_) ||
-         (sampler_.turns().is_due(at_ns) && sampler_.turns().has_counted() && !has_passed_over_timed_ &&
+         (sampler_.turns().is_due(at_ns) && has_counted_full_grid_ && !has_passed_over_timed_ &&
           recording_.catalog.configuration_count() <= kMostConfigurationsOfBenchmark);
 }
 

@@ -18,7 +18,6 @@ class SamplingTurns {
   bool begins_at(CounterHistory& history, uint32_t kernel, uint32_t configurations);
   // The counters have taken a launch.
   void counted(CounterHistory& history);
-  [[nodiscard]] bool has_counted() const { return ranges_ > 1; }
 
   // The GPU was busy, or the budget too small.
   void postpone(uint64_t now_ns);

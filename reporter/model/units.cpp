@@ -93,7 +93,9 @@ std::optional<uint64_t> parse_size(std::string_view text) {
       return std::nullopt;
   }
   const auto value = parse_with_unit(digits, kUnits);
-  return value && *value == std::floor(*value) ? std::optional(static_cast<uint64_t>(*value)) : std::nullopt;
+  // A size such as 1.2 GiB is not meant to the byte.
+  if (!value || (*value < 0x1p20 && *value != std::floor(*value))) return std::nullopt;
+  return static_cast<uint64_t>(*value);
 }
 
 }  // namespace warpwise::reporter

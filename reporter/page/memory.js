@@ -29,7 +29,9 @@ function memoryRow(chart) {
   /** @param {number} at */
   const xOf = (at) => ((MEMORY_WIDTH * ((timesNs[at] ?? 0) - startNs)) / spanNs).toFixed(1);
   const areas = owners.map(([owner], layer) => {
-    const steps = (tops[layer] ?? []).map((sum, at) => `H${xOf(at)}V${(100 - (100 * sum) / most).toFixed(1)}`);
+    const steps = (tops[layer] ?? []).map(
+      (sum, at) => `H${xOf(at)}V${(100 - (100 * sum) / most).toFixed(1)}`,
+    );
     return svg("path", { class: `memory-${owner}`, d: `M0,100${steps.join("")}V100Z` });
   });
   const overall = `up to ${bytes(most)}`;
@@ -60,7 +62,7 @@ function memoryRow(chart) {
   /** @param {Event} event */
   const follow = (event) => {
     const { left, width } = picture.getBoundingClientRect();
-    const atNs = startNs + ((/** @type {PointerEvent} */ (event).clientX - left) / width) * spanNs;
+    const atNs = startNs + (/** @type {PointerEvent} */ ((event).clientX - left) / width) * spanNs;
     point(timesNs.filter((timeNs) => timeNs <= atNs).length - 1);
   };
   for (const pointing of ["pointermove", "pointerdown"]) picture.addEventListener(pointing, follow);
@@ -85,5 +87,7 @@ function memoryRow(chart) {
 /** @param {Report} report */
 export function memoryCard({ sections, memoryCharts }) {
   const section = sections.find(({ id }) => id === "memory");
-  return section && card(section.id, section.title, memoryCharts.flatMap(memoryRow), ...sectionBlocks(section));
+  return (
+    section && card(section.id, section.title, memoryCharts.flatMap(memoryRow), ...sectionBlocks(section))
+  );
 }

@@ -8,7 +8,7 @@ import { card, gauge, legendKey, meter } from "./widgets.js";
 /** @import { Block, Cell, Report, Row, Section, Table } from "./model.d.ts" */
 /** @import { Column } from "./table.js" */
 
-const CELL_CLASSES = { text: "", name: "name", figure: "number", duration: "number", share: "share" };
+const CELL_CLASSES = { text: "words", name: "name", figure: "number", duration: "number", share: "share" };
 
 /**
  * @param {Report} report

@@ -73,6 +73,7 @@ std::string tune_line(const Summary& summary) {
 }
 
 std::string advice_lead(const Summary& summary, std::span<const RankedFinding> advice) {
+  if (summary.ran_out_of_memory()) return "Advice on the whole run waits until it fits in the GPU's memory.";
   const GpuTime* time = summary.main_time();
   if (time == nullptr) {
     if (!advice.empty()) return "";

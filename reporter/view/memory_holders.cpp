@@ -10,7 +10,8 @@ namespace {
 
 std::string what_it_is(const MemoryHolder& holder) {
   constexpr std::array<const char*, wire::MemoryKind_ARRAYSIZE> kWords = {
-      "", "stream-ordered", "managed", "virtual", "array", "for graphs", "pinned", "", "segment", "a pool"};
+      "", "stream-ordered", "managed", "virtual", "array", "graphs", "pinned", "", "segment", "a pool"};
+  if (holder.kind == wire::MEMORY_PLAIN && holder.site && holder.site->is_python) return "a library";
   return holder.role == MemoryRole::kNone ? kWords[holder.kind]
                                           : std::string(kMemoryRoleNames[static_cast<size_t>(holder.role)]);
 }

@@ -11,8 +11,13 @@ Section phases_section(const Summary& summary, const ViewOptions& options) {
     return {};
   const auto window_ns = static_cast<double>(time->parts.value_or(TimeParts{}).own_ns());
   const size_t shown = options.shown(time->phases.size(), kScreenPhases);
-  Table table{
-      {{"Phase"}, {"File"}, {"Runs"}, {"Time"}, {"Share"}, {"Kernel time"}, {"Launches", Table::kWide}}};
+  Table table{{{"Phase"},
+               {"File", Table::kWide},
+               {"Runs"},
+               {"Time"},
+               {"Share"},
+               {"Kernel time", Table::kWide},
+               {"Launches", Table::kWide}}};
   for (const Phase& phase : std::span(time->phases).first(shown)) {
     std::string name = fitted(phase.name, 44);
     if (phase.is_steps) name += name.empty() ? "The steps" : " (the steps)";

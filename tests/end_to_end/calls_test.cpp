@@ -58,7 +58,9 @@ std::map<std::string, std::vector<uint64_t>> pprof_samples(const std::string& by
     for (const uint64_t location : sample.get_packed_uint64()) path.insert(0, '/' + locations.at(location));
     sample.next(2);
     const auto values = sample.get_packed_uint64();
-    samples[path].assign(values.begin(), values.end());
+    std::vector<uint64_t>& sums = samples[path];
+    sums.resize(static_cast<size_t>(std::distance(values.begin(), values.end())));
+    std::transform(values.begin(), values.end(), sums.begin(), sums.begin(), std::plus());
   }
   return samples;
 }
@@ -162,6 +164,16 @@ TEST_F(Calls, ForPprofHaveKernelTimeLaunchesAndIdleTime) {
   pprof_samples(output_of("warpwise report $RECORDINGS/format-1/light.wwtrace --format pprof | gunzip"),
                 types);
   EXPECT_EQ(types, "kernel_time launches ");
+}
+
+TEST_F(Calls, ForPprofAddUpToThePeakOfMemory) {
+  std::string types;
+  uint64_t bytes = 0;
+  const std::string profile =
+      output_of("warpwise report $RECORDINGS/memory/kinds.wwtrace --format pprof | gunzip");
+  for (const auto& [path, values] : pprof_samples(profile, types)) bytes += values.back();
+  EXPECT_THAT(types, testing::EndsWith(" peak_memory "));
+  EXPECT_EQ(bytes, report("$RECORDINGS/memory/kinds.wwtrace")["memory"][0]["peak_bytes"]);
 }
 
 TEST_F(Calls, KeepAHostileNameAsOneFrame) {

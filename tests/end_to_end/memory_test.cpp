@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "tests/support/command.h"
 
 namespace warpwise::tests {
@@ -115,7 +117,7 @@ TEST_F(MemoryOfProgram, RunningOutLeadsTheReportWithItsCauseThoughTheProcessIsKi
                                     .c_str());
     EXPECT_THAT(text(),
                 testing::AllOf(HasSubstr("Out of memory " + place_of("tensor") + " asked for 19.5 GiB"),
-                               HasSubstr(words)));
+                               HasSubstr(words), Not(HasSubstr("No rule fits"))));
     EXPECT_EQ(report()["findings"], Json::array());
   }
   const Json failure = memory("plain=70000 plain=20000 exit=1")["failures"][0];
@@ -145,6 +147,28 @@ TEST_F(MemoryOfProgram, LostEventsMakeTheFiguresUnknown) {
   expect_members(found, R"({"peak_bytes": null, "growth_bytes_per_step": null, "at_peak": []})");
   EXPECT_GT(report()["lost_memory_events"], 0);
   EXPECT_THAT(text(), HasSubstr("Memory: unknown, because some of its allocations and frees were lost"));
+}
+
+TEST_F(MemoryOfProgram, ACollectorsGaugesAndEachOfItsFilesKnowWhatIsLive) {
+  std::istringstream files(script(R"sh(
+      start_collector -o t.wwtrace --file-size 4K --total-size 1G --prometheus 127.0.0.1:0
+      WARPWISE_COLLECTOR=s WARPWISE_COUNTERS=0 CUDA_INJECTION64_PATH=$LIBRARY memory_app plain=100 plain=90000 \
+        tensor=30 churn=20000 meet=1 tensor=7 launch & app=$!
+      has_gauges() { fetch "$(metrics_url)" >metrics && grep -q 'owner="tensors"} 31457280' metrics; }
+      has_rotated() { (($(ls *.wwtrace | wc -l) > 1)); }
+      reached 1; eventually has_gauges; eventually has_rotated; release 1
+      wait $app; stop_collector; ls *.wwtrace)sh"));
+  EXPECT_THAT(read("metrics"), testing::AllOf(HasSubstr(R"(gpu="0",owner="others"} 104857600)"),
+                                              testing::ContainsRegex("memory_failures_total.*. 1\n")));
+  int with_last_tensor = 0;
+  for (std::string file; files >> file;) {
+    for (const Json found = report(file); const Json& part : found["memory"]) {
+      EXPECT_EQ(part["account"]["other_bytes"], 100 * kMib) << file;
+      with_last_tensor += part["peak_tensor_bytes"] == 37 * kMib ? 1 : 0;
+    }
+  }
+  EXPECT_GE(with_last_tensor, 1);
+  EXPECT_EQ(report("*.wwtrace")["memory"][0]["tensors"], 20002);
 }
 
 TEST_F(MemoryOfProgram, IsNotRecordedInTheLightModeOrOnRequest) {
@@ -193,6 +217,42 @@ TEST_F(MemoryOfProgram, BudgetsHoldThePeakAndTheGrowth) {
                                        HasSubstr("1.00 MiB breaks max_growth = 0 B")));
   write("warpwise.toml", "max_growth = \"much\"\n");
   expect_refusal("warpwise report t.wwtrace --check", "a size in quotes");
+}
+
+// Recordings of tests/gpu/test_memory.py on an H200.
+using RecordedMemory = Command;
+
+TEST_F(RecordedMemory, HasPyTorchsPeakAndThePlantedLeak) {
+  const Json found = report("$RECORDINGS/memory/torch_leak.wwtrace")["memory"][0];
+  expect_members(found,
+                 R"({"peak_tensor_bytes": 178925056, "tensors": 415, "growth_bytes_per_step": 4194304})");
+  expect_members(found["leaks"][0]["call_site"], R"({"function": "main", "line": 35})");
+  std::set<Json> roles;
+  for (const Json& holder : found["at_peak"]) roles.insert(holder["role"]);
+  EXPECT_THAT(roles, testing::IsSupersetOf({"parameters", "backward"}));
+  EXPECT_THAT(output_of("warpwise report $RECORDINGS/memory/torch_leak.wwtrace --by memory"),
+              testing::ContainsRegex("AddmmBackward0 +a library +64.1 MiB"));
+  EXPECT_EQ(report("$RECORDINGS/memory/cache.wwtrace")["memory"][0]["growth_bytes_per_step"], 0);
+}
+
+TEST_F(RecordedMemory, HasEachKindOfAllocation) {
+  std::set<std::string> kinds;
+  const Json found = report("$RECORDINGS/memory/kinds.wwtrace")["memory"][0];
+  for (const Json& holder : found["at_peak"]) kinds.insert(holder["kind"]);
+  EXPECT_THAT(kinds, testing::ElementsAre("array", "graph", "managed", "plain", "stream_ordered", "virtual"));
+  EXPECT_LT(found["account"]["rest_bytes"], 4 << 20);
+}
+
+TEST_F(RecordedMemory, HasTheCauseAndTheLineOfEachFailure) {
+  for (const auto& [name, cause, line] : {std::tuple("torch_limit", "limit", 39),
+                                          {"torch_fragmentation", "fragmentation", 18},
+                                          {"abort", "live_data", 97}}) {
+    const Json failure =
+        report(fmt::format("$RECORDINGS/memory/{}.wwtrace", name))["memory"][0]["failures"].back();
+    EXPECT_EQ(failure["fatal"], true) << name;
+    EXPECT_EQ(failure["cause"], cause) << name;
+    EXPECT_EQ(failure["call_site"]["line"], line) << name;
+  }
 }
 
 }  // namespace

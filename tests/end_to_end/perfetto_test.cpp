@@ -89,6 +89,7 @@ class Decoder {
   void add_event(Fields event, uint64_t time_ns) {
     Slice slice{tracks_.at(event.numbers.at(11)),
                 event.numbers[10] == 0 ? "" : interned_[2].at(event.numbers[10]), time_ns};
+    if (event.numbers.contains(30)) slice.arguments["counter"] = event.numbers.at(30);
     for (const std::string& bytes : event.parts[4]) {
       const Fields annotation(bytes);
       Json& value = slice.arguments[interned_[3].at(annotation.numbers.at(1))];
@@ -251,6 +252,19 @@ TEST_F(Perfetto, TakesAWindowAndAPatternAndSaysWhatIsMissing) {
             output_of("warpwise report t --format perfetto"));
   write("a.log", "method,gputime,cputime,occupancy\nlow,5.5,1,0.25\n");
   expect_refusal("warpwise report a.log --format perfetto", "gpustarttimestamp");
+}
+
+TEST_F(Perfetto, HasACounterOfMemoryForEachOwnerAndMarksAFailure) {
+  std::map<std::string, uint64_t> most;
+  for (const Slice& slice : timeline("$RECORDINGS/memory/torch_leak.wwtrace")) {
+    if (!slice.arguments.contains("counter")) continue;
+    uint64_t& bytes = most[slice.track.substr(slice.track.rfind("> ") + 2)];
+    bytes = std::max(bytes, slice.arguments["counter"].get<uint64_t>());
+  }
+  EXPECT_EQ(most["GPU 0 memory: tensors"], 178925056);
+  EXPECT_EQ(most["GPU 0 memory: other allocations"], 134481920);
+  EXPECT_EQ(
+      std::ranges::count(timeline("$RECORDINGS/memory/abort.wwtrace"), "failed allocation", &Slice::name), 1);
 }
 
 }  // namespace

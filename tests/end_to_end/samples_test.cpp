@@ -138,6 +138,11 @@ TEST_F(Sampling, BeginsBeforeATimingThatFollowsAWarmUp) {
   expect_members(gather("launch=1 event launch=20"), R"({"samples": 2000, "achieved_source": "measured"})");
 }
 
+TEST_F(Sampling, LeavesTheTimingsOfAnAutotunerToTheCounters) {
+  run("one-thread event launch=1 event read-time event launch=1 event read-time");
+  expect_members(kernel_of(report(), "gather", 4096), R"({"samples": null, "achieved_source": "measured"})");
+}
+
 TEST_F(Sampling, TakesTurnsWithTheCountersOfALaterKernel) {
   run("launch=23 other=23");
   for (const char* name : {"gather", "other"}) {

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <deque>
+#include <fstream>
 #include <thread>
 #include <utility>
 
@@ -70,6 +71,11 @@ void take_step(const std::string& name, size_t number) {
   if (name == "stop") cuProfilerStop();
   if (name == "reports") std::printf("%u\n", c10::reports());
   if (name == "sleep") std::this_thread::sleep_for(std::chrono::milliseconds(number));
+  if (name == "meet") {
+    std::ofstream("at." + std::to_string(number)).flush();
+    while (access(("go." + std::to_string(number)).c_str(), F_OK) != 0)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
   if (name == "kill") kill(getpid(), SIGKILL);
   if (name == "exit") std::exit(static_cast<int>(number));
 }

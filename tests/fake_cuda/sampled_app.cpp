@@ -51,6 +51,7 @@ int main(int count, char** words) {
   const std::map<std::string, std::function<void(int)>> steps = {
       {"launch", [](int times) { launch(kernel, times); }},
       {"other", [](int times) { launch(other, times); }},
+      {"one-thread", [](int) { cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr); }},
       {"graph", launch_graph},
       {"replay", replay},
       {"read-time",

@@ -15,7 +15,8 @@ MIB = 1 << 20
 class Memory(GpuTest):
     def assert_dies(self, name: str, command: Command, cause: str, comment: str, source: Path) -> Json:
         trace = str(KEPT / f"memory.{name}.wwtrace")
-        done = subprocess.run((WARPWISE, "run", "-o", trace, "--", *command), capture_output=True, timeout=150)
+        words = (WARPWISE, "run", "-o", trace, "--", *command)
+        done = subprocess.run(words, capture_output=True, timeout=150)
         self.assertNotEqual(done.returncode, 0)
         failure: Json = report_of(trace)["memory"][0]["failures"][-1]
         found = (failure["fatal"], failure["cause"], failure["call_site"]["line"])
@@ -48,7 +49,8 @@ class Memory(GpuTest):
         leaks = record("memory.leak", example("allocations", "leak")).report["memory"][0]["leaks"]
         found = [(leak["call_site"]["line"], leak["bytes_per_step"]) for leak in leaks]
         self.assertEqual(found, [(line_of("leak", PROGRAM), 16 * MIB)])
-        self.assertEqual(record("memory.cache", example("allocations", "cache")).report["memory"][0]["leaks"], [])
+        cached = record("memory.cache", example("allocations", "cache")).report["memory"][0]
+        self.assertEqual(cached["leaks"], [])
         failure = self.assert_dies("fail", example("allocations", "fail"), "live_data", "fails", PROGRAM)
         self.assertEqual(failure["live"][0]["call_site"]["line"], line_of("holds", PROGRAM))
         survived = record("memory.survive", example("allocations", "survive")).report["memory"][0]
@@ -78,7 +80,8 @@ class Memory(GpuTest):
     @needs("torch")
     def test_a_leak_in_pytorch_has_its_line(self) -> None:
         (leak,) = self.assert_as_pytorch_counts("mlp", "leak")["leaks"]
-        self.assertEqual((leak["call_site"]["line"], leak["bytes_per_step"]), (line_of("leak", SCRIPT), 4 * MIB))
+        self.assertEqual(leak["call_site"]["line"], line_of("leak", SCRIPT))
+        self.assertEqual(leak["bytes_per_step"], 4 * MIB)
 
     @needs("torch")
     def test_a_limit_in_pytorch_is_the_cause(self) -> None:

@@ -23,18 +23,19 @@ class Samples(GpuTest):
         return kernel
 
     def test_each_kernel_has_its_hottest_line_and_stall(self) -> None:
-        for name, stall in (
-            ("doubles", "arithmetic"),
-            ("conflicts", "shared_memory"),
-            ("atomics", "memory"),
-            ("barrier", "barrier"),
-            ("powers", "issue"),
+        for name, stalls in (
+            ("doubles", ["arithmetic"]),
+            ("conflicts", ["shared_memory"]),
+            ("atomics", ["memory"]),
+            ("barrier", ["barrier"]),
+            ("powers", ["issue", "arithmetic"]),  # which have about the same share
         ):
             with self.subTest(name):
                 kernel = self.sampled(name, "plain")
                 self.assertEqual(kernel["achieved_source"], "measured")
                 hottest = kernel["source_lines"][0]
-                self.assertEqual((cause_of(hottest), hottest["stall"]), (line_of(name, KERNELS), stall))
+                self.assertEqual(cause_of(hottest), line_of(name, KERNELS))
+                self.assertIn(hottest["stall"], stalls)
 
     def test_a_graph_a_timed_loop_and_a_reset_have_samples(self) -> None:
         for way in "graph", "timed", "reset":

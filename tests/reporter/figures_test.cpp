@@ -124,6 +124,7 @@ TEST(Units, AreWrittenAndRead) {
   EXPECT_EQ(parse_size("48KiB"), 49152);
   EXPECT_EQ(parse_size("49,152"), 49152);
   EXPECT_EQ(parse_size("1.5G"), 3 << 29);
+  EXPECT_EQ(parse_size("1.2 GiB"), 1'288'490'188);
   for (const char* text : {"", "-1", "1.5", "16,16", "nan", "1e30"}) EXPECT_FALSE(parse_size(text)) << text;
 }
 
