@@ -110,7 +110,10 @@ class MemorySummary {
     // A step allocates before its first launch.
     if (time_ns + steps->median_ns < steps->first_call_ns) return "before the steps";
     if (time_ns < steps->steady_call_ns) return steps->warm_up > 0 ? "in the warm-up" : "before the steps";
-    return time_ns <= steps->last_call_ns + steps->median_ns ? "in the steps" : "after the steps";
+    if (time_ns <= steps->last_call_ns + steps->median_ns) return "in the steps";
+    // Nothing marks the end of the last step, which may be a slow one.
+    constexpr uint64_t kLongestInSteps = 10;
+    return time_ns > steps->last_call_ns + kLongestInSteps * steps->median_ns ? "after the steps" : "";
   }
 
   [[nodiscard]] MemoryPeak peak_of(const GpuHistory& gpu) const {

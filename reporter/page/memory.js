@@ -62,7 +62,8 @@ function memoryRow(chart) {
   /** @param {Event} event */
   const follow = (event) => {
     const { left, width } = picture.getBoundingClientRect();
-    const atNs = startNs + (/** @type {PointerEvent} */ ((event).clientX - left) / width) * spanNs;
+    const { clientX } = /** @type {PointerEvent} */ (event);
+    const atNs = startNs + ((clientX - left) / width) * spanNs;
     point(timesNs.filter((timeNs) => timeNs <= atNs).length - 1);
   };
   for (const pointing of ["pointermove", "pointerdown"]) picture.addEventListener(pointing, follow);

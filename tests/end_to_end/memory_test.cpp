@@ -227,6 +227,7 @@ TEST_F(RecordedMemory, HasPyTorchsPeakAndThePlantedLeak) {
   expect_members(found,
                  R"({"peak_tensor_bytes": 178925056, "tensors": 415, "growth_bytes_per_step": 4194304})");
   expect_members(found["leaks"][0]["call_site"], R"({"function": "main", "line": 35})");
+  EXPECT_NE(found["peak_stage"], "after the steps");
   std::set<Json> roles;
   for (const Json& holder : found["at_peak"]) roles.insert(holder["role"]);
   EXPECT_THAT(roles, testing::IsSupersetOf({"parameters", "backward"}));
