@@ -126,6 +126,25 @@ class Search {
     return candidate;
   }
 
+  // torch.profiler is often asked for only one or two steps, and marks those.
+  [[nodiscard]] std::optional<Candidate> by_few_marks() const {
+    static const RE2 mark(R"((?:^|/)ProfilerStep#[^/]*$)");
+    const auto& spans = spans_.spans();
+    std::map<uint32_t, bool> is_mark;
+    const auto first = std::ranges::find_if(spans, [&](const SpanLog::Span& span) {
+      const auto [known, is_new] = is_mark.try_emplace(span.range);
+      if (is_new) known->second = RE2::PartialMatch(spans_.name(span.range), mark);
+      return known->second && holds(span);
+    });
+    if (first == spans.end() || !work_[begin_].has_call) return std::nullopt;
+    Candidate candidate{{{.range = first->range}, starts_of({.range = first->range})}};
+    Loop& loop = candidate.loop;
+    if (loop.starts.size() != 1) return judge(loop.anchor, 2);
+    for (loop.end = loop.starts[0] + 1; loop.end < end_ && work_[loop.end].call_ns <= first->end_ns;)
+      ++loop.end;
+    return candidate;
+  }
+
   // Keys that occur equally often would give the same steps, so the first of them stands for all.
   struct Frequency {
     uint32_t key = 0;
@@ -245,6 +264,9 @@ class Search {
       return std::pair(repeats.is_named_step, repeats.total_ns);
     });
     ranges.resize(std::min(ranges.size(), kMaxCandidates));
+    if (ranges.empty() || !ranges.front().is_named_step) {
+      if (auto marked = by_few_marks()) return marked;
+    }
     for (const Repeats& repeats : ranges) {
       const bool agrees = pattern && pattern->is_as_frequent({.occurrences = repeats.count});
       // Without the calls' times, the host's ranges cannot be placed on a GPU that lags behind it.

@@ -34,7 +34,8 @@ void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32
     totals_.warm_up_ns += time_of_step(step);
     totals_.warm_up_autotunes = totals_.warm_up_autotunes || step.autotunes;
   }
-  if (stage != Stage::kSteady) return;
+  // The last step lacks the gap before a next one, and so counts only where a profiler has marked no other.
+  if (stage == Stage::kWarmUp || (stage == Stage::kLast && number > 1)) return;
   if (step.autotunes) {
     ++totals_.autotuning;
     totals_.autotuning_ns += time_of_step(step);

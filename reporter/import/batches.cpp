@@ -9,6 +9,7 @@
 #include "proto/call_kind.h"
 #include "reporter/import/batch_writer.h"
 #include "reporter/import/host_context.h"
+#include "reporter/import/mend_times.h"
 #include "reporter/model/units.h"
 
 namespace warpwise::reporter::import {
@@ -81,11 +82,6 @@ class ProcessSender {
     records_.mutable_process()->set_tool(profile_.tool);
     writer_.batch.add_note(wire::Note::NO_COUNTERS, "the file has no measurement");
     define_context();
-    if (profile_.has_start_times) {
-      std::ranges::sort(process_.work, {}, [](const Profile::Work& work) {
-        return std::tuple(work.start_ns, work.correlation, work.stream);
-      });
-    }
     for (const Placed& placed : context_.events) {
       if (placed.event->correlation != 0) calls_.emplace_back(placed.event->correlation, &placed);
     }
@@ -224,6 +220,7 @@ void keep_times_positive(Profile& profile) {
 }  // namespace
 
 FileFacts send_batches(Profile profile, const std::string& name, const proto::BatchHandler& handle) {
+  mend_times(profile);
   keep_times_positive(profile);
   ConfigurationsById configurations(profile.configurations.size() + 1);
   for (const auto& [configuration, id] : profile.configurations) configurations[id] = &configuration;

@@ -19,6 +19,9 @@ namespace {
 constexpr int kMaxNesting = 64;
 constexpr size_t kMaxValueBytes = size_t{2} << 20;
 constexpr size_t kWindowBytes = 4 * kMaxValueBytes;
+// After a damaged event one of these is written before the next, and the parser starts again.
+constexpr std::string_view kStartOfTrace = R"({"traceEvents":[)";
+constexpr std::string_view kStartOfList = "[";
 constexpr Member kIgnored = Member::kCount;
 
 // A window that slides over the text, so that RapidJSON can parse each value in place.
@@ -30,28 +33,39 @@ class JsonWindow {
   // Returns where `at` then is. The longest value fits after it, and a NUL ends the window.
   [[gnu::noinline]] char* slide(const char* at) {
     const size_t kept = end_ - at;
-    offset_ += at - bytes_.get();
-    std::memmove(bytes_.get(), at, kept);
+    offset_ += at - bytes_;
+    std::memmove(bytes_, at, kept);
     const size_t size =
-        kept + source_.sgetn(bytes_.get() + kept, static_cast<std::streamsize>(kWindowBytes - kept));
-    end_ = bytes_.get() + size;
+        kept + source_.sgetn(bytes_ + kept, static_cast<std::streamsize>(kWindowBytes - kept));
+    end_ = bytes_ + size;
     *end_ = '\0';
     is_last_ = size < kWindowBytes;
     slide_at_ = is_last_ ? end_ + 1 : end_ - kMaxValueBytes;
-    return bytes_.get();
+    return bytes_;
   }
   char* start() {
     slide(end_);
-    return bytes_.get() + (end_ - bytes_.get() - without_byte_order_mark({bytes_.get(), end_}).size());
+    return bytes_ + (end_ - bytes_ - without_byte_order_mark({bytes_, end_}).size());
   }
-  [[nodiscard]] size_t offset_of(const char* at) const { return offset_ + (at - bytes_.get()); }
+  // The brace of the next event, whose first member is its phase. Null if none follows soon.
+  char* next_event(char* at) {
+    char* const from = must_slide(at) ? slide(at) : at;
+    for (char* phase = from; (phase = std::strstr(phase, R"("ph")")) != nullptr; ++phase) {
+      const size_t before = std::string_view(from, phase).find_last_not_of(" \t\r\n");
+      if (before != std::string_view::npos && from[before] == '{') return from + before;
+    }
+    return nullptr;
+  }
+  [[nodiscard]] size_t offset_of(const char* at) const { return offset_ + (at - bytes_); }
   [[nodiscard]] size_t end_offset() const { return offset_of(end_); }
   [[nodiscard]] bool is_last() const { return is_last_; }
 
  private:
   std::streambuf& source_;
-  std::unique_ptr<char[]> bytes_ = std::make_unique_for_overwrite<char[]>(kWindowBytes + 1);
-  char* end_ = bytes_.get();
+  std::unique_ptr<char[]> room_ =
+      std::make_unique_for_overwrite<char[]>(kStartOfTrace.size() + kWindowBytes + 1);
+  char* bytes_ = room_.get() + kStartOfTrace.size();
+  char* end_ = bytes_;
   const char* slide_at_ = nullptr;
   size_t offset_ = 0;
   bool is_last_ = false;
@@ -102,7 +116,12 @@ constexpr Members kArgumentMembers = {{"device", Member::kDevice},
                                       {"shared memory", Member::kSharedBytes},
                                       {"grid", Member::kGrid},
                                       {"block", Member::kBlock},
-                                      {"bytes", Member::kBytes}};
+                                      {"bytes", Member::kBytes},
+                                      {"correlation_id", Member::kXlaCorrelation},
+                                      {"kernel_details", Member::kXlaDetails},
+                                      {"memcpy_details", Member::kXlaDetails},
+                                      {"memset_details", Member::kXlaDetails},
+                                      {"device_id", Member::kXlaDeviceOfCall}};
 constexpr Members kDeviceMembers = {{"id", Member::kId},
                                     {"name", Member::kName},
                                     {"computeMajor", Member::kMajor},
@@ -117,9 +136,20 @@ constexpr Members kDeviceMembers = {{"id", Member::kId},
 
 class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TraceHandler> {
  public:
-  using Add = std::function<void(const TraceObject&)>;
-  TraceHandler(const Add& add_event, const Add& add_device)
-      : add_event_(add_event), add_device_(add_device) {}
+  explicit TraceHandler(const TraceHandlers& handlers) : handlers_(handlers) {}
+
+  // A bare quote and a brace in a name can end an event early, so the damage may show only after it.
+  [[nodiscard]] bool is_in_events() const {
+    return section_ == Section::kEvents && depth_ >= item_depth_ - 1;
+  }
+  // Returns the text after which the parser expects an event again.
+  std::string_view abandon_event() {
+    handlers_.lose_event(item_);
+    item_.clear();
+    depth_ = 0;
+    member_ = kIgnored;
+    return item_depth_ == 2 ? kStartOfList : kStartOfTrace;
+  }
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls these through CRTP
   bool StartObject() {
@@ -129,7 +159,7 @@ class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
   }
   bool EndObject(rapidjson::SizeType /*members*/) {
     if (depth_-- == item_depth_ && section_ <= Section::kDevices)
-      (section_ == Section::kEvents ? add_event_ : add_device_)(item_);
+      (section_ == Section::kEvents ? handlers_.add_event : handlers_.add_device)(item_);
     member_ = kIgnored;
     return true;
   }
@@ -190,8 +220,7 @@ class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
     if (key == "baseTimeNanoseconds") member_ = Member::kBaseTime;
   }
 
-  const Add& add_event_;
-  const Add& add_device_;
+  const TraceHandlers& handlers_;
   TraceObject item_;
   Section section_ = Section::kOther;
   Member member_ = kIgnored;
@@ -203,19 +232,28 @@ class TraceHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Trac
 
 }  // namespace
 
-ChromeTrace read_chrome_trace(std::istream& stream, const std::function<void(const TraceObject&)>& add_event,
-                              const std::function<void(const TraceObject&)>& add_device) {
+ChromeTrace read_chrome_trace(std::istream& stream, const TraceHandlers& handlers) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
                               rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
   JsonWindow window(stream);
   JsonCursor cursor{window.start(), &window};
-  TraceHandler handler(add_event, add_device);
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(cursor, handler);
-  const size_t offset = window.offset_of(cursor.src_);
-  if (result.IsError() && offset == window.end_offset() && !window.is_last())
-    throw InputError("it has a value over the limit of 2 MiB");
-  if (result.Code() == rapidjson::kParseErrorTermination)
-    throw InputError("it is nested deeper than the limit of 64");
+  TraceHandler handler(handlers);
+  rapidjson::ParseResult result;
+  size_t offset = 0;
+  for (;;) {
+    result = rapidjson::Reader().Parse<kFlags>(cursor, handler);
+    offset = window.offset_of(cursor.src_);
+    if (result.IsError() && offset == window.end_offset() && !window.is_last())
+      throw InputError("it has a value over the limit of 2 MiB");
+    if (result.Code() == rapidjson::kParseErrorTermination)
+      throw InputError("it is nested deeper than the limit of 64");
+    // PyTorch writes names as they are, with any quotes, backslashes and control characters.
+    char* const next = result.IsError() && handler.is_in_events() ? window.next_event(cursor.src_) : nullptr;
+    if (next == nullptr) break;
+    const std::string_view start = handler.abandon_event();
+    cursor.src_ = next - start.size();
+    std::ranges::copy(start, cursor.src_);
+  }
   ChromeTrace trace{std::move(handler.top)};
   if (result.IsError()) {
     const std::string_view reason = rapidjson::GetParseError_En(result.Code());

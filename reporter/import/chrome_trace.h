@@ -25,7 +25,10 @@ enum class Member : uint8_t {
   kSharedBytes,
   kGrid,
   kBlock,
-  kBytes,  // in its args
+  kBytes,
+  kXlaCorrelation,
+  kXlaDetails,
+  kXlaDeviceOfCall,  // in its args
   kId,
   kMajor,
   kMinor,
@@ -57,8 +60,14 @@ struct ChromeTrace {
   std::optional<std::string> why_cut;
 };
 
+struct TraceHandlers {
+  using Handler = std::function<void(const TraceObject&)>;
+  Handler add_event;
+  Handler add_device;
+  Handler lose_event;  // that is not valid JSON. It has the members before the damage.
+};
+
 // Throws InputError past a limit.
-ChromeTrace read_chrome_trace(std::istream& stream, const std::function<void(const TraceObject&)>& add_event,
-                              const std::function<void(const TraceObject&)>& add_device);
+ChromeTrace read_chrome_trace(std::istream& stream, const TraceHandlers& handlers);
 
 }  // namespace warpwise::reporter::import

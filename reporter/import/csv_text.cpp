@@ -74,11 +74,14 @@ std::string plain_number(std::string_view text, std::optional<char> usual_mark) 
   const char own_mark = text.find(',') == std::string_view::npos ? '.' : ',';
   const bool decimal_comma = mark_in(text).value_or(usual_mark.value_or(own_mark)) == ',';
   const std::string_view other_mark = decimal_comma ? "." : ",";
-  for (const std::string_view separator : {other_mark, {" "}, {"\u00a0"}, {"\u202f"}}) {
+  for (const std::string_view separator : {other_mark, {" "}, {"\u00a0"}, {"\u202f"}, {"'"}, {"\u2019"}}) {
     for (size_t at = 0; (at = digits.find(separator)) != std::string::npos;
          digits.erase(at, separator.size())) {
       const size_t group = at + separator.size();
-      if (std::min(digits.find_first_not_of("0123456789", group), digits.size()) != group + 3) return "";
+      const size_t end = std::min(digits.find_first_not_of("0123456789", group), digits.size());
+      // In India all groups but the last have two digits.
+      const bool is_pair = end == group + 2 && separator == "," && digits[end] == ',';
+      if (end != group + 3 && !is_pair) return "";
     }
   }
   if (decimal_comma) std::ranges::replace(digits, ',', '.');

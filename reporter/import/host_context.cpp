@@ -55,23 +55,36 @@ class ThreadStacks {
   }
   void open(uint32_t thread, const Enclosure& enclosure) {
     stacks_[thread].push_back(enclosure);
+    if (enclosure.range != 0 && nodes_[enclosure.node].is_range) in_range_.insert(thread);
     if (enclosure.is_in_backward) in_backward_.insert(thread);
   }
   // PyTorch runs the backward pass on threads of its own, while the caller of backward() waits.
   std::optional<Enclosure> caller_of_backward(int64_t time_ns) {
-    std::optional<Enclosure> caller;
-    for (auto thread = in_backward_.begin(); thread != in_backward_.end();) {
-      const Enclosure& top = at(*thread, time_ns);
-      if (top.is_in_backward && caller) return std::nullopt;
-      if (top.is_in_backward) caller = top;
-      thread = top.is_in_backward ? std::next(thread) : in_backward_.erase(thread);
-    }
-    return caller;
+    return only_one(in_backward_, time_ns, [](const Enclosure& top) { return top.is_in_backward; });
+  }
+  // Without Python's frames, the caller is known only by being in a range.
+  uint32_t only_open_range(int64_t time_ns) {
+    const auto is_in_range = [](const Enclosure& top) { return top.range != 0; };
+    return only_one(in_range_, time_ns, is_in_range).value_or(Enclosure{}).range;
   }
 
  private:
+  // Forgets those of `threads` that no longer pass the test.
+  std::optional<Enclosure> only_one(std::set<uint32_t>& threads, int64_t time_ns,
+                                    bool (*test)(const Enclosure&)) {
+    std::optional<Enclosure> found;
+    for (auto thread = threads.begin(); thread != threads.end();) {
+      const Enclosure& top = at(*thread, time_ns);
+      if (test(top) && found) return std::nullopt;
+      if (test(top)) found = top;
+      thread = test(top) ? std::next(thread) : threads.erase(thread);
+    }
+    return found;
+  }
+
   std::unordered_map<uint32_t, std::vector<Enclosure>> stacks_;
   std::set<uint32_t> in_backward_;
+  std::set<uint32_t> in_range_;
   std::vector<HostContext::Node>& nodes_;
   std::unordered_map<uint64_t, uint32_t> known_nodes_;
   std::vector<Enclosure> lifted_;
@@ -112,6 +125,7 @@ HostContext::HostContext(std::deque<HostEvent>& host, Names& names) {
                               ? stacks.caller_of_backward(event.start_ns)
                               : std::nullopt;
       if (caller && inside.range == 0) inside.range = caller->range;
+      if (event.is_of_autograd && inside.range == 0) inside.range = stacks.only_open_range(event.start_ns);
       inside.node = stacks.node_in(caller ? caller->node : inside.node, event.name, false);
       inside.has_frames = true;
     }

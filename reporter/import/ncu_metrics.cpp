@@ -35,6 +35,7 @@ void NcuMetrics::add_rule(std::string_view name, std::string_view description) {
   if (RE2::PartialMatch(text, pipeline, &unit, &percent))
     add(unit.starts_with("Tensor") || unit == "TC" ? "tensor pipeline"
         : unit == "Shared"                         ? "shared pipeline"
+        : unit == "FP64"                           ? "fp64 pipeline"
                                                    : "other pipeline",
         "%", percent);
   if (RE2::PartialMatch(text, excess, &percent)) add(lower_case(name), "%", percent);
@@ -96,8 +97,12 @@ Fraction NcuMetrics::wasted_accesses(bool is_bound_by_l1) const {
       above("memory_l1_wavefronts_shared", "memory_l1_wavefronts_shared_ideal", "uncoalescedsharedaccess");
   if (is_bound_by_l1) return std::max(global, shared);
   // Excess sectors that hit in L1 cost L2 and DRAM nothing.
-  return at_most(global,
-                 above("lts__t_sectors_srcunit_tex.sum", "memory_l2_theoretical_sectors_global_ideal", ""));
+  Fraction in_l2 = above("lts__t_sectors_srcunit_tex.sum", "memory_l2_theoretical_sectors_global_ideal", "");
+  // The details page does not count the sectors that reach L2, but at least the misses do.
+  if (const Fraction hits = fraction({"l1tex__t_sector_hit_rate.pct", "l1/tex hit rate"});
+      !in_l2 && global && hits)
+    in_l2 = *hits < *global ? 1 - (1 - *global) / (1 - *hits) : 0;
+  return at_most(global, in_l2);
 }
 
 proto::Measurement NcuMetrics::measurement() const {
@@ -129,7 +134,8 @@ proto::Measurement NcuMetrics::measurement() const {
       std::max({pipeline("sm__pipe_tensor_cycles_active"), pipeline("sm__pipe_tensor_op_hmma_cycles_active"),
                 at_most(fraction({"tensor pipeline"}), sm)});
   const Fraction doubles =
-      std::max(pipeline("sm__pipe_fp64_cycles_active"), pipeline("sm__inst_executed_pipe_fp64"));
+      std::max({pipeline("sm__pipe_fp64_cycles_active"), pipeline("sm__inst_executed_pipe_fp64"),
+                at_most(fraction({"fp64 pipeline"}), sm)});
   const Fraction arithmetic =
       std::max({pipeline("sm__pipe_alu_cycles_active"), pipeline("sm__pipe_fma_cycles_active"),
                 pipeline("sm__pipe_fmaheavy_cycles_active"), doubles, pipeline("sm__inst_executed_pipe_xu"),

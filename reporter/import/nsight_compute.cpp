@@ -16,6 +16,14 @@ uint32_t id_in(std::string_view text) {
   return id >= 0 && id <= UINT32_MAX ? static_cast<uint32_t>(id) : 0;
 }
 
+// With --print-metric-name label-name, a metric reads "duration (gpu__time_duration.sum)".
+std::vector<std::string> metric_names(const std::string& text) {
+  const size_t open = text.rfind(" (");
+  if (open == std::string::npos || !text.ends_with(')') || text.find('_', open) == std::string::npos)
+    return {text};
+  return {text.substr(0, open), text.substr(open + 2, text.size() - open - 3)};
+}
+
 class NcuReader {
  public:
   Profile read(std::istream& stream) {
@@ -48,14 +56,21 @@ class NcuReader {
     if (is_raw && table_["id"].empty() && units_.empty()) return void(units_ = table_.cells());
     // The program's own output may stand among the rows.
     const bool has_id = parse_number<double>(table_["id"]).has_value();
-    if (!has_id && table_["kernel name"].empty()) return;
+    if ((!has_id && table_["kernel name"].empty()) || (!is_raw && is_of_other_table())) return;
     if (!has_id || table_["kernel name"].empty()) throw InputError("it has no ID or no kernel");
     if (is_raw || !launch_ || launch_->text({"id"}) != table_["id"]) begin_launch(is_raw);
     if (is_raw) return;
     if (table_["metric name"].empty() && table_["rule name"].empty()) throw InputError("it has no metric");
     table_.note_mark(table_["metric value"]);
-    launch_.value().add(lower_case(table_["metric name"]), table_["metric unit"], table_["metric value"]);
+    for (std::string& name : metric_names(lower_case(table_["metric name"])))
+      launch_.value().add(std::move(name), table_["metric unit"], table_["metric value"]);
     launch_.value().add_rule(table_["rule name"], table_["rule description"]);
+  }
+
+  // With --print-details all, small tables such as that of NUMA nodes stand among the rows.
+  [[nodiscard]] bool is_of_other_table() const {
+    return table_.cells().size() <= table_.column("metric name") &&
+           table_["process id"].find_first_not_of("0123456789.,") != std::string_view::npos;
   }
 
   void begin_launch(bool is_raw) {

@@ -98,13 +98,24 @@ class ExportReader {
                            {"id", "name", "smCount", "computeMajor", "computeMinor", "maxWarpsPerSm",
                             "maxBlocksPerSm", "maxRegistersPerSm", "maxShmemPerSm"},
                            add);
+    database_.for_each_row("TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId"}, [&](const Row& row) {
+      if (const Profile::Size gpu = size_at(row, 2); gpu && profile_.devices.contains(*gpu))
+        gpus_[{size_at(row, 0).value_or(0), size_at(row, 1).value_or(0)}] = *gpu;
+    });
+  }
+
+  // Work has the number that its process gives the GPU, which need not be the one in the table of GPUs.
+  [[nodiscard]] uint32_t gpu_of(const Row& row) const {
+    const uint32_t own = size_at(row, 3).value_or(0);
+    const auto found = gpus_.find({process_key(row[2]) & kIdMask, own});
+    return found == gpus_.end() ? own : found->second;
   }
 
   // The first six columns are start, end, globalPid, deviceId, streamId and correlationId.
   void add_work(const Row& row, Profile::Work work) {
-    if (!take_times(row, work) || size_at(row, 3) > kMaxDevice)
+    if (!take_times(row, work) || gpu_of(row) > kMaxDevice)
       return profile_.leave_out("one with an impossible time or device");
-    work.device = static_cast<uint16_t>(size_at(row, 3).value_or(0));
+    work.device = static_cast<uint16_t>(gpu_of(row));
     work.stream = size_at(row, 4).value_or(0);
     work.correlation = size_at(row, 5).value_or(0);
     Profile::Process& process = profile_.processes[process_key(row[2])];
@@ -138,8 +149,8 @@ class ExportReader {
          "clusterZ"},
         [&](const Row& row) {
           const uint32_t configuration = profile_.id_of(
-              {name_of(row[6] ? row[6] : row[7]), size_at(row, 3).value_or(0), extent_at(row, 12),
-               extent_at(row, 15), extent_at(row, 18), size_at(row, 8), size_at(row, 9), size_at(row, 10)});
+              {name_of(row[6] ? row[6] : row[7]), gpu_of(row), extent_at(row, 12), extent_at(row, 15),
+               extent_at(row, 18), size_at(row, 8), size_at(row, 9), size_at(row, 10)});
           add_work(row,
                    {.configuration = configuration,
                     .flags = static_cast<uint8_t>(row[11] > 0 ? wire::LAUNCH_IN_GRAPH : wire::LAUNCH_PLAIN)});
@@ -153,8 +164,8 @@ class ExportReader {
         {"start", "end", "globalPid", "deviceId", "streamId", "correlationId", "graphId"},
         [&](const Row& row) {
           const uint32_t name = profile_.names.id_of("CUDA graph " + std::to_string(row[6].value_or(0)));
-          add_work(row, {.configuration = profile_.id_of({name, size_at(row, 3).value_or(0)}),
-                         .flags = wire::LAUNCH_IN_GRAPH});
+          add_work(row,
+                   {.configuration = profile_.id_of({name, gpu_of(row)}), .flags = wire::LAUNCH_IN_GRAPH});
           ++count;
         });
     if (count > 0)
@@ -225,7 +236,8 @@ class ExportReader {
   Profile profile_{"Nsight Systems",
                    "It has no lines, and its own cost counts as host code. `warpwise run` would add your "
                    "lines, measured occupancy and start-up"};
-  std::unordered_map<int64_t, uint32_t> names_;  // by the export's id
+  std::unordered_map<int64_t, uint32_t> names_;             // by the export's id
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> gpus_;  // by the pid and its number for the GPU
 };
 
 }  // namespace

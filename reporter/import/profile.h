@@ -65,6 +65,7 @@ struct Profile {
     uint32_t correlation = 0;
     Kind kind = kCall;
     uint8_t call_kind = wire::CALL_OTHER;
+    bool is_of_autograd = false;  // a node that its engine runs
   };
   struct Process {
     wire::Process facts;

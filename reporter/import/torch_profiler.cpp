@@ -1,9 +1,13 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "reporter/import/chrome_trace.h"
 #include "reporter/import/python_frame.h"
 #include "reporter/import/readers.h"
+#include "reporter/import/xla_event.h"
+#include "reporter/model/units.h"
 #include "text/parse.h"
 
 namespace warpwise::reporter::import {
@@ -48,18 +52,23 @@ uint32_t number_in(const TraceObject& object, Member member) {
 class TorchReader {
  public:
   Profile read(std::istream& stream) {
-    ChromeTrace trace = read_chrome_trace(
-        stream, [&](const TraceObject& event) { add_event(event); },
-        [&](const TraceObject& device) { add_device(device); });
-    if (process_.work.empty() && !trace.why_cut)
+    ChromeTrace trace = read_chrome_trace(stream, {[&](const TraceObject& event) { add_any_event(event); },
+                                                   [&](const TraceObject& device) { add_device(device); },
+                                                   [&](const TraceObject& event) { lose_event(event); }});
+    const auto has_work = [](const auto& entry) { return !entry.second.work.empty(); };
+    if (std::ranges::none_of(profile_.processes, has_work) && !trace.why_cut && profile_.damaged_count == 0)
       throw InputError(
-          "it is a Chrome trace with no GPU work. Record with activities=[ProfilerActivity.CPU, "
-          "ProfilerActivity.CUDA]");
+          "it is a Chrome trace with no GPU work. With torch.profiler, record with "
+          "activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]");
     profile_.why_cut = std::move(trace.why_cut);
     profile_.origin_ns =
         std::clamp<int64_t>(parse_number<int64_t>(trace.top[Member::kBaseTime]).value_or(0), 0, kMaxTimeNs);
-    process_.facts.set_program("python");
-    if (const auto rank = whole_in<uint32_t>(trace.top[Member::kRank])) process_.facts.set_rank(*rank);
+    name_processes(whole_in<uint32_t>(trace.top[Member::kRank]));
+    if (lost_names_ > 0)
+      profile_.notes.push_back(
+          counted(lost_names_, "function, operator or range is", "functions, operators or ranges are") +
+          " left out of the call paths, for a name that is not valid JSON");
+    if (is_of_xla_) return of_xla();
     profile_.what_it_lacks =
         has_user_frames_ ? "It names a function's first line, and its own cost counts as host code. "
                            "`warpwise run` would add the exact lines, measured occupancy and start-up"
@@ -70,6 +79,46 @@ class TorchReader {
 
  private:
   enum class Category : uint8_t { kOther, kKernel, kTransfer, kCall, kOperator, kRange, kPython };
+
+  Profile of_xla() {
+    profile_.tool = "XLA's profiler";
+    profile_.what_it_lacks =
+        "It has no lines and does not describe the GPU, and its own cost counts as host code. `warpwise run` "
+        "would add your lines, occupancy and start-up";
+    constexpr size_t kXlaEventLimit = 1'000'000;
+    if (events_ == kXlaEventLimit && !profile_.why_cut)
+      profile_.why_cut = "XLA keeps a million events, unless TF_PROFILER_TRACE_VIEWER_MAX_EVENTS says more";
+    return std::move(profile_);
+  }
+
+  // SGLang merges its ranks' files, and writes a pid as "[TP02] 4002" or "[TP01-PP00] 4002".
+  Profile::Process& process_of(const TraceObject& event) {
+    const std::string_view pid = event[Member::kPid];
+    if (!pid.starts_with('[')) return profile_.processes[0];
+    const std::string label(pid.substr(0, pid.find(']') + 1));
+    return profile_.processes[labels_.try_emplace(label, labels_.size() + 1).first->second];
+  }
+
+  // Where a label has several numbers, the ranks are counted in the labels' order.
+  void name_processes(std::optional<uint32_t> rank) {
+    static const RE2 one_number(R"(\[\D*(\d{1,9})\])");
+    for (auto& [key, process] : profile_.processes) process.facts.set_program("python");
+    if (rank && labels_.empty()) profile_.processes[0].facts.set_rank(*rank);
+    for (uint32_t place = 0; const auto& [label, key] : labels_) {
+      uint32_t number = place++;
+      RE2::FullMatch(label, one_number, &number);
+      profile_.processes[key].facts.set_rank(number);
+    }
+  }
+
+  // A call has a correlation id, and so a place in the account of time. These others only name it.
+  void lose_event(const TraceObject& event) {
+    if (category_of(event[Member::kCategory]) > Category::kCall && event[Member::kStart].empty()) {
+      ++lost_names_;
+    } else {
+      profile_.leave_out("an event that is not valid JSON");
+    }
+  }
 
   static Category category_of(std::string_view name) {
     using enum Category;
@@ -83,7 +132,13 @@ class TorchReader {
     return found == std::end(kNames) ? kOther : found->second;
   }
 
+  static void refuse_rocm(bool is_of_rocm) {
+    if (is_of_rocm)
+      throw InputError("it is a trace of an AMD GPU under ROCm, and warpwise reads only CUDA's");
+  }
+
   void add_device(const TraceObject& device) {
+    refuse_rocm(device[Member::kName].starts_with("AMD ") || device[Member::kName].starts_with("Radeon "));
     profile_.devices[number_in(device, Member::kId)] = {
         std::string(device[Member::kName]),
         number_in(device, Member::kSms),
@@ -93,9 +148,18 @@ class TorchReader {
          .shared_bytes_per_sm = number_in(device, Member::kSharedBytesPerSm)}};
   }
 
+  void add_any_event(const TraceObject& event) {
+    if (event[Member::kPhase] != "X") return;
+    ++events_;
+    if (!event[Member::kCategory].empty()) return add_event(event);
+    if (const std::optional<TraceObject> translated = from_xla_event(event)) {
+      is_of_xla_ = true;
+      add_event(*translated);
+    }
+  }
+
   void add_event(const TraceObject& event) {
-    const Category category =
-        event[Member::kPhase] == "X" ? category_of(event[Member::kCategory]) : Category::kOther;
+    const Category category = category_of(event[Member::kCategory]);
     if (category == Category::kOther) return;
     const bool is_work = category <= Category::kTransfer;
     const auto start_ns = microseconds_as_ns(event[Member::kStart]);
@@ -134,17 +198,21 @@ class TorchReader {
     work.correlation = number_in(event, Member::kCorrelation);
     work.stream = number_in(event, Member::kStream);
     work.device = static_cast<uint16_t>(device);
-    process_.work.push_back(work);
+    process_of(event).work.push_back(work);
   }
 
   // Its name and its kind.
   HostEvent named_event(std::string_view name, Category category) {
-    if (category == Category::kCall) return call_event(name);
+    if (category == Category::kCall) {
+      refuse_rocm(name.starts_with("hip") && !is_of_xla_);
+      return call_event(name);
+    }
     // Older versions have no category for ranges.
     if (category == Category::kRange || name.starts_with("ProfilerStep#"))
       return {.name = profile_.names.id_of(name), .kind = HostEvent::kRange};
     constexpr std::string_view kEngine = "autograd::engine::evaluate_function: ";
-    name = name.starts_with(kEngine) ? name.substr(kEngine.size()) : name.substr(0, name.find(" at 0x"));
+    const bool is_of_autograd = name.starts_with(kEngine);
+    name = is_of_autograd ? name.substr(kEngine.size()) : name.substr(0, name.find(" at 0x"));
     const uint32_t id = profile_.names.id_of(name);
     const auto [kind, is_new] = kinds_.try_emplace(id, HostEvent::kOperator);
     if (is_new && category == Category::kPython) {
@@ -156,7 +224,7 @@ class TorchReader {
       frame.set_is_python(true);
       frame.set_is_operator(true);
     }
-    return {.name = id, .kind = kind->second};
+    return {.name = id, .kind = kind->second, .is_of_autograd = is_of_autograd};
   }
 
   void add_host_event(const TraceObject& given, Category category, int64_t start_ns, uint64_t duration_ns) {
@@ -168,17 +236,23 @@ class TorchReader {
     event.thread = number_in(given, Member::kTid);
     // No system has that many threads.
     if (event.thread == 0) event.thread = (1U << 30) + profile_.names.id_of(given[Member::kTid]);
+    Profile::Process& process = process_of(given);
     if (category == Category::kCall) {
       event.correlation = number_in(given, Member::kCorrelation);
-      process_.facts.set_pid(number_in(given, Member::kPid));
+      const std::string_view pid = given[Member::kPid];
+      process.facts.set_pid(
+          static_cast<uint32_t>(whole_in<uint64_t>(pid.substr(pid.rfind(' ') + 1)).value_or(0)));
     }
-    process_.host.push_back(event);
+    process.host.push_back(event);
   }
 
   Profile profile_{.tool = "torch.profiler"};
-  Profile::Process& process_ = profile_.processes[0];
+  std::map<std::string, uint64_t> labels_;               // to the keys of their processes
   std::unordered_map<uint32_t, HostEvent::Kind> kinds_;  // by name
+  size_t events_ = 0;
+  size_t lost_names_ = 0;
   bool has_user_frames_ = false;
+  bool is_of_xla_ = false;
 };
 
 }  // namespace

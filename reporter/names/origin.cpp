@@ -24,6 +24,23 @@ std::deque<OriginPattern> make_signs() {
   std::deque<OriginPattern> signs;
   signs.emplace_back("^nccl(Dev|Sym|Kernel)", "/libnccl", Origin{.library = "NCCL", .communicates = true});
   signs.emplace_back("^nvshmem", "/libnvshmem", Origin{.library = "NVSHMEM", .communicates = true});
+  for (
+      const auto& [names, library] :
+      {std::pair(R"(^(vllm|sglang)::cross_device_reduce)", "custom all-reduce"),
+       {R"(^deep_ep::(intranode|internode|internode_ll)::)", "DeepEP"},
+       {R"(^(mscclpp|sglang::mscclpp)\w*::)", "MSCCL++"},
+       {R"((^|::)(multimem_(one_shot_)?(all_reduce|all_gather|reduce)|(one|two)_shot_all_reduce)_kernel|^c10d::symmetric_memory::)",
+        "symmetric memory"},
+       {R"((?i)^(tensorrt_llm|flashinfer)::[\w:]*(all_?reduce|all_?gather|all_?to_?all|reduce_?scatter|moe_?a2a))",
+        "TensorRT-LLM or FlashInfer"},
+       {R"(^userbuffers_|^kuserbuffers_)", "Transformer Engine"}})
+    signs.emplace_back(names, kNever, Origin{.library = library, .communicates = true});
+  // Inductor names a kernel after the operators that it fuses, such as cudnn_convolution.
+  signs.emplace_back("^triton_", R"(/__triton_launcher|/\.triton/|/triton/)", Origin{.framework = "Triton"});
+  signs.emplace_back(R"(^tensorrt_llm::|^fmhaSm\d+\w*Kernel_|^fmha_v2_|^bmm_\w+_sm\d+)", "/libtensorrt_llm",
+                     Origin{.library = "TensorRT-LLM"});
+  signs.emplace_back("^flashinfer::", kNever, Origin{.library = "FlashInfer"});
+  signs.emplace_back("^deep_gemm::", kNever, Origin{.library = "DeepGEMM"});
   signs.emplace_back(
       R"(^((im|ex)plicit_convolve|precomputed_convolve|[dw]grad\w*_engine|bn_(fw|bw)_\w*1C11|nchwToNhwc|nhwcToNchw)|^cudnn|_cudnn|_xmma_(fprop|dgrad|wgrad)|^(volta|turing|ampere|maxwell)_\w*cudnn)",
       "/libcudnn", Origin{.library = "cuDNN"});
@@ -31,10 +48,10 @@ std::deque<OriginPattern> make_signs() {
       R"(^(cublas|nvjet_|gemv2[NT]_kernel|gemmSN_|splitKreduce_kernel)|_cublas$|_xmma_gemm|^(volta|turing|ampere|hopper|maxwell)_\w*gemm)",
       "/libcublas", Origin{.library = "cuBLAS"});
   signs.emplace_back("^cutlass", kNever, Origin{.library = "CUTLASS"});
-  signs.emplace_back("^(pytorch_)?flash::|^fmha_", kNever, Origin{.library = "FlashAttention"});
+  signs.emplace_back("^(pytorch_)?flash::|^fmha_|^flash_(fwd|bwd)_", kNever,
+                     Origin{.library = "FlashAttention"});
   signs.emplace_back(R"(^mem(set|cpy)\d+(_|$))", "/lib(cufft|curand|cusolver|cusparse|cutensor|npp|nvinfer)",
                      Origin{.library = "CUDA libraries"});
-  signs.emplace_back("^triton_", R"(/__triton_launcher|/\.triton/|/triton/)", Origin{.framework = "Triton"});
   signs.emplace_back("^(at|c10|at_cuda_detail)::", "/libtorch_cuda", Origin{.library = "PyTorch"});
   signs.emplace_back("^(thrust|cub)::", kNever, Origin{.library = "Thrust/CUB"});
   signs.emplace_back(R"(^((loop|input)_\w+_)?fusion(_\d+)?$|^gemm_fusion_|^wrapped_[a-z_]+(_\d+)?$)",

@@ -27,7 +27,7 @@ FileKind kind_of_file(std::string_view start, const std::string& path) {
       start.starts_with("NVIDIA Tegra Profiler Report"),
       "it is a report of Nsight Systems. Export it with: nsys export --type sqlite --output report.sqlite {}",
       path);
-  refuse_if(start.starts_with({"NVR\0", 4}) || start.starts_with({"NVP\0", 4}),
+  refuse_if(start.starts_with({"NVR\0", 4}) || start.starts_with({"NVP\0", 4}) || path.ends_with(".ncu-repz"),
             "it is a report of Nsight Compute. Export it with: ncu --import {} --csv --page raw "
             "--print-units base > report.csv",
             path);

@@ -126,6 +126,48 @@ TEST_F(Import, ACutFileIsReadAsFarAsItGoesAndCalledIncomplete) {
   }
 }
 
+TEST_F(Import, NsightSystemsFindsTheGpuThatAProcessNumbersOtherwise) {
+  run_sql(R"(
+      DROP TABLE IF EXISTS TARGET_INFO_CUDA_GPU; DROP TABLE IF EXISTS TARGET_INFO_GPU;
+      CREATE TABLE TARGET_INFO_GPU(id, name, smCount, computeMajor, computeMinor);
+      INSERT INTO TARGET_INFO_GPU VALUES (0, 'for the display', 4, 6, 1), (5, 'for computing', 132, 9, 0);
+      CREATE TABLE TARGET_INFO_CUDA_DEVICE AS
+          SELECT DISTINCT 5 AS gpuId, deviceId AS cudaId, globalPid >> 24 & 16777215 AS pid
+          FROM CUPTI_ACTIVITY_KIND_KERNEL;)");
+  EXPECT_EQ(report("nsys.sqlite")["kernels"][0]["device"], "for computing");
+}
+
+TEST_F(Import, NsightComputesDetailsPageIsReadHoweverItIsPrinted) {
+  const auto kernel = [&](const std::string& duration, const std::string& more = "") {
+    write(
+        "n.csv",
+        R"csv("ID","Process ID","Kernel Name","Block Size","Grid Size","CC","Metric Name","Metric Unit","Metric Value","Rule Name","Rule Description"
+0,9,k,"(256, 1, 1)","(4096, 1, 1)",9.0,Compute (SM) Throughput,%,70
+0,9,k,"(256, 1, 1)","(4096, 1, 1)",9.0,)csv" +
+            duration + '\n' + more);
+    const Json found = report("n.csv");
+    expect_members(found, R"({"complete": true, "launches": 1, "gpu_ns": 1420832})");
+    return found["kernels"][0];
+  };
+  for (const char* duration :
+       {R"(Duration,ns,"14,20,832")", "Duration,ns,1'420'832", "Duration,ns,1\u2019420\u2019832",
+        "Duration (gpu__time_duration.sum),ns,1420832"})
+    kernel(duration);
+  const std::string plain = "Duration,ns,1420832";
+  const std::string row = R"csv(0,9,k,"(256, 1, 1)","(4096, 1, 1)",9.0,)csv";
+  kernel(plain, "GPU ID,GPU Name,NUMA ID\n0,Quadro P620,0\n1,H100,0\n");
+  EXPECT_THAT(
+      kernel(plain, row + "DRAM Throughput,%,5\n" + row +
+                        ",,,Pipes,FP64 is the highest-utilized pipeline (69.5%)\n")["bottleneck_reason"]
+          .dump(),
+      HasSubstr("Use float"));
+  const std::string wasteful = row + "DRAM Throughput,%,88\n" + row +
+                               ",,,UncoalescedGlobalAccess,3 excessive sectors (67% of the total\n" + row;
+  EXPECT_EQ(kernel(plain, wasteful + "L1/TEX Hit Rate,%,5\n")["bottleneck"], "memory-access");
+  EXPECT_EQ(kernel(plain, wasteful + "L1/TEX Hit Rate,%,64\n")["bottleneck"], "dram");
+  expect_refusal("echo packed > a.ncu-repz; warpwise report a.ncu-repz", "ncu --import a.ncu-repz");
+}
+
 TEST_F(Import, TimesOfDifferentToolsAreOnlyUnsure) {
   for (const std::string other : {"torch.json", "ncu_details.csv", "nvprof.csv"}) {
     const Json found = json_of("warpwise compare " + other + " nsys.sqlite");

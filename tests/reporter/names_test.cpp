@@ -60,6 +60,25 @@ TEST(Origin, ComesFromTheNameOrTheCaller) {
             "");
 }
 
+TEST(Origin, KnowsOtherCollectivesThanNcclsAndPackagesKernels) {
+  for (const char* name :
+       {"void vllm::cross_device_reduce_1stage<half, 4>(int)",
+        "void sglang::cross_device_reduce_2stage<half, 8>()", "void deep_ep::intranode::dispatch<8, 768>()",
+        "void mscclpp::allreduce_ll<half>()",
+        "void (anonymous namespace)::multimem_all_reduce_kernel<float, 16>()",
+        "void tensorrt_llm::kernels::ar_fusion::allreduce_fusion_kernel_oneshot_lamport<1>()"})
+    EXPECT_TRUE(origin_of({.full = name}, {}).communicates) << name;
+  for (const auto& [name, library] :
+       {std::pair("fmhaSm100aKernel_QkvBfloat16H128Causal", "TensorRT-LLM"),
+        {"void flashinfer::BatchDecodeWithPagedKVCacheKernel<1>()", "FlashInfer"},
+        {"void vllm::rms_norm_kernel<half>()", ""},
+        {"my_all_reduce(float*)", ""},
+        {"triton_poi_fused_cudnn_convolution_0", ""}}) {
+    EXPECT_EQ(origin_of({.full = name}, {}).library, library) << name;
+    EXPECT_FALSE(origin_of({.full = name}, {}).communicates) << name;
+  }
+}
+
 TEST(CallSite, SkipsRuntimeStubAndFrameworkFrames) {
   wire::CallStack stack;
   for (const char* function :
