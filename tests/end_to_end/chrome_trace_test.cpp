@@ -93,6 +93,12 @@ TEST_F(ChromeTraces, OneOrTwoMarkedStepsAreTheStepsAndNotTheirLayers) {
   }
 }
 
+TEST_F(ChromeTraces, OneMarkedStepGetsTheAdviceOfALoop) {
+  add("user_annotation", "ProfilerStep#6", 0, 1100);
+  for (int64_t index = 1; index <= 100; ++index) launch("tiny", 10 * index + 10, 2);
+  EXPECT_THAT(reported()["findings"].dump(), HasSubstr("launch-bound"));
+}
+
 TEST_F(ChromeTraces, TheBackwardThreadsWorkIsInItsCallersRange) {
   add("user_annotation", "backward", 0, 900);
   add("cpu_op", "autograd::engine::evaluate_function: MmBackward0", 10, 100, 2);

@@ -26,7 +26,7 @@ std::optional<Finding> allocation_in_loop(const RunSubject& subject) {
   if (!lines) return std::nullopt;
   uint64_t calls = 0;
   for (const LineCost& line : subject.time.costs)
-    calls += allocates(line) && RunSubject::is_in_loop(line) ? line.steady.count : 0;
+    calls += allocates(line) && subject.is_in_loop(line) ? line.steady.count : 0;
   return subject.finding(
       *lines,
       fmt::format("The loop allocates or frees memory {}, in {}, and a free waits for the GPU",

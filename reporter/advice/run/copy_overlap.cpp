@@ -18,7 +18,7 @@ std::optional<Finding> copy_overlap(const RunSubject& subject) {
   uint64_t exposed_ns = 0;
   uint64_t kernels_ns = 0;
   for (const LineCost& line : subject.time.costs) {
-    if (!RunSubject::is_in_loop(line)) continue;
+    if (!subject.is_in_loop(line)) continue;
     if (line.operation.is_kernel()) kernels_ns += line.all.gpu_ns;
     if (!is_wanted(line)) continue;
     (line.operation.kind == Operation::kToDevice ? uploads_ns : downloads_ns) += line.all.gpu_ns;

@@ -52,7 +52,10 @@ RunSubject::RunSubject(const GpuTime& shown, const Summary& summary) : time(show
   }
 }
 
-bool RunSubject::is_in_loop(const LineCost& line) { return line.steps >= kFewestRepeats; }
+// A profiler may have recorded only one or two steps of a long loop.
+bool RunSubject::is_in_loop(const LineCost& line) const {
+  return line.steps >= (time.steps ? std::min(time.steps->count, kFewestRepeats) : kFewestRepeats);
+}
 
 bool RunSubject::is_material_in_loops(uint64_t saving_ns) const {
   return saving_ns >= std::max({kLeastSavingNs, time.loops_ns / 100 * kMaterialPercent,

@@ -35,7 +35,7 @@ class RunSubject {
 
   const GpuTime& time;
 
-  [[nodiscard]] static bool is_in_loop(const LineCost& line);
+  [[nodiscard]] bool is_in_loop(const LineCost& line) const;
   // Both are empty unless the saving is a material share of the time. In the loops it is that of their steady
   // steps, and as much again for each step of the warm-up.
   [[nodiscard]] std::optional<Lines> in_loops(const Filter& filter, const Saving& saving) const;
