@@ -126,21 +126,18 @@ class Search {
     return candidate;
   }
 
-  // torch.profiler is often asked for only one or two steps, and marks those.
-  [[nodiscard]] std::optional<Candidate> by_few_marks() const {
+  [[nodiscard]] bool is_profiler_step(uint32_t range) const {
     static const RE2 mark(R"((?:^|/)ProfilerStep#[^/]*$)");
-    const auto& spans = spans_.spans();
-    std::map<uint32_t, bool> is_mark;
-    const auto first = std::ranges::find_if(spans, [&](const SpanLog::Span& span) {
-      const auto [known, is_new] = is_mark.try_emplace(span.range);
-      if (is_new) known->second = RE2::PartialMatch(spans_.name(span.range), mark);
-      return known->second && holds(span);
-    });
-    if (first == spans.end() || !work_[begin_].has_call) return std::nullopt;
-    Candidate candidate{{{.range = first->range}, starts_of({.range = first->range})}};
+    return RE2::PartialMatch(spans_.name(range), mark);
+  }
+
+  // torch.profiler is often asked for only one or two steps, and marks those.
+  [[nodiscard]] std::optional<Candidate> by_few_marks(const SpanLog::Span& first) const {
+    if (!work_[begin_].has_call) return std::nullopt;
+    Candidate candidate{{{.range = first.range}, starts_of({.range = first.range})}};
     Loop& loop = candidate.loop;
     if (loop.starts.size() != 1) return judge(loop.anchor, 2);
-    for (loop.end = loop.starts[0] + 1; loop.end < end_ && work_[loop.end].call_ns <= first->end_ns;)
+    for (loop.end = loop.starts[0] + 1; loop.end < end_ && work_[loop.end].call_ns <= first.end_ns;)
       ++loop.end;
     return candidate;
   }
@@ -250,9 +247,11 @@ class Search {
       bool is_named_step = false;
     };
     std::map<uint32_t, Repeats> by_range;
+    const SpanLog::Span* first_mark = nullptr;
     for (const SpanLog::Span& span : spans_.spans()) {
       if (!holds(span)) continue;
       Repeats& repeats = by_range[span.range];
+      if (first_mark == nullptr && repeats.count == 0 && is_profiler_step(span.range)) first_mark = &span;
       repeats = {span.range, repeats.count + 1, repeats.total_ns + (span.end_ns - span.start_ns)};
     }
     std::vector<Repeats> ranges;
@@ -264,8 +263,8 @@ class Search {
       return std::pair(repeats.is_named_step, repeats.total_ns);
     });
     ranges.resize(std::min(ranges.size(), kMaxCandidates));
-    if (ranges.empty() || !ranges.front().is_named_step) {
-      if (auto marked = by_few_marks()) return marked;
+    if (first_mark != nullptr && (ranges.empty() || !ranges.front().is_named_step)) {
+      if (auto marked = by_few_marks(*first_mark)) return marked;
     }
     for (const Repeats& repeats : ranges) {
       const bool agrees = pattern && pattern->is_as_frequent({.occurrences = repeats.count});

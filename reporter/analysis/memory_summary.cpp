@@ -68,12 +68,9 @@ class MemorySummary {
         time_ns - (first_launch_ns == UINT64_MAX ? source_.files.front()->first_ns() : first_launch_ns));
   }
 
-  [[nodiscard]] MemoryHolder holder_of(wire::MemoryKind kind, uint32_t site, uint64_t count,
-                                       uint64_t bytes) const {
-    MemoryHolder holder = holder_at(source_.process.site(site).path, kind);
-    holder.count = count;
-    holder.bytes = bytes;
-    return holder;
+  [[nodiscard]] MemoryHolder holder_of(const MemoryHistory::Key& key) const {
+    const auto [kind, site] = key;
+    return holder_at(source_.process.site(site).path, kind);
   }
 
   static auto key_of(const MemoryHolder& holder) {
@@ -85,7 +82,7 @@ class MemorySummary {
     std::map<decltype(key_of({})), MemoryHolder> sums;
     for (const auto& [place, holding] : moment.live) {
       if (is_of_host ? holding.kind != wire::MEMORY_PINNED : !is_live_data(holding.kind)) continue;
-      const MemoryHolder holder = holder_of(holding.kind, holding.site, 0, 0);
+      const MemoryHolder holder = holder_of({holding.kind, holding.site});
       MemoryHolder& sum = sums.try_emplace(key_of(holder), holder).first->second;
       sum.count += holding.count;
       sum.bytes += holding.bytes;
@@ -121,7 +118,7 @@ class MemorySummary {
                     since_origin_ns(gpu.peak.time_ns), stage_at(gpu.peak.time_ns), std::nullopt,
                     holders_of(gpu.peak)};
     if (gpu.reached_peak && is_live_data(std::get<0>(*gpu.reached_peak)))
-      peak.last = holder_of(std::get<0>(*gpu.reached_peak), std::get<1>(*gpu.reached_peak), 0, 0);
+      peak.last = holder_of(*gpu.reached_peak);
     peak.reserved_bytes = peak.account.reserved();
     return peak;
   }
@@ -164,7 +161,7 @@ class MemorySummary {
     for (const auto& [key, levels] : lasting_levels()) {
       const std::optional<Growth> growth = growth_of(levels, steady);
       if (!growth) continue;
-      const MemoryHolder holder = holder_of(std::get<0>(key), std::get<1>(key), 0, 0);
+      const MemoryHolder holder = holder_of(key);
       MemoryLeak& leak = leaks.try_emplace(key_of(holder), MemoryLeak{holder}).first->second;
       leak.count += growth->count;
       leak.bytes += growth->bytes;
@@ -239,9 +236,11 @@ class MemorySummary {
     std::ranges::stable_sort(failures, {}, [&](const auto& entry) {
       return std::pair(entry.first == last->last_failure, entry.second.time_ns);
     });
-    for (const auto& [key, failure] : failures)
-      memory.failures.push_back(
-          {holder_of(std::get<0>(key), std::get<1>(key), failure.count, failure.bytes)});
+    for (const auto& [key, failure] : failures) {
+      MemoryHolder& request = memory.failures.emplace_back(MemoryFailure{holder_of(key)}).request;
+      request.count = failure.count;
+      request.bytes = failure.bytes;
+    }
     memory.failures.back().is_fatal = is_fatal(failures.back().second.time_ns);
     explain(memory.failures.back(), *last);
   }

@@ -43,11 +43,9 @@ size_t place_work_at_zero(Profile::Process& process) {
   return count;
 }
 
-// The nodes of one launch of a graph may overlap, and share a correlation id.
+// The work must be in order of time. The nodes of one launch of a graph may overlap, and share a correlation
+// id.
 size_t untime_covering_work(Profile::Process& process) {
-  std::ranges::sort(process.work, {}, [](const Profile::Work& work) {
-    return std::tuple(work.start_ns, work.correlation, work.stream);
-  });
   struct Longest {
     Profile::Work* work = nullptr;
     size_t covered = 0;
@@ -79,6 +77,9 @@ void mend_times(Profile& profile) {
   size_t covering = 0;
   for (auto& [key, process] : profile.processes) {
     at_zero += place_work_at_zero(process);
+    std::ranges::sort(process.work, {}, [](const Profile::Work& work) {
+      return std::tuple(work.start_ns, work.correlation, work.stream);
+    });
     covering += untime_covering_work(process);
   }
   const auto note = [&](size_t count, const char* reason) {

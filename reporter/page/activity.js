@@ -26,16 +26,17 @@ function trackRow(track, { startNs, binNs }, top) {
   const overall = kernels
     ? `kernel time is ${percent(kernels.reduce((sum, share) => sum + share, 0) / kernels.length)} of this span`
     : `up to ${counted(most, "launch", "launches")} in ${duration(binNs)}`;
-  const readout = html("span", { class: "readout" }, overall);
-  const cursor = svg("rect", { class: "cursor", y: 0, height: 100, width: 0 });
-  const picture = svg(
-    "svg",
+  const { picture, readout, cursor } = timeChart(
     {
-      viewBox: `0 0 ${launches.length} 100`,
-      preserveAspectRatio: "none",
-      role: "img",
-      tabindex: 0,
-      "aria-label": `${track.process} on ${track.device}: ${overall}. The arrow keys step through time.`,
+      label: `${track.process} on ${track.device}`,
+      overall,
+      width: launches.length,
+      moments: launches.length,
+      indexAt: (share) => Math.floor(share * launches.length),
+      cursorAt: (bin) => [bin, 1],
+      textAt: (bin) =>
+        `at ${duration(startNs + bin * binNs)}: ${counted(launches[bin] ?? 0, "launch", "launches")}` +
+        (kernels ? `, kernels ${percent(kernels[bin])}, copies ${percent(copies[bin])}` : ""),
     },
     kernels &&
       svg("path", {
@@ -49,27 +50,7 @@ function trackRow(track, { startNs, binNs }, top) {
       class: kernels ? "kernels" : "launches",
       d: kernels ? skyline(kernels, top) : skyline(launches, most),
     }),
-    cursor,
   );
-
-  let at = -1;
-  /** @param {number} bin */
-  const point = (bin) => {
-    at = Math.max(0, Math.min(bin, launches.length - 1));
-    cursor.setAttribute("x", String(at));
-    cursor.setAttribute("width", "1");
-    readout.textContent =
-      `at ${duration(startNs + at * binNs)}: ${counted(launches[at] ?? 0, "launch", "launches")}` +
-      (kernels ? `, kernels ${percent(kernels[at])}, copies ${percent(copies[at])}` : "");
-  };
-  picture.addEventListener("pointermove", (event) => {
-    const { left, width } = picture.getBoundingClientRect();
-    point(Math.floor(((event.clientX - left) / width) * launches.length));
-  });
-  picture.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "ArrowLeft" || key === "ArrowRight")
-      point(at + (key === "ArrowLeft" ? -1 : 1) * (shiftKey ? 16 : 1));
-  });
   for (const leaving of ["pointerleave", "blur"]) {
     picture.addEventListener(leaving, () => {
       cursor.setAttribute("width", "0");
@@ -81,6 +62,56 @@ function trackRow(track, { startNs, binNs }, top) {
     box("track-title", html("span", {}, html("b", {}, track.device), " ", track.process), readout),
     box("track-picture", picture, kernels && html("small", {}, percent(top))),
   );
+}
+
+/**
+ * Shapes over time, whose values the pointer and the arrow keys read out.
+ * @param {object} chart
+ * @param {string} chart.label
+ * @param {string} chart.overall What the readout says at first.
+ * @param {number} chart.width Of the shapes, whose height is 100.
+ * @param {number} chart.moments How many have values.
+ * @param {(share: number) => number} chart.indexAt The moment at this share of the width.
+ * @param {(index: number) => [number | string, number]} chart.cursorAt Its left edge and its width.
+ * @param {(index: number) => string} chart.textAt
+ * @param {...(Element | false | undefined)} shapes
+ */
+export function timeChart({ label, overall, width, moments, indexAt, cursorAt, textAt }, ...shapes) {
+  const readout = html("span", { class: "readout" }, overall);
+  const cursor = svg("rect", { class: "cursor", y: 0, height: 100, width: 0 });
+  const picture = svg(
+    "svg",
+    {
+      viewBox: `0 0 ${width} 100`,
+      preserveAspectRatio: "none",
+      role: "img",
+      tabindex: 0,
+      "aria-label": `${label}: ${overall}. The arrow keys step through time.`,
+    },
+    ...shapes,
+    cursor,
+  );
+
+  let at = -1;
+  /** @param {number} index */
+  const point = (index) => {
+    at = Math.max(0, Math.min(index, moments - 1));
+    const [left, cursorWidth] = cursorAt(at);
+    cursor.setAttribute("x", String(left));
+    cursor.setAttribute("width", String(cursorWidth));
+    readout.textContent = textAt(at);
+  };
+  /** @param {PointerEvent} event */
+  const follow = ({ clientX }) => {
+    const frame = picture.getBoundingClientRect();
+    point(indexAt((clientX - frame.left) / frame.width));
+  };
+  picture.addEventListener("pointermove", follow);
+  picture.addEventListener("keydown", ({ key, shiftKey }) => {
+    if (key === "ArrowLeft" || key === "ArrowRight")
+      point(at + (key === "ArrowLeft" ? -1 : 1) * (shiftKey ? 16 : 1));
+  });
+  return { picture, readout, cursor, follow };
 }
 
 /**

@@ -1,6 +1,6 @@
 // The GPU's memory over time, stacked by owner.
 
-import { timeAxis } from "./activity.js";
+import { timeAxis, timeChart } from "./activity.js";
 import { box, html, svg } from "./dom.js";
 import { bytes, duration } from "./format.js";
 import { sectionBlocks } from "./sections.js";
@@ -34,43 +34,22 @@ function memoryRow(chart) {
     );
     return svg("path", { class: `memory-${owner}`, d: `M0,100${steps.join("")}V100Z` });
   });
-  const overall = `up to ${bytes(most)}`;
-  const readout = html("span", { class: "readout" }, overall);
-  const cursor = svg("rect", { class: "cursor", y: 0, height: 100, width: 0 });
-  const picture = svg(
-    "svg",
+  const { picture, readout, follow } = timeChart(
     {
-      viewBox: `0 0 ${MEMORY_WIDTH} 100`,
-      preserveAspectRatio: "none",
-      role: "img",
-      tabindex: 0,
-      "aria-label": `Memory of ${chart.title}: ${overall}. The arrow keys step through time.`,
+      label: `Memory of ${chart.title}`,
+      overall: `up to ${bytes(most)}`,
+      width: MEMORY_WIDTH,
+      moments: timesNs.length,
+      indexAt: (share) => timesNs.filter((timeNs) => timeNs <= startNs + share * spanNs).length - 1,
+      cursorAt: (at) => [xOf(at), 2],
+      textAt: (at) => {
+        const parts = owners.map(([owner, name]) => `${name} ${bytes(chart[owner][at] ?? 0)}`);
+        return `at ${duration(timesNs[at])}: ${parts.join(", ")}`;
+      },
     },
-    areas.reverse(),
-    cursor,
+    ...areas.reverse(),
   );
-
-  let shown = -1;
-  /** @param {number} at */
-  const point = (at) => {
-    shown = Math.max(0, Math.min(at, timesNs.length - 1));
-    cursor.setAttribute("x", xOf(shown));
-    cursor.setAttribute("width", "2");
-    const parts = owners.map(([owner, name]) => `${name} ${bytes(chart[owner][shown] ?? 0)}`);
-    readout.textContent = `at ${duration(timesNs[shown])}: ${parts.join(", ")}`;
-  };
-  /** @param {Event} event */
-  const follow = (event) => {
-    const { left, width } = picture.getBoundingClientRect();
-    const { clientX } = /** @type {PointerEvent} */ (event);
-    const atNs = startNs + ((clientX - left) / width) * spanNs;
-    point(timesNs.filter((timeNs) => timeNs <= atNs).length - 1);
-  };
-  for (const pointing of ["pointermove", "pointerdown"]) picture.addEventListener(pointing, follow);
-  picture.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "ArrowLeft" || key === "ArrowRight")
-      point(shown + (key === "ArrowLeft" ? -1 : 1) * (shiftKey ? 16 : 1));
-  });
+  picture.addEventListener("pointerdown", follow);
   return [
     box(
       "track",
