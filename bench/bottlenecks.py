@@ -5,17 +5,21 @@ Usage: python3 -m bench.bottlenecks [COMMAND...]
 Each COMMAND is one quoted command line, of a program built with -lineinfo. With none, it takes the cases of
 examples/bottlenecks.cu, and also times their fixes. A kernel counts from a tenth of its program's GPU time,
 with its costliest configuration. ncu profiles only those, at the first launch of each configuration, and
-`report` reads its raw page by the table in docs/advice.md. A tool's cost is the wall time that it adds.
+`report` reads its raw page by the table in docs/advice.md. ncu's own verdict is coarser: by its rule for the
+section "Speed of Light", a kernel is bound by compute, memory or latency. A tool's cost is the wall time that
+it adds.
 
 If WARPWISE_BRIEF_NCU is set, ncu collects only what that table and the lines need, which is much quicker.
 """
 
+import csv
 import os
 import shlex
 import statistics
 import sys
 import timeit
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bench.advice_gains import median_round_us
 from bench.ncu_lines import Line, line_shares
@@ -29,6 +33,7 @@ from tests.gpu.harness import (
     execute,
     held_ns,
     ncu_raw_page,
+    ncu_shape,
     report_of,
     shape_of,
 )
@@ -40,11 +45,17 @@ BRIEF_METRICS += ",lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_e
 BRIEF = [*(f"--section={name}" for name in BRIEF_SECTIONS), "--metrics", BRIEF_METRICS, "--apply-rules", "no"]
 NCU_OPTIONS = BRIEF if "WARPWISE_BRIEF_NCU" in os.environ else ["--set", "full"]
 NCU_OPTIONS += "--filter-mode per-launch-config --kernel-name-base mangled".split()
+NCU_WORDS = (
+    dict.fromkeys(("compute", "tensor"), "compute")
+    | dict.fromkeys(("dram", "memory", "memory-access", "shared-memory", "atomics"), "memory")
+    | dict.fromkeys(("latency", "barrier", "launch", "too-few-blocks"), "latency")
+)
 
 
 @dataclass
 class Totals:
     kernels: int = 0
+    agreed_with_rule: int = 0
     agreed: int = 0
     both_unknown: int = 0
     same_lines: int = 0
@@ -53,6 +64,22 @@ class Totals:
     ncu_seconds: float = 0
     judged_shares: list[float] = field(default_factory=list)  # of each program's GPU time
     held_shares: list[float] = field(default_factory=list)  # of each program's budget
+
+
+def verdicts_by_ncus_rule(page: Path, kernel: Json) -> list[str]:
+    """There are two where ncu calls compute and memory balanced. Its small grid counts as latency."""
+    rows = csv.DictReader(line for line in page.read_text().splitlines() if line.startswith('"'))
+    for row in list(rows)[1:]:  # the first row has the units
+        if ncu_shape(row) == shape_of(kernel):
+            loads = {
+                name: float(row[f"{metric}.avg.pct_of_peak_sustained_elapsed"])
+                for name, metric in (("compute", "sm__throughput"), ("memory", "gpu__compute_memory_throughput"))
+            }
+            most = max(loads.values())
+            if most < 60:
+                return ["latency"]
+            return [name for name, load in loads.items() if load == most or (most < 80 and most - load < 10)]
+    return []
 
 
 def hottest(shares: dict[Line, float]) -> Line:
@@ -100,15 +127,18 @@ def compare(name: str, command: Command, totals: Totals) -> list[list[str]]:
     totals.our_seconds += our_seconds - plain_seconds
     totals.ncu_seconds += ncu_seconds - plain_seconds
 
-    theirs = {shape_of(k): k["bottleneck"] for k in report_of(str(KEPT / f"{name}.ncu.csv"))["kernels"]}
+    page = KEPT / f"{name}.ncu.csv"
+    theirs = {shape_of(k): k["bottleneck"] for k in report_of(str(page))["kernels"]}
     rows = []
     for mangled_name, kernel in costly.items():
         ours, reference = kernel["bottleneck"], theirs.get(shape_of(kernel), "not profiled")
         totals.kernels += 1
+        by_rule = verdicts_by_ncus_rule(page, kernel)
+        totals.agreed_with_rule += NCU_WORDS.get(ours) in by_rule
         totals.agreed += ours == reference
         totals.both_unknown += ours is None and reference is None
         lines = compare_lines(kernel, line_shares(ncu_report, command[0], mangled_name), totals)
-        rows.append([kernel["short_name"], ours or "unknown", reference or "unknown", *lines])
+        rows.append([kernel["short_name"], ours or "unknown", reference or "unknown", " or ".join(by_rule), *lines])
     return rows
 
 
@@ -119,7 +149,7 @@ def print_row(*cells: str) -> None:
 def main() -> None:
     totals = Totals()
     if commands := sys.argv[1:]:
-        print("| Program | Kernel | run | ncu | run's line | ncu's line |\n|---|---|---|---|---|---|")
+        print("| Program | Kernel | run | ncu | ncu's rule | run's line | ncu's line |\n" + "|---" * 7 + "|")
         for number, command in enumerate(commands):
             for row in compare(f"bottlenecks.{number}", tuple(shlex.split(command)), totals):
                 print_row(command, *row)
@@ -132,6 +162,7 @@ def main() -> None:
                 print_row(case, *row[1:3], *times)
     print(
         f"\n{totals.agreed} of {totals.kernels} agree, {totals.both_unknown} of them as unknown.",
+        f"{totals.agreed_with_rule} agree with ncu's own rule.",
         f"{totals.same_lines} have the same hottest line, {totals.close_shares} of them within ten points.",
         f"On average {statistics.mean(totals.judged_shares):.0%} of a program's GPU time has a verdict.",
         f"The longest hold was {max(totals.held_shares):.0%} of its budget.",

@@ -134,6 +134,7 @@ bool CounterBudget::has_measured_enough() const {
 
 bool CounterBudget::deserves_next_set(const CounterHistory& history) const {
   if (history.is_complete || !is_in_steady_loop(history) || !has_measured_enough()) return false;
+  if (history.is_long && !history.has_samples) return false;
   // Whether it needs another set shows only when the first has been read.
   return history.is_unread || (history.measured_ns >= proto::kLaunchBoundNs &&
                                gpu_ns_so_far(history) >= all_gpu_ns() / kNextSetShareDivisor);

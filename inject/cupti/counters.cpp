@@ -177,9 +177,10 @@ Counters::Entry Counters::enter_slowly(const Submission& work, uint32_t thread, 
     }
     const bool may_hold = may_hold_for(work);
     const bool is_awaited = range_.contents.launches == 0;
+    uint64_t limit_ns = wait_limit_ns();
     // A range with several launches is one that could not be closed in time before.
-    const uint64_t limit_ns =
-        range_.contents.launches > 1 && continues_range(work) ? kGlanceNs : wait_limit_ns();
+    if (continues_range(work))
+      limit_ns = range_.contents.launches > 1 ? kGlanceNs : wait_limit_for_repeat_ns();
     if (range_state_ == RangeState::kOpen && work.executes &&
         (is_awaited || !may_hold || !close_range(limit_ns))) {
       entry.is_measured = add_to_range(work, is_wanted);
@@ -321,13 +322,16 @@ bool Counters::open_range(CUcontext context, const Device& device, uint32_t coun
 // Returns whether none is open afterwards.
 bool Counters::close_range(uint64_t wait_limit_ns) {
   if (range_state_ == RangeState::kNone) return true;
+  const uint64_t asked_ns = now_ns();
   when_idle(range_.context, wait_limit_ns, [&](Holding& holding) {
     const uint64_t start_ns = now_ns();
     const bool is_spoiled = range_state_.exchange(RangeState::kNone) == RangeState::kSpoiled;
     RangeProfiler::Contents contents = is_spoiled ? RangeProfiler::Contents() : range_.contents;
     holding.profiler->close_range(contents);
     if (contents.configuration != nullptr) {
-      if (!contents.has_driver_work) budget_.counted(contents.configuration->counters);
+      CounterHistory& history = contents.configuration->counters;
+      if (!contents.has_driver_work) budget_.counted(history);
+      history.is_long = sampler_.is_on() && start_ns - asked_ns >= SamplingTurns::kLongLaunchNs;
       unused_ranges_ = 0;
     }
     budget_.spend(ns_since(start_ns));

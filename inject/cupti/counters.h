@@ -101,6 +101,7 @@ class Counters {
   bool wants_samples(const Submission& work);
   [[nodiscard]] bool wants_samples_before_timing(uint64_t at_ns) const;
   bool ends_sampling_for(const Configuration& configuration, uint64_t at_ns);
+  [[nodiscard]] uint64_t wait_limit_for_repeat_ns() const;
   void tend_sampling();
 
   // The rest is for the thread that has closed the gate.

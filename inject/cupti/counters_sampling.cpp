@@ -49,6 +49,14 @@ bool Counters::ends_sampling_for(const Configuration& configuration, uint64_t at
   return false;
 }
 
+// The wait for a long kernel may use the time that is kept for sampling, since no turn can begin without it.
+uint64_t Counters::wait_limit_for_repeat_ns() const {
+  const uint64_t at_ns = now_ns();
+  const uint64_t spare_ns =
+      sampler_.turns().is_due(at_ns) ? budget_.spare_for_sampling_ns(at_ns).value_or(0) : 0;
+  return std::clamp(spare_ns, wait_limit_ns(), kLongestWaitNs);
+}
+
 void Counters::begin_sampling(CUcontext context, const Configuration* configuration) {
   if (sampler_.context() != nullptr || !sampler_.is_on()) return;
   has_passed_over_samples_ = false;
@@ -103,7 +111,9 @@ bool Counters::end_sampling(uint64_t wait_limit_ns) {
 void Counters::tend_sampling() {
   if (sampler_.context() == nullptr && sampler_.has_sampled())
     budget_.keep_for_sampling(sampler_.needs_turn());
-  const std::optional<uint64_t> overdue_ns = sampler_.overdue_ns(has_many_threads_);
+  const bool can_come_back =
+      budget_.left_ns(now_ns()) >= budget_.cost_ns(Preparation::kRestart) + CounterBudget::kSamplingNs;
+  const std::optional<uint64_t> overdue_ns = sampler_.overdue_ns(can_come_back, has_many_threads_);
   if (!overdue_ns || has_captures() || timers_.is_timing(now_ns())) return;
   with_gate_closed([&] {
     if (!timers_.is_timing(now_ns())) end_sampling(*overdue_ns >= kPatienceNs ? wait_limit_ns() : kGlanceNs);

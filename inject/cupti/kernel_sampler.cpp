@@ -143,9 +143,9 @@ void KernelSampler::tend(bool is_last) {
   reviewed_ns_ = now_ns();
 }
 
-std::optional<uint64_t> KernelSampler::overdue_ns(bool has_many_threads) {
+std::optional<uint64_t> KernelSampler::overdue_ns(bool can_come_back, bool has_many_threads) {
   const uint64_t at_ns = now_ns();
-  const bool is_over = must_stop_ || turns_.is_over(at_ns, has_enough_) ||
+  const bool is_over = must_stop_ || turns_.is_over(at_ns, has_enough_ && can_come_back) ||
                        !recording_.window.is_open(at_ns) ||
                        (has_many_threads && turns_.age_ns(at_ns) >= kTurnWithThreadsNs);
   if (context_ == nullptr || !is_over) return std::nullopt;

@@ -37,8 +37,9 @@ class KernelSampler {
   void take();
   // For the writer thread: resolves the samples, and finds whether they are enough.
   void tend(bool is_last);
-  // For how long the turn should have been over, if it should.
-  [[nodiscard]] std::optional<uint64_t> overdue_ns(bool has_many_threads);
+  // For how long the turn should have been over, if it should. Unless the budget can pay for coming back, it
+  // goes on for the kernels that may still follow.
+  [[nodiscard]] std::optional<uint64_t> overdue_ns(bool can_come_back, bool has_many_threads);
 
  private:
   void add(PcSampler::Taken taken);

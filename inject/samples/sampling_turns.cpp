@@ -29,8 +29,9 @@ bool SamplingTurns::begins_at(CounterHistory& history, uint32_t kernel, uint32_t
   const bool is_steady =
       history.ranges_seen.exchange(ranges) == ranges || (history.is_unmeasured() && history.gpu_ns == 0);
   // Its third launch tells whether it needs a second set of counters.
-  if (is_new_kernel || !is_steady || (history.is_unread && history.launches <= 3)) return false;
-  uint64_t duration_ns = history.measured_ns;
+  if (is_new_kernel || !is_steady || (history.is_unread && history.launches <= 3 && !history.is_long))
+    return false;
+  uint64_t duration_ns = std::max(history.measured_ns.load(), history.is_long ? kLongLaunchNs : 0);
   if (duration_ns == 0) duration_ns = history.gpu_ns / std::max<uint64_t>(history.launches, 1);
   if (duration_ns == 0) duration_ns = proto::kLaunchBoundNs;
   // The more configurations a program has, the likelier it is that more are to come.
@@ -53,8 +54,8 @@ void SamplingTurns::began(uint64_t now_ns) {
   delays_ = 0;
 }
 
-bool SamplingTurns::is_over(uint64_t now_ns, bool has_enough) const {
-  return age_ns(now_ns) >= (has_enough ? kShortestTurnNs : kLongestTurnNs);
+bool SamplingTurns::is_over(uint64_t now_ns, bool may_end_early) const {
+  return age_ns(now_ns) >= (may_end_early ? kShortestTurnNs : kLongestTurnNs);
 }
 
 void SamplingTurns::ended(uint64_t now_ns, bool has_enough) {

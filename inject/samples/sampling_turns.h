@@ -11,6 +11,8 @@ namespace warpwise::inject {
 // program. So a turn of sampling begins once the counters have what they want of the program's loop.
 class SamplingTurns {
  public:
+  static constexpr uint64_t kLongLaunchNs = 5 * kMillisecond;
+
   [[nodiscard]] bool is_due(uint64_t now_ns) const {
     return now_ns >= next_ns_.load(std::memory_order_relaxed);
   }
@@ -23,7 +25,7 @@ class SamplingTurns {
   void postpone(uint64_t now_ns);
   void began(uint64_t now_ns);
   [[nodiscard]] uint64_t age_ns(uint64_t now_ns) const { return now_ns - std::min(now_ns, began_ns_.load()); }
-  [[nodiscard]] bool is_over(uint64_t now_ns, bool has_enough) const;
+  [[nodiscard]] bool is_over(uint64_t now_ns, bool may_end_early) const;
   void ended(uint64_t now_ns, bool has_enough);
   // The program makes a graph, whose first launch a turn should see.
   void expect_graph() { move_next_to(0); }

@@ -24,12 +24,13 @@ Bottleneck bottleneck_of(proto::BusyUnit unit) {
 constexpr double kManyPipelineWaits = 0.2;
 constexpr double kFewWaits = 0.2;
 
-Bottleneck bottleneck_by_samples(const KernelSamples& samples) {
+// Counters know the issue rate better, where there are any.
+Bottleneck bottleneck_by_samples(const KernelSamples& samples, std::optional<double> issue_rate) {
   // The warps that feed the tensor cores wait for memory or at barriers, however busy those cores are.
   if (samples.uses_warp_groups)
     return samples.pipeline_waits >= kManyPipelineWaits ? Bottleneck::kTensor : Bottleneck::kUnknown;
   const MainStall& main = samples.main;
-  if (samples.issue_rate >= kBusyLoad || samples.pipeline_waits >= kManyPipelineWaits)
+  if (issue_rate.value_or(samples.issue_rate) >= kBusyLoad || samples.pipeline_waits >= kManyPipelineWaits)
     return main.instruction == wire::INSTRUCTION_TENSOR ? Bottleneck::kTensor : Bottleneck::kCompute;
   switch (main.stall) {
     case Stall::kMemory:
@@ -42,6 +43,12 @@ Bottleneck bottleneck_by_samples(const KernelSamples& samples) {
   }
 }
 
+// Of the units that were measured.
+bool is_no_unit_busy(const Counters& counters) {
+  return counters.dram_throughput && counters.sm_throughput && counters.cache_throughput &&
+         std::max(counters.sm_throughput, counters.cache_throughput) < kBusyLoad;
+}
+
 Bottleneck find_bottleneck(const Configuration& configuration) {
   // Its time is that of its peers.
   if (configuration.origin.communicates) return Bottleneck::kUnknown;
@@ -52,17 +59,23 @@ Bottleneck find_bottleneck(const Configuration& configuration) {
   const uint64_t blocks = configuration.grid ? configuration.grid->volume() : 0;
   if (blocks > 0 && proto::are_too_few_blocks(blocks, configuration.gpu->sms) && times.median_ns)
     return Bottleneck::kTooFewBlocks;
-  const bool are_all_idle = !counters.lacks_sets && counters.dram_throughput && counters.sm_throughput &&
-                            counters.cache_throughput &&
-                            std::max(counters.sm_throughput, counters.cache_throughput) < kBusyLoad;
-  return are_all_idle ? Bottleneck::kLatency : Bottleneck::kUnknown;
+  if (is_cache_busy(counters) && counters.wasted_accesses) return Bottleneck::kMemory;
+  return !counters.lacks_sets && is_no_unit_busy(counters) ? Bottleneck::kLatency : Bottleneck::kUnknown;
 }
 
-// A busy cache is not the limit while the SMs issue as fast and hardly a warp waits for it.
-bool arithmetic_outweighs_cache(const Counters& counters, const KernelSamples& samples) {
-  const double waits = samples.share_of(Stall::kMemory) + samples.share_of(Stall::kSharedMemory) +
-                       samples.share_of(Stall::kOnChip);
-  return proto::arithmetic_load(counters) >= kBusyLoad && waits < kFewWaits;
+bool hardly_waits_for_memory(const KernelSamples& samples) {
+  return samples.share_of(Stall::kMemory) + samples.share_of(Stall::kSharedMemory) +
+             samples.share_of(Stall::kOnChip) <
+         kFewWaits;
+}
+
+// What the counters leave open. Samples stand in for the second set, whose pipelines and queues show as
+// stalls.
+Bottleneck bottleneck_by_both(const Counters& counters, const KernelSamples& samples) {
+  const Bottleneck sampled = bottleneck_by_samples(samples, counters.issue_rate);
+  const bool is_waiting = sampled == Bottleneck::kMemory || sampled == Bottleneck::kUnknown;
+  return is_waiting && is_no_unit_busy(counters) && samples.queue_waits < kFewWaits ? Bottleneck::kLatency
+                                                                                    : sampled;
 }
 
 }  // namespace
@@ -72,12 +85,18 @@ bool is_cache_busy(const Counters& counters) { return counters.cache_throughput 
 void set_bottleneck(Configuration& configuration) {
   configuration.bottleneck = find_bottleneck(configuration);
   const KernelSamples* samples = configuration.usable_samples();
-  if (samples == nullptr) return;
-  if (configuration.bottleneck == Bottleneck::kMemoryAccess &&
-      arithmetic_outweighs_cache(configuration.counters.value_or(Counters{}), *samples))
+  if (samples == nullptr || configuration.origin.communicates) return;
+  const Counters counters = configuration.counters.value_or(Counters{});
+  // A busy cache is not the limit while hardly a warp waits for it.
+  if (configuration.bottleneck == Bottleneck::kMemoryAccess && proto::arithmetic_load(counters) >= kBusyLoad &&
+      hardly_waits_for_memory(*samples))
     configuration.bottleneck = Bottleneck::kCompute;
-  if (configuration.bottleneck != Bottleneck::kUnknown || configuration.origin.communicates) return;
-  configuration.bottleneck = bottleneck_by_samples(*samples);
+  // The counters do not tell shared memory from the rest of L1.
+  const bool is_open = configuration.bottleneck == Bottleneck::kUnknown ||
+                       (configuration.bottleneck == Bottleneck::kMemory &&
+                        (samples->main.stall == Stall::kSharedMemory || hardly_waits_for_memory(*samples)));
+  if (!is_open) return;
+  configuration.bottleneck = bottleneck_by_both(counters, *samples);
   configuration.is_judged_by_samples = configuration.bottleneck != Bottleneck::kUnknown;
 }
 

@@ -159,7 +159,12 @@ KernelSamples SampleAnalysis::samples_of(const OfKernel& kernel, bool has_shared
   const auto share_of = [&](wire::Stall stall) {
     return count_if(whole, [&](const Key& key) { return key.stall == stall; }) / all;
   };
-  samples.pipeline_waits = share_of(wire::STALL_MATH_THROTTLE) + share_of(wire::STALL_WARP_GROUP);
+  const auto waits_for_special_unit = [](const Key& key) {
+    return key.stall == wire::STALL_MIO_THROTTLE && key.instruction == wire::INSTRUCTION_SPECIAL;
+  };
+  samples.pipeline_waits = share_of(wire::STALL_MATH_THROTTLE) + share_of(wire::STALL_WARP_GROUP) +
+                           count_if(whole, waits_for_special_unit) / all;
+  samples.queue_waits = share_of(wire::STALL_MEMORY_THROTTLE);
   samples.uses_warp_groups = share_of(wire::STALL_WARP_GROUP) > 0;
   for (const auto& [place, counts] : kernel.lines) {
     const double share = count_of_all(counts) / all;

@@ -62,6 +62,7 @@ struct KernelSamples {
   MainStall main;
   double issue_rate = 0;      // of the schedulers that had a warp
   double pipeline_waits = 0;  // the share that waited for a busy arithmetic pipeline, or for a warp group
+  double queue_waits = 0;     // the share that waited for room in a queue of loads, stores or textures
   bool uses_warp_groups = false;
   std::vector<HotLine> lines;  // hottest first, down to half a percent
 

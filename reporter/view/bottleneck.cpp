@@ -26,11 +26,6 @@ BottleneckText unknown_text(const Configuration& configuration) {
   if (!configuration.counters)
     return {"unknown", "It has no counters: " + configuration.why_not_measured + "."};
   const Counters& counters = *configuration.counters;
-  if (is_cache_busy(counters) && counters.wasted_accesses) {
-    return {"unknown",
-            "A cache is at " + of_peak(counters.cache_throughput) +
-                ", with little waste. Keep values in registers, so that it needs fewer loads and stores."};
-  }
   std::vector<std::string> loads;
   for (const auto& [load, unit] : {std::pair(counters.dram_throughput, "DRAM"),
                                    {counters.issue_rate, "issue"},
@@ -136,6 +131,10 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
                               percent_text(counters.wasted_accesses.value_or(0)),
                               of_peak(std::max(counters.dram_throughput, counters.cache_throughput))),
                   remedy_for_waste(configuration));
+    case Bottleneck::kMemory:
+      return text("cache bandwidth", "A cache is at " + of_peak(counters.cache_throughput) + ", with little waste",
+                  "Keep values in registers, so that it needs fewer loads and stores" +
+                      at_hottest(configuration, Stall::kMemory));
     case Bottleneck::kAtomics:
       return text("atomics", "The busiest of L2's atomic units is at " + of_peak(counters.atomic_throughput),
                   remedy_for_atomics(configuration));

@@ -115,6 +115,13 @@ def ncu_raw_page(name: str, command: Command, *options: str) -> Path:
     return log
 
 
+def ncu_shape(row: dict[str, str]) -> Shape:
+    def extent(text: str) -> tuple[int, ...]:
+        return tuple(int(size) for size in text.strip("()").split(","))
+
+    return row["Kernel Name"], extent(row["Grid Size"]), extent(row["Block Size"])
+
+
 def ncu_launches(name: str, command: Command) -> list[NcuLaunch]:
     """Nsight Compute's view of each launch between cudaProfilerStart and Stop."""
     metrics = (
@@ -127,17 +134,13 @@ def ncu_launches(name: str, command: Command) -> list[NcuLaunch]:
     )
     options = "--cache-control none --profile-from-start off --metrics " + ",".join(metrics)
     log = ncu_raw_page(name, command, *options.split())
-
-    def extent(text: str) -> tuple[int, ...]:
-        return tuple(int(size) for size in text.strip("()").split(","))
-
     launches = []
     rows = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
     for row in list(rows)[1:]:  # the first row has the units
         duration_ns, theoretical, achieved, registers, *shared = (
             float(row[metric].replace(",", "")) for metric in metrics
         )
-        shape = (row["Kernel Name"], extent(row["Grid Size"]), extent(row["Block Size"]))
+        shape = ncu_shape(row)
         launches.append(
             NcuLaunch(shape, duration_ns, theoretical / 100, achieved / 100, int(registers), int(sum(shared)))
         )
