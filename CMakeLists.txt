@@ -50,7 +50,7 @@ target_compile_options(warpwise_options INTERFACE
   $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 
 include(cmake/part.cmake)
-set(parts text os occupancy proto formats binary ptx inject ingest collector reporter tuner doctor cli)
+set(parts text os occupancy proto formats binary ptx inject ingest reporter collector tuner doctor cli)
 foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()

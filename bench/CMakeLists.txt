@@ -11,6 +11,6 @@ endif()
 # reading.py and collecting.py build these.
 add_executable(reading_trace EXCLUDE_FROM_ALL reading_trace.cpp)
 set_target_properties(reading_trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-target_link_libraries(reading_trace PRIVATE proto)
+target_link_libraries(reading_trace PRIVATE collector)
 add_executable(collecting_sender EXCLUDE_FROM_ALL collecting_sender.cpp)
 target_link_libraries(collecting_sender PRIVATE inject_parts)

@@ -1,10 +1,10 @@
-"""How the cost of `report` and `compare` grows with launches and with configurations. It needs no GPU.
+"""How the cost of `report`, `top` and `compare` grows with launches, configurations and ranks. Needs no GPU.
 
 Usage: python3 -m bench.reading [--rounds N] [--millions N...] [--build FOLDER] [--warpwise FILE]
 
 Times are CPU time, user and system, which other work on the machine disturbs less than it does the clock.
 The commands of a row take turns, and each figure is the median of the rounds. It needs GNU time, and about
-600 MB in the temporary folder for 100 million launches.
+1 GB in the temporary folder.
 """
 
 import argparse
@@ -71,21 +71,31 @@ class Bench:
         return trace
 
     def print_launches(self, millions: list[int]) -> None:
-        print("| Launches | Bytes each | Decompress | `report` | Ratio | A launch | Memory | As HTML |")
-        print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+        print("| Launches | Bytes each | Decompress | `report` | Ratio | A launch | Memory | As HTML | `top` |")
+        print("|--:" * 9 + "|")
         for count in (number * 10**6 for number in millions):
             trace = self.make("launches", count)
             report: Command = [self.warpwise, "report", trace]
-            unpack, text, page = measure(
-                [[self.generator, "unpack", trace], report, [*report, "--format", "html"]], self.rounds
-            )
+            commands: list[Command] = [[self.generator, "unpack", trace], report, [*report, "--format", "html"]]
+            unpack, text, page, top = measure([*commands, [self.warpwise, "top", trace]], self.rounds)
             print(
                 f"| {count:,} | {trace.stat().st_size / count:.1f} | {unpack} | {text} "
                 f"| {text.seconds / unpack.seconds:.1f} | {text.seconds / count * 1e9:.0f} ns "
-                f"| {text.peak_mib:.0f} MiB | {page}, {page.peak_mib:.0f} MiB |",
+                f"| {text.peak_mib:.0f} MiB | {page}, {page.peak_mib:.0f} MiB | {top} |",
                 flush=True,
             )
             trace.unlink()
+
+    def print_ranks(self) -> None:
+        print("\n| Ranks | Launches of each | `report --by rank` | Memory |\n|--:|--:|--:|--:|")
+        for ranks, count in (32, 50_000), (256, 50_000), (256, 500_000):
+            traces = [self.folder / f"job.{rank}.wwtrace" for rank in range(ranks)]
+            for rank, trace in enumerate(traces):
+                with trace.open("wb") as out:
+                    command: Command = [self.generator, "launches", MODEL, str(count), str(rank)]
+                    subprocess.run(command, stdout=out, check=True)
+            (cost,) = measure([[self.warpwise, "report", "--by", "rank", *traces]], self.rounds)
+            print(f"| {ranks} | {count:,} | {cost} | {cost.peak_mib:.0f} MiB |", flush=True)
 
     def print_configurations(self) -> None:
         traces = [self.make("configurations", count) for count in (10_000, 100_000)]
@@ -115,6 +125,7 @@ def main() -> None:
         bench = Bench(warpwise, options.build / "bench/reading_trace", Path(folder), options.rounds)
         bench.print_launches(options.millions)
         bench.print_configurations()
+        bench.print_ranks()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 // Makes the traces that bench/reading.py reads, from a real recording, and gives it the time to beat.
 //
-//   reading_trace launches MODEL COUNT > OUT         the model's launches again and again, with fresh noise
+//   reading_trace launches MODEL COUNT [RANK] > OUT  the model's launches again and again, with fresh noise
 //   reading_trace configurations MODEL COUNT > OUT   its kernels under new names, each with ten grids
 //   reading_trace unpack TRACE                       only decompresses, and prints the bytes
 
@@ -10,8 +10,7 @@
 #include <map>
 #include <random>
 
-#include "proto/batch.h"
-#include "proto/frame.h"
+#include "collector/trace_writer.h"
 #include "text/input_error.h"
 
 namespace warpwise {
@@ -47,12 +46,12 @@ class Writer {
  public:
   explicit Writer(const Model& model)
       : process_id_(model.definitions.records.process_id()), now_ns_(model.launches[0].start_ns) {
-    std::cout << proto::stream_header();
+    file_.begin();
   }
 
   void write(proto::Batch& batch) {
     batch.records.set_process_id(process_id_);
-    std::cout << frames_.encode(batch.serialised());
+    file_.receive(1, batch, frames_.encode(batch.serialised()));
     batch.clear();
   }
 
@@ -70,8 +69,9 @@ class Writer {
 
   void finish() {
     rows_.records.set_process_end(true);
-    rows_.records.set_trace_end(true);
     write(rows_);
+    file_.end();
+    if (const auto failure = file_.failure()) throw InputError(*failure);
   }
 
  private:
@@ -82,6 +82,7 @@ class Writer {
   uint64_t process_id_;
   uint64_t now_ns_;
   uint64_t launches_ = 0;
+  collector::TraceWriter file_{"/dev/stdout"};
   proto::FrameEncoder frames_;
   proto::Batch rows_;
   std::mt19937_64 random_{1};
@@ -140,15 +141,20 @@ void unpack(std::istream& file) {
 
 void run(const std::vector<std::string>& words) {
   const char* usage =
-      "usage: reading_trace launches|configurations MODEL COUNT, or reading_trace unpack TRACE";
+      "usage: reading_trace launches|configurations MODEL COUNT [RANK], or reading_trace unpack TRACE";
   if (words.size() < 2) throw InputError(usage);
   std::ifstream file(words[1], std::ios::binary);
   if (!file) throw InputError("cannot open " + words[1]);
   if (words[0] == "unpack") return unpack(file);
-  if (words.size() != 3) throw InputError(usage);
-  if (words[0] == "launches") return write_launches(read_model(file), std::stoull(words[2]));
+  if (words.size() < 3) throw InputError(usage);
+  Model model = read_model(file);
+  if (words.size() > 3) {
+    model.definitions.records.mutable_process()->set_rank(static_cast<uint32_t>(std::stoul(words[3])));
+    model.definitions.records.set_process_id(std::stoul(words[3]) + 1);
+  }
+  if (words[0] == "launches") return write_launches(model, std::stoull(words[2]));
   if (words[0] != "configurations") throw InputError(usage);
-  write_configurations(read_model(file), std::stoull(words[2]));
+  write_configurations(model, std::stoull(words[2]));
 }
 
 }  // namespace

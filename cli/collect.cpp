@@ -4,10 +4,13 @@
 #include <csignal>
 
 #include "cli/destination.h"
+#include "cli/policy_option.h"
 #include "collector/collector.h"
 #include "collector/metrics.h"
 #include "collector/metrics_server.h"
+#include "collector/recent_sink.h"
 #include "collector/rotating_trace.h"
+#include "collector/time_metrics.h"
 #include "os/output_file.h"
 #include "os/variables.h"
 #include "reporter/model/units.h"
@@ -35,7 +38,8 @@ Syntax collect_syntax() {
        {"total-size", "SIZE", "remove the oldest files to stay within this size (default 4G)"},
        {"group", "GROUP", "let this group's members connect, and read the traces"},
        {"prometheus", "ADDRESS:PORT", "serve metrics at /metrics"},
-       {"max-kernels", "N", "kernels with metrics of their own (default 500); the rest are \"(other)\""}}};
+       {"max-kernels", "N", "kernels with metrics of their own (default 500); the rest are \"(other)\""},
+       kCollectivesOption}};
 }
 
 std::optional<uint64_t> bytes_of(const Arguments& arguments, const std::string& name) {
@@ -101,15 +105,19 @@ int collect_command(const Words& words) {
     arguments->misuse("collect takes --socket PATH, and no operands");
   const collector::Rotation rotation = rotation_of(*arguments);
   collector::Metrics metrics(arguments->number("max-kernels", 1, 100'000).value_or(500));
+  collector::TimeMetrics times(policy_of(*arguments).collectives);
+  collector::RecentSink recent;
   const sigset_t ending = block_signals();
   allow_many_connections();
 
   collector::RotatingTrace trace(rotation, tell);
   std::optional<collector::MetricsServer> server;
   if (const auto address = arguments->text("prometheus"))
-    server.emplace(*address, [&] { return metrics.scrape(trace.unwritten_launches()); });
+    server.emplace(*address, [&] { return metrics.scrape(trace.unwritten_launches()) + times.scrape(); });
   // The metrics come first, so that a batch that contradicts itself never reaches the trace that all share.
-  collector::Collector collector({&metrics, &trace}, *socket, rotation.group);
+  std::vector<collector::Sink*> sinks{&metrics, &trace, &recent};
+  if (server) sinks.push_back(&times);
+  collector::Collector collector(sinks, *socket, rotation.group);
   trace.begin();
   collector.start();
   if (server) tell("metrics are at " + server->url());

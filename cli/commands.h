@@ -20,6 +20,7 @@ int tune_command(const Words& words);
 int apply_command(const Words& words);
 int inspect_command(const Words& words);
 int collect_command(const Words& words);
+int top_command(const Words& words);
 int doctor_command(const Words& words);
 
 }  // namespace warpwise::cli

@@ -69,9 +69,10 @@ compare::Policy policy_with_options(const Arguments& arguments) {
   return policy;
 }
 
-compare::Side checked_side(const Arguments& arguments, const Words& paths) {
+compare::Side checked_side(const Arguments& arguments, const Words& paths, const compare::Policy& policy) {
   const reporter::Window window = window_of(arguments);
-  compare::Side side = compare::read_side(as_recordings(paths, window), window);
+  compare::Side side =
+      compare::read_side(as_recordings(paths, window), {.window = window, .collectives = policy.collectives});
   if (!side.complete && !arguments.has("allow-incomplete")) {
     throw InputError(side.why_incomplete.front() +
                      ". Record it again, or compare what there is with --allow-incomplete");
@@ -141,8 +142,8 @@ int compare_command(const Words& words) {
         compare::CompiledCode(as_files(base), as_files(changed), block_sources(*arguments)).compare(policy));
   }
   refuse_options(*arguments, {"block", "blocks-from"}, "recordings");
-  const compare::Side before = checked_side(*arguments, base);
-  return conclude(compare::compare_sides(before, checked_side(*arguments, changed), policy));
+  const compare::Side before = checked_side(*arguments, base, policy);
+  return conclude(compare::compare_sides(before, checked_side(*arguments, changed, policy), policy));
 }
 
 }  // namespace warpwise::cli

@@ -18,9 +18,11 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"run", run_command, "record a program; print a summary and advice; keep a trace", true},
-    {"report", report_command, "read traces or CUDA_PROFILE logs, on any machine"},
-    {"tune", tune_command, "try other launch shapes on a program's live kernels; write a plan", true},
-    {"apply", apply_command, "run a program with the faster shapes of a plan", true},
+    {"report", report_command, "read a trace, or another profiler's file, on any machine"},
+    {"top", top_command, "watch a recording that is still running"},
+    {"tune", tune_command, "try other launch shapes and recompiled code on a program's kernels; write a plan",
+     true},
+    {"apply", apply_command, "run a program with the faster kernels of a plan", true},
     {"compare", compare_command, "the CI gate: fail if a recording has regressed from a baseline"},
     {"occupancy", occupancy_command, "calculate occupancy and launch shapes, with no GPU"},
     {"inspect", inspect_command, "say which kernels of a binary can be reshaped, with no GPU"},
@@ -30,7 +32,8 @@ constexpr Command kCommands[] = {
 
 std::string usage() {
   std::string text =
-      "warpwise shows how an unmodified CUDA program's kernels use the GPU.\n\nUsage: warpwise COMMAND "
+      "warpwise shows where an unmodified CUDA program's time and memory go, and what to change.\n\nUsage: "
+      "warpwise COMMAND "
       "[OPTIONS]\n\n";
   for (const Command& command : kCommands) text += fmt::format("  {:<11}{}\n", command.name, command.purpose);
   return text +

@@ -9,7 +9,11 @@
 namespace warpwise::cli {
 
 inline constexpr Option kConfigOption = {
-    "config", "FILE", "thresholds, ignores and budgets (default warpwise.toml, if there is one)"};
+    "config", "FILE",
+    "thresholds, budgets and your own collectives (default warpwise.toml, if there is one)"};
+
+inline constexpr Option kCollectivesOption = {
+    "config", "FILE", "names your own collectives (default warpwise.toml, if there is one)"};
 
 inline reporter::compare::Policy policy_of(const Arguments& arguments) {
   const std::string path = arguments.text("config").value_or("warpwise.toml");

@@ -118,6 +118,7 @@ int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
 struct Report {
   const Arguments& arguments;
   const Destination& destination;
+  const reporter::compare::Policy& policy;
   reporter::ViewOptions view;
   reporter::ReadOptions options;
   std::optional<reporter::Pattern> pattern;
@@ -134,7 +135,7 @@ struct Report {
     if (const auto depth = arguments.number("depth", 1, UINT32_MAX); depth && summary.calls)
       reporter::cut_to_depth(*summary.calls, *depth);
     if (arguments.has("check"))
-      budgets = reporter::compare::check_budgets(reporter::compare::side_of(summary), policy_of(arguments));
+      budgets = reporter::compare::check_budgets(reporter::compare::side_of(summary), policy);
     if (budgets && budgets->budgets == 0)
       throw InputError(
           "--check has nothing to check: give warpwise.toml a [[kernel]] with a budget, a [step], "
@@ -314,16 +315,18 @@ int report_command(const Words& words) {
                                    .keeps_order = &sort_key != reporter::sort_keys().data(),
                                    .shows_details = pattern.has_value(),
                                    .shows_every_level = arguments->has("depth")};
+  const reporter::compare::Policy policy = policy_of(*arguments);
   const reporter::ReadOptions options{.window = window_of(*arguments),
                                       .files_are_runs = arguments->has("runs"),
                                       .by_range = by == kRange,
                                       .by_rank = by == kRank,
                                       .by_line = by == kLine,
                                       .by_call = reporter::is_of_calls(by),
-                                      .jobs = arguments->number("jobs", 1, 256).value_or(0)};
+                                      .jobs = arguments->number("jobs", 1, 256).value_or(0),
+                                      .collectives = policy.collectives};
   const Destination destination(*arguments, output_kind("report", format.name),
                                 arguments->inputs({"plan", "config", "log-config"}));
-  Report report{*arguments, destination, view, options, pattern, sort_key};
+  Report report{*arguments, destination, policy, view, options, pattern, sort_key};
   if (const auto siblings = reporter::note_on_siblings(arguments->operands())) {
     if (!format.shows_notes) tell(*siblings);
     report.notes.push_back(*siblings);

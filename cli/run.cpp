@@ -6,6 +6,7 @@
 #include "cli/advice.h"
 #include "cli/destination.h"
 #include "cli/input_files.h"
+#include "cli/policy_option.h"
 #include "collector/collector.h"
 #include "collector/trace_writer.h"
 #include "os/application.h"
@@ -224,9 +225,12 @@ class Recorder {
     }
     if (!fs::is_regular_file(path)) return true;
     try {
-      const reporter::Summary summary =
-          with_proved_advice(reporter::read_summary({path}, {.by_call = !arguments_.has("quiet")}));
-      if (!arguments_.has("quiet")) {
+      const bool is_shown = !arguments_.has("quiet");
+      const reporter::Summary summary = with_proved_advice(reporter::read_summary(
+          {path},
+          {.by_call = is_shown,
+           .collectives = is_shown ? policy_of(arguments_).collectives : std::vector<reporter::Pattern>()}));
+      if (is_shown) {
         std::cerr << '\n' + terminal_at(STDERR_FILENO).draw(reporter::report_view(summary, {.top = top_})) +
                          '\n';
         tell("the trace is in " + path);

@@ -1,2 +1,2 @@
 add_part(collector)
-target_link_libraries(collector PUBLIC ingest os source_lines PRIVATE Boost::headers fmt::fmt-header-only)
+target_link_libraries(collector PUBLIC ingest reporter os source_lines PRIVATE Boost::headers fmt::fmt-header-only)

@@ -11,6 +11,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
 #include <list>
 #include <thread>
 
@@ -32,6 +33,7 @@ struct Stream {
   StreamId id = 0;
   bool is_own_users = false;
   bool is_cut_off = false;
+  std::optional<std::string> answer;  // to `top`, which sends nothing else
   proto::FrameDecoder decoder;
   std::array<char, size_t{1} << 16> piece;
 };
@@ -128,10 +130,16 @@ class Collector::Server {
   void read(Streams::iterator stream) {
     stream->socket.async_read_some(asio::buffer(stream->piece), [this, stream](ErrorCode ended, size_t size) {
       if (!ended && take({stream->piece.data(), size}, *stream)) return read(stream);
-      for (Sink* sink : sinks_) sink->end_stream(stream->id, ended && stream->is_cut_off);
-      streams_.erase(stream);
-      end_if_idle();
+      if (!stream->answer) return close(stream, ended && stream->is_cut_off);
+      asio::async_write(stream->socket, asio::buffer(*stream->answer),
+                        [this, stream](ErrorCode, size_t) { close(stream, false); });
     });
+  }
+
+  void close(Streams::iterator stream, bool was_cut_off) {
+    for (Sink* sink : sinks_) sink->end_stream(stream->id, was_cut_off);
+    streams_.erase(stream);
+    end_if_idle();
   }
 
   // A stream that just stops needs no note: its process has no end record.
@@ -141,8 +149,13 @@ class Collector::Server {
       while (const auto frame = stream.decoder.next()) {
         proto::parse_batch(frame->batch, batch_);
         const wire::Batch& records = batch_.records;
-        if (records.trace_end() || records.has_run_start() || records.has_run_end())
+        if (records.trace_end() || records.has_run_start() || records.has_run_end() || records.is_restated())
           throw InputError("it has the collector's own records");
+        if (records.wanted_recent_ns() > 0) {
+          std::string& answer = stream.answer.emplace();
+          for (Sink* sink : sinks_) answer += sink->recent_trace(records.wanted_recent_ns());
+          return false;
+        }
         for (Sink* sink : sinks_) sink->receive(stream.id, batch_, frame->framed);
         // Another user must not have files read with the collector's rights.
         if (!stream.is_own_users) continue;
@@ -173,11 +186,15 @@ class Collector::Server {
     stop_accepting();
     size_t running = 0;
     for (Stream& stream : streams_) {
+      ErrorCode ignored;
+      if (stream.answer) {
+        stream.socket.close(ignored);
+        continue;
+      }
       pollfd peer{stream.socket.native_handle(), POLLRDHUP, 0};
       stream.is_cut_off = poll(&peer, 1, 0) == 0;
       running += stream.is_cut_off ? 1 : 0;
       // What the process has sent can still be read, and its next write fails.
-      ErrorCode ignored;
       stream.socket.shutdown(Protocol::socket::shutdown_receive, ignored);
     }
     if (running == 0) return;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "collector/prometheus_text.h"
 #include "text/plain_text.h"
 
 namespace warpwise::collector {
@@ -20,11 +21,6 @@ std::string label_of(std::string_view name) {
     label += letter;
   }
   return label.empty() ? "(unnamed)" : label;
-}
-
-std::string heading(std::string_view name, std::string_view help) {
-  return fmt::format("# HELP warpwise_{0} {1}\n# TYPE warpwise_{0} {2}\n", name, help,
-                     name.ends_with("_total") ? "counter" : "gauge");
 }
 
 std::string single(std::string_view name, std::string_view help, uint64_t value) {
@@ -67,7 +63,8 @@ void Metrics::define(Stream& stream, const proto::Batch& batch) {
   stream.definitions.add(batch.records, stream.interned, [&](const ingest::Definition& given) {
     std::shared_ptr<Series>& series = stream.series[given.launch.name.get()];
     if (!series) series = series_for(*given.launch.name);
-    return Configuration{series.get(), ingest::residency_of(given.launch, given.facts).fraction};
+    return Configuration{series.get(), ingest::residency_of(given.launch, given.facts).fraction, std::nullopt,
+                         given.device.ordinal};
   });
   auto& configurations = stream.definitions.configurations;
   for (const wire::CallStack& stack : batch.records.call_stacks()) configurations.at(stack.configuration());
@@ -95,8 +92,11 @@ void Metrics::receive(StreamId id, const proto::Batch& batch, std::string_view /
   Stream& stream = streams_[id];
   define(stream, batch);
   auto& configurations = stream.definitions.configurations;
-  batch.tables.of<proto::Launch>().for_each(
-      [&](const proto::Launch& launch) { add_launch(configurations.at(launch.configuration), launch); });
+  batch.tables.of<proto::Launch>().for_each([&](proto::Launch& launch) {
+    const Configuration& configuration = configurations.at(launch.configuration);
+    stream.early_starts.trim(launch, configuration.gpu);
+    add_launch(configuration, launch);
+  });
   for (const wire::Rejection& rejection : batch.records.rejections())
     configurations.at(rejection.configuration()).series->rejected += rejection.count();
 
@@ -136,12 +136,6 @@ std::string Metrics::memory_text() const {
         bytes[fmt::format(R"({},owner="{}")", labels, owner)] += held;
     }
   }
-  const auto family = [](std::string_view name, std::string_view help, const auto& values) {
-    std::string text = heading(name, help);
-    for (const auto& [labels, value] : values)
-      text += fmt::format("warpwise_{}{{{}}} {}\n", name, labels, value);
-    return text;
-  };
   return family("memory_bytes", "Memory that a connected process has allocated.", bytes) +
          family("memory_failures_total", "Allocations of a connected process that found no room.", failures);
 }
@@ -151,8 +145,8 @@ std::string Metrics::scrape(uint64_t unwritten_launches) {
   ++scrapes_;
   std::string text;
   using Value = std::function<double(const Series&)>;
-  const auto family = [&](std::string_view name, std::string_view help,
-                          std::initializer_list<std::pair<std::string_view, Value>> members) {
+  const auto by_kernel = [&](std::string_view name, std::string_view help,
+                             std::initializer_list<std::pair<std::string_view, Value>> members) {
     text += heading(name, help);
     for (const auto& [label, series] : series_) {
       for (const auto& [more, value] : members)
@@ -160,21 +154,23 @@ std::string Metrics::scrape(uint64_t unwritten_launches) {
                             series->has_been_scraped ? value(*series) : 0);
     }
   };
-  family("kernel_launches_total", "Launches recorded.",
-         {{"", [](const Series& series) { return static_cast<double>(series.launches); }}});
-  family("kernel_rejected_launches_total", "Launches that the driver refused.",
-         {{"", [](const Series& series) { return static_cast<double>(series.rejected); }}});
-  family("kernel_gpu_seconds_total", "GPU time: of each launch, or scaled up from the light mode's samples.",
-         {{R"(,timing="exact")", [](const Series& series) { return series.exact_ns / 1e9; }},
-          {R"(,timing="sampled")", [](const Series& series) { return series.sampled_ns / 1e9; }}});
-  family(
+  by_kernel("kernel_launches_total", "Launches recorded.",
+            {{"", [](const Series& series) { return static_cast<double>(series.launches); }}});
+  by_kernel("kernel_rejected_launches_total", "Launches that the driver refused.",
+            {{"", [](const Series& series) { return static_cast<double>(series.rejected); }}});
+  by_kernel("kernel_gpu_seconds_total",
+            "GPU time: of each launch, or scaled up from the light mode's samples.",
+            {{R"(,timing="exact")", [](const Series& series) { return series.exact_ns / 1e9; }},
+             {R"(,timing="sampled")", [](const Series& series) { return series.sampled_ns / 1e9; }}});
+  by_kernel(
       "kernel_occupied_seconds_total", "GPU time multiplied by occupancy, where that is known.",
       {{R"(,occupancy="theoretical")", [](const Series& series) { return series.theoretical.sum_ns / 1e9; }},
        {R"(,occupancy="measured")", [](const Series& series) { return series.measured.sum_ns / 1e9; }}});
-  family("kernel_occupancy_known_seconds_total", "GPU time for which occupancy is known.",
-         {{R"(,occupancy="theoretical")",
-           [](const Series& series) { return series.theoretical.known_ns / 1e9; }},
-          {R"(,occupancy="measured")", [](const Series& series) { return series.measured.known_ns / 1e9; }}});
+  by_kernel(
+      "kernel_occupancy_known_seconds_total", "GPU time for which occupancy is known.",
+      {{R"(,occupancy="theoretical")",
+        [](const Series& series) { return series.theoretical.known_ns / 1e9; }},
+       {R"(,occupancy="measured")", [](const Series& series) { return series.measured.known_ns / 1e9; }}});
   // rate() counts only what a series gains after its first sample, so that sample is 0.
   for (const auto& [label, series] : series_)
     series->has_shown_values = std::exchange(series->has_been_scraped, true);

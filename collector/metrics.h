@@ -9,6 +9,7 @@
 
 #include "collector/sink.h"
 #include "ingest/definitions.h"
+#include "ingest/early_starts.h"
 #include "ingest/memory_ledger.h"
 #include "ingest/progress.h"
 
@@ -48,11 +49,13 @@ class Metrics : public Sink {
     Series* series = nullptr;
     std::optional<double> theoretical;
     std::optional<double> measured;
+    uint32_t gpu = 0;
   };
   struct Stream {
     ingest::Interned interned;
     ingest::Definitions<Configuration> definitions;
     ingest::Progress progress;
+    ingest::EarlyStarts early_starts;
     uint64_t lost_launches = 0;
     uint32_t pid = 0;
     ingest::MemoryLedger memory;

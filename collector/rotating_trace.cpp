@@ -3,40 +3,12 @@
 #include <utility>
 
 #include "collector/own_batches.h"
-#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {
 
-constexpr size_t kDefinitionBatchBytes = size_t{1} << 20;
-constexpr size_t kMaxDefinitionBytes = size_t{256} << 20;
 // More than the frame that ends a process, or the file.
 constexpr size_t kEndRecordBytes = 48;
-
-// What a later file needs of this batch.
-proto::Batch definitions_in(const proto::Batch& batch) {
-  const wire::Batch& given = batch.records;
-  proto::Batch definitions{.measurements = batch.measurements};
-  wire::Batch& kept = definitions.records;
-  if (given.has_process()) *kept.mutable_process() = given.process();
-  *kept.mutable_devices() = given.devices();
-  *kept.mutable_kernels() = given.kernels();
-  *kept.mutable_configurations() = given.configurations();
-  *kept.mutable_ranges() = given.ranges();
-  *kept.mutable_call_stacks() = given.call_stacks();
-  *kept.mutable_sites() = given.sites();
-  for (const wire::Note& note : given.notes()) {
-    if (note.kind() != wire::Note::INCOMPLETE) *kept.add_notes() = note;
-  }
-  return definitions;
-}
-
-proto::Batch continuation_of(uint64_t process_id) {
-  proto::Batch batch;
-  batch.records.set_process_id(process_id);
-  batch.records.set_process_continues(true);
-  return batch;
-}
 
 }  // namespace
 
@@ -51,34 +23,16 @@ void RotatingTrace::begin() {
 
 std::string RotatingTrace::frame(const proto::Batch& batch) { return frames_.encode(batch.serialised()); }
 
-void RotatingTrace::remember(Stream& stream, const proto::Batch& batch) {
-  proto::Batch kept = definitions_in(batch);
-  if (kept.records.ByteSizeLong() == 0 && kept.measurements.empty()) return;
-  kept.records.set_process_id(stream.process_id);
-  const std::string bytes = kept.serialised();
-  stream.definition_bytes += bytes.size();
-  if (stream.definitions.empty() || stream.definitions.back().size() + bytes.size() > kDefinitionBatchBytes)
-    stream.definitions.emplace_back();
-  // Two serialised messages, one after the other, are read as one with the entries of both.
-  stream.definitions.back() += bytes;
-}
-
 std::string RotatingTrace::introduction(const Stream& stream) {
-  proto::Batch first{.counts = stream.written, .earlier = stream.written};
-  first.records.set_process_id(stream.process_id);
-  std::string framed = frame(first);
-  for (const std::string& definitions : stream.definitions) framed += frames_.encode(definitions);
-  proto::Batch live;
-  live.records.set_process_id(stream.process_id);
-  for (const proto::MemoryEvent& event : stream.memory.statement())
-    live.tables.of<proto::MemoryEvent>().append(event);
-  return live.tables.empty() ? framed : framed + frame(live);
+  return stream.so_far.definitions(frames_, stream.written) + stream.so_far.live_memory(frames_);
 }
 
 void RotatingTrace::receive(StreamId id, const proto::Batch& batch, std::string_view framed) {
   const std::lock_guard lock(mutex_);
-  Stream& stream = streams_.try_emplace(id, Stream{batch.records.process_id(), batch.earlier}).first->second;
-  if (stream.definition_bytes > kMaxDefinitionBytes) throw InputError("it defines more than 256 MiB");
+  const uint64_t process_id = batch.records.process_id();
+  Stream& stream =
+      streams_.try_emplace(id, Stream{process_id, ingest::Introduction(process_id), batch.earlier})
+          .first->second;
   stream.launches = std::max(stream.launches, batch.counts.of<proto::Launch>());
   if (write_for(id, stream, framed)) {
     proto::for_each_table([&]<typename Row>() {
@@ -88,15 +42,13 @@ void RotatingTrace::receive(StreamId id, const proto::Batch& batch, std::string_
   } else {
     unwritten_launches_ += batch.tables.of<proto::Launch>().size();
   }
-  remember(stream, batch);
-  for (const wire::Device& device : batch.records.devices()) stream.ordinals[device.id()] = device.ordinal();
-  stream.memory.add(batch, [&](uint32_t device) { return stream.ordinals[device]; });
+  stream.so_far.add(batch);
 }
 
 void RotatingTrace::add_resolved(StreamId id, const proto::Batch& batch) {
   const std::lock_guard lock(mutex_);
   const auto open = streams_.find(id);
-  if (open != streams_.end()) remember(open->second, batch);
+  if (open != streams_.end()) open->second.so_far.add_definitions(batch);
   if (in_file_.contains(id) && (open == streams_.end() || open->second.is_introduced)) write(frame(batch));
 }
 
@@ -107,7 +59,8 @@ void RotatingTrace::end_stream(StreamId id, bool was_cut_off) {
   Stream& stream = found->second;
   // One that just stopped must appear in this file too, since the last said that it would go on. Its total
   // covers any batch that could not be written.
-  proto::Batch last = continuation_of(stream.process_id);
+  proto::Batch last;
+  last.records.set_process_id(stream.process_id);
   last.records.set_process_continues(was_cut_off);
   last.counts.of<proto::Launch>() = stream.launches;
   if (!stream.has_ended && !write_for(id, stream, frame(last))) {
@@ -173,7 +126,7 @@ void RotatingTrace::end_file() {
   if (has_end_record_) return;
   std::string records;
   for (auto& [id, stream] : streams_) {
-    if (in_file_.contains(id) && !stream.has_ended) records += frame(continuation_of(stream.process_id));
+    if (in_file_.contains(id) && !stream.has_ended) records += stream.so_far.continuation(frames_);
     stream.is_introduced = false;
   }
   in_file_.clear();

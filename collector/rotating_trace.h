@@ -7,8 +7,7 @@
 
 #include "collector/sink.h"
 #include "collector/trace_parts.h"
-#include "ingest/memory_ledger.h"
-#include "proto/frame.h"
+#include "ingest/introduction.h"
 
 namespace warpwise::collector {
 
@@ -34,17 +33,13 @@ class RotatingTrace : public Sink {
  private:
   struct Stream {
     uint64_t process_id = 0;
+    ingest::Introduction so_far;
     proto::RowCounts written;
-    uint64_t launches = 0;                 // its latest running total
-    std::vector<std::string> definitions;  // serialised batches
-    size_t definition_bytes = 0;
+    uint64_t launches = 0;       // its latest running total
     bool is_introduced = false;  // the present file has all its definitions
     bool has_ended = false;
-    std::map<uint32_t, uint32_t> ordinals;  // by the ids of its devices
-    ingest::MemoryLedger memory;
   };
 
-  static void remember(Stream& stream, const proto::Batch& batch);
   std::string frame(const proto::Batch& batch);
   std::string introduction(const Stream& stream);
   bool write_for(StreamId id, Stream& stream, std::string_view framed);

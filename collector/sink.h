@@ -22,6 +22,8 @@ class Sink {
   // `was_cut_off`: the collector ended it, and the process runs on.
   virtual void end_stream(StreamId /*stream*/, bool /*was_cut_off*/) {}
   virtual void add_note(wire::Note::Kind /*kind*/, const std::string& /*text*/) {}
+  // For `top`. Empty unless this sink keeps one.
+  virtual std::string recent_trace(uint64_t /*span_ns*/) { return ""; }
 };
 
 }  // namespace warpwise::collector

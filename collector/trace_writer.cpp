@@ -42,8 +42,37 @@ void TraceWriter::add(const proto::Batch& batch) {
   write(frames_.encode(batch.serialised()));
 }
 
-void TraceWriter::receive(StreamId /*stream*/, const proto::Batch& batch, std::string_view framed) {
+// So `top` can start near the end of a long trace. It takes at most a hundredth of the file.
+void TraceWriter::restate() {
+  std::string framed = ingest::restatement_mark();
+  for (const auto& [id, stream] : streams_) {
+    const auto& [so_far, counts] = stream;
+    framed += so_far.definitions(frames_, counts, true) + so_far.live_memory(frames_, true);
+  }
+  write(framed);
+  restates_at_bytes_ = size_ + std::max<uint64_t>(kRestateEveryBytes, 100 * framed.size());
+}
+
+void TraceWriter::add_resolved(StreamId stream, const proto::Batch& batch) {
+  add(batch);
   const std::lock_guard lock(mutex_);
+  if (const auto open = streams_.find(stream); open != streams_.end())
+    open->second.first.add_definitions(batch);
+}
+
+void TraceWriter::end_stream(StreamId stream, bool /*was_cut_off*/) {
+  const std::lock_guard lock(mutex_);
+  streams_.erase(stream);
+}
+
+void TraceWriter::receive(StreamId stream, const proto::Batch& batch, std::string_view framed) {
+  const std::lock_guard lock(mutex_);
+  if (size_ >= restates_at_bytes_) restate();
+  auto& [so_far, counts] =
+      streams_.try_emplace(stream, ingest::Introduction(batch.records.process_id()), batch.counts)
+          .first->second;
+  so_far.add(batch);
+  counts = batch.counts;
   write(framed);
   uint64_t& counted = launch_counts_[batch.records.process_id()];
   counted = std::max(counted, batch.earlier.of<proto::Launch>());

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "collector/sink.h"
-#include "proto/frame.h"
+#include "ingest/introduction.h"
 
 namespace warpwise::collector {
 
@@ -25,14 +25,18 @@ class TraceWriter : public Sink {
   void end();
   void add_note(wire::Note::Kind kind, const std::string& text) override;
   void receive(StreamId stream, const proto::Batch& batch, std::string_view framed) override;
-  void add_resolved(StreamId /*stream*/, const proto::Batch& batch) override { add(batch); }
+  void add_resolved(StreamId stream, const proto::Batch& batch) override;
+  void end_stream(StreamId stream, bool was_cut_off) override;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   // Why writing stopped. The file then holds what came before, and the number of launches that came after.
   [[nodiscard]] std::optional<std::string> failure() const;
 
  private:
+  static constexpr uint64_t kRestateEveryBytes = uint64_t{16} << 20;
+
   void write(std::string_view bytes);
+  void restate();
 
   std::string path_;
   bool is_new_;
@@ -44,6 +48,8 @@ class TraceWriter : public Sink {
   int error_ = 0;
   std::map<uint64_t, uint64_t> launch_counts_;  // by process
   uint64_t unwritten_launches_ = 0;
+  std::map<StreamId, std::pair<ingest::Introduction, proto::RowCounts>> streams_;
+  uint64_t restates_at_bytes_ = kRestateEveryBytes;
 };
 
 }  // namespace warpwise::collector

@@ -19,6 +19,12 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
   }
 }
 
+// And this at its first use of an extension, which comes after the call above.
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(
+    const warpwise::inject::NvtxExtension* extension) {
+  return warpwise::inject::attach_nvtx_extension(*extension) ? 1 : 0;
+}
+
 // GCC's AddressSanitizer stops a program if any library is loaded before its own, unless it is told this.
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "verify_asan_link_order=0";

@@ -21,14 +21,26 @@ bool is_regular(int descriptor) {
   return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+// `is_claimed` holds a shared lock for a moment, which must not pass for a writer's.
+bool is_locked_by_writer(int descriptor) {
+  constexpr int kMostAttempts = 1000;
+  for (int attempt = 0; flock(descriptor, LOCK_EX | LOCK_NB) != 0; ++attempt) {
+    // Some cluster file systems have no locks. Only a lock that someone holds is a reason to stop.
+    if (errno != EWOULDBLOCK) return false;
+    if (attempt == kMostAttempts || flock(descriptor, LOCK_SH | LOCK_NB) != 0) return true;
+    flock(descriptor, LOCK_UN);
+    usleep(100);
+  }
+  return false;
+}
+
 int claim_with(const std::string& path, int flags) {
   // Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever.
   const int descriptor =
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | flags, S_IRUSR | S_IWUSR);
   if (descriptor < 0) return -1;
   fcntl(descriptor, F_SETFL, 0);
-  // Some cluster file systems have no locks. Only a lock that someone holds is a reason to stop.
-  if (is_regular(descriptor) && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (is_regular(descriptor) && is_locked_by_writer(descriptor)) {
     close(descriptor);
     errno = EWOULDBLOCK;
     return -1;
@@ -40,6 +52,15 @@ int claim_with(const std::string& path, int flags) {
 
 int claim_file(const std::string& path) { return claim_with(path, 0); }
 int claim_new_file(const std::string& path) { return claim_with(path, O_EXCL); }
+
+bool is_claimed(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(descriptor);
+  return is_locked;
+}
 
 bool is_empty_or_starts_with(const std::string& path, std::span<const std::string_view> magics) {
   return std::ranges::any_of(magics,

@@ -15,6 +15,8 @@ namespace warpwise::os {
 int claim_file(const std::string& path);
 // As claim_file, for a file that must not exist yet; EEXIST means that it does.
 int claim_new_file(const std::string& path);
+// Whether a process has claimed it, and so is still writing it.
+bool is_claimed(const std::string& path);
 
 // Whether replacing the file would destroy nothing but a file of that kind. It also holds if there is no
 // regular file.

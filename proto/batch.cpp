@@ -137,7 +137,7 @@ std::optional<std::string> read_trace(std::istream& stream, const BatchHandler& 
         return std::string(error.what()) + ", and nothing after it was read";
       }
       ended = batch.records.trace_end();
-      handle(batch);
+      if (!batch.records.is_restated()) handle(batch);
     }
   }
   if (stream.bad()) throw InputError("reading it failed");

@@ -28,11 +28,11 @@ class Columns {
   }
 
   template <typename Visit>
-  void for_each(Visit visit) const {
+  void for_each(Visit visit, size_t most_rows = SIZE_MAX) const {
     std::array<const char*, kCount> next;
     std::ranges::transform(packed_, next.begin(), [](const std::string& bytes) { return bytes.data(); });
     Origin origin;
-    for (size_t left = rows_; left > 0; --left) {
+    for (size_t left = std::min(rows_, most_rows); left > 0; --left) {
       Row row;
       for_each_column([&]<size_t kIndex>() {
         const char* end = packed_[kIndex].data() + packed_[kIndex].size();

@@ -105,8 +105,10 @@ struct Transfer {
   uint32_t thread = 0;
   uint32_t site = 0;
   uint64_t call_ns = 0;
+  uint32_t more_copies = 0;
 
   [[nodiscard]] bool is(wire::TransferFlag flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] uint64_t copies() const { return uint64_t{1} + more_copies; }
 };
 
 template <>
@@ -125,6 +127,7 @@ struct Table<Transfer> {
       Column{&Transfer::host_ns, Wire::kHostNsFieldNumber},
       Column{&Transfer::bytes, Wire::kBytesFieldNumber},
       Column{&Transfer::range, Wire::kRangeFieldNumber},
+      Column{&Transfer::more_copies, Wire::kMoreCopiesFieldNumber},
       Column{&Transfer::thread, wire::Submissions::kThreadFieldNumber, Coding::kPlain, kSubmissions},
       Column{&Transfer::site, wire::Submissions::kSiteFieldNumber, Coding::kPlain, kSubmissions},
       Column{&Transfer::call_ns, wire::Submissions::kStartGapNsFieldNumber, Coding::kAfterLastCall,

@@ -27,6 +27,13 @@ wire::TransferKind kind_of(uint8_t copy_kind) {
   }
 }
 
+// With batches of copies, CUDA 12.8 appended their number to the record.
+uint32_t more_copies_in(const CUpti_ActivityMemcpy5& record, uint32_t version) {
+  uint64_t count = 1;
+  if (version >= kCupti128) std::memcpy(&count, &record + 1, sizeof count);
+  return static_cast<uint32_t>(std::clamp<uint64_t>(count, 1, UINT32_MAX) - 1);
+}
+
 Shape record_shape(const CUpti_ActivityKernel9& record) {
   const auto extent = [](auto x, auto y, auto z) {
     return Dim3{static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
@@ -137,6 +144,7 @@ void Activity::read_buffer(uint8_t* buffer, size_t valid_size) {
       const bool pinned = copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
                           copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
       event = transfer_of(copy, kind_of(copy.copyKind), pinned);
+      if (event) std::get<proto::Transfer>(*event).more_copies = more_copies_in(copy, api_.version);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
       event = transfer_of(*reinterpret_cast<CUpti_ActivityMemcpyPtoP4*>(record), wire::TRANSFER_PEER_TO_PEER,
                           false);

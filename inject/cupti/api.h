@@ -15,6 +15,8 @@
 
 namespace warpwise::inject::cupti {
 
+inline constexpr uint32_t kCupti128 = 26;  // the version of CUDA 12.8's
+
 // The text completes a sentence for the user, such as "achieved occupancy is estimated, because ...".
 class Unavailable : public std::runtime_error {
  public:

@@ -11,8 +11,6 @@
 namespace warpwise::inject::cupti {
 namespace {
 
-// With 12.6, where several processes start to measure at once, kernels fail with CUDA_ERROR_LAUNCH_FAILED.
-constexpr uint32_t kCupti128 = 26;
 constexpr uint64_t kShortestHoldNs = 20 * kMicrosecond;  // that is recorded
 constexpr uint64_t kLongestFreeWaitNs = 30 * kSecond;
 // By then the budget has grown by what it costs to undo these.
@@ -85,6 +83,7 @@ Counters::Counters(const Api& api, Recording& recording, void (*register_exit_ha
     turn_off("counters were turned off");
   if (api.range_profiler_enable.address() == nullptr)
     turn_off(api.path() + " has no range profiler, which came with CUDA 12.6", wire::Note::CUPTI_UNFIT);
+  // With 12.6, where several processes start to measure at once, kernels fail with CUDA_ERROR_LAUNCH_FAILED.
   if (api.version < kCupti128 && recording.settings.counters != true)
     turn_off(api.path() +
                  " is older than CUDA 12.8, and can break a process that competes for the counters "

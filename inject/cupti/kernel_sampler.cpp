@@ -90,7 +90,7 @@ void KernelSampler::add(PcSampler::Taken taken) {
   if (2 * (unplaced_ += taken.unplaced) > samples_ && samples_ >= kEnoughSamples)
     note(
         "CUPTI found no kernel for most of the samples, as for a graph that first ran before "
-        "sampling began");
+        "sampling began, or where another process shares the GPU");
   if (taken.lacks_instructions)
     note("CUPTI dropped some instructions' last samples, so their lines may have too small a share");
   if (taken.has_overflowed && !must_stop_.exchange(true)) {

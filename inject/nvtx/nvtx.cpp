@@ -248,6 +248,25 @@ bool attach_nvtx(const void* (*get_export_table)(uint32_t)) {
   return true;
 }
 
+bool attach_nvtx_extension(const NvtxExtension& extension) {
+  constexpr uint16_t kPayloads = 2;
+  constexpr size_t kFirstRangeSlot = 3;
+  if (process_ranges == nullptr) return false;
+  // Such a range has its name inside the payload, which only its schema can read.
+  static constexpr const char* kName = "(payload)";
+  using Domain = nvtxDomainHandle_t;
+  const std::array functions = {
+      reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return push(domain, kName); }),
+      reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return pop(domain); }),
+      reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return start(domain, kName); }),
+      reinterpret_cast<intptr_t>(+[](Domain domain, nvtxRangeId_t id, const void*, size_t) { end(domain, id); })};
+  // The functions of other extensions become no-ops.
+  if (extension.module == kPayloads && extension.segment_count > 0 &&
+      extension.segments->slot_count >= kFirstRangeSlot + functions.size())
+    std::ranges::copy(functions, extension.segments->slots + kFirstRangeSlot);
+  return true;
+}
+
 void share_range(Catalog& catalog, std::atomic<uint32_t>& shown) {
   thread_state.shared_range = &shown;
   show_range(catalog, shown);

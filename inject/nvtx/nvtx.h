@@ -8,6 +8,23 @@ namespace warpwise::inject {
 // Fills in the range functions of one copy of NVTX. Returns whether it could.
 bool attach_nvtx(const void* (*get_export_table)(uint32_t));
 
+// NVTX's nvtxExtModuleInfo_t, which the headers of CUDA 12 lack.
+struct NvtxExtension {
+  struct Segment {
+    size_t id;
+    size_t slot_count;
+    intptr_t* slots;
+  };
+  uint16_t nvtx_version;
+  uint16_t size;
+  uint16_t module;
+  uint16_t compatibility;
+  size_t segment_count;
+  Segment* segments;
+};
+// A range can begin with a plain call and end with one that has a payload, as NCCL's do.
+bool attach_nvtx_extension(const NvtxExtension& extension);
+
 // Whether thread_state.range is still what current_range would give.
 [[gnu::always_inline]] inline bool knows_range() {
   return !thread_state.has_new_range &&

@@ -19,6 +19,7 @@ struct ProcessFacts {
   std::string job;
   bool starts_late = false;
   bool stops_early = false;
+  bool is_cut_by_clock = false;
 };
 
 // Encodes wire::Batch messages without libprotobuf, and hands each to `emit` before it grows large.

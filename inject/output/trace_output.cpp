@@ -46,7 +46,8 @@ ProcessFacts TraceOutput::facts() const {
           settings_.rank,
           job_,
           settings_.capture_range || settings_.from_ns > 0,
-          settings_.capture_range || settings_.until_ns < UINT64_MAX};
+          settings_.capture_range || settings_.until_ns<UINT64_MAX, settings_.from_ns> 0 ||
+              settings_.until_ns < UINT64_MAX};
 }
 
 void TraceOutput::write(const PendingEvents& pending, State state) {

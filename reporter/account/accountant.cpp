@@ -95,8 +95,16 @@ void Accountant::add_slices(const Event& event) {
                      site_cost.operation});
 }
 
+void Accountant::add_communication(Gpu& gpu, uint64_t from_ns, uint64_t to_ns) {
+  const Communication time{to_ns - from_ns, to_ns - std::clamp(gpu.compute_end_ns, from_ns, to_ns)};
+  gpu.window.parts.communication += time;
+  if (gpu.has_step) step_.parts.communication += time;
+}
+
 void Accountant::run_until(Gpu& gpu, uint64_t time_ns) {
   uint64_t& now_ns = gpu.window.end_ns;
+  if (const uint64_t end_ns = std::min(gpu.communication_end_ns, time_ns); end_ns > now_ns)
+    add_communication(gpu, now_ns, end_ns);
   if (const uint64_t end_ns = std::min(gpu.kernels_end_ns, time_ns); end_ns > now_ns) {
     site_costs_[gpu.kernel].window_ns += end_ns - now_ns;
     add_part(gpu, TimePart::kKernel, end_ns - std::exchange(now_ns, end_ns), site_costs_[gpu.kernel].site);
@@ -131,13 +139,15 @@ void Accountant::add_work(const Event& work) {
   const uint64_t host_ns = work.call_end_ns - work.call_ns;
   gpu.unplaced_call_ns = is_kernel ? 0 : host_ns - std::min(host_ns, work.end_ns - work.start_ns);
   if (is_kernel) {
+    uint64_t& end_ns = work.communicates ? gpu.communication_end_ns : gpu.compute_end_ns;
+    end_ns = std::max(end_ns, work.end_ns);
     blocking_.note_kernel();
     has_kernel_since_copy_ = true;
   } else {
     if (site_costs_[work.site_cost].operation.is_host_copy() && std::exchange(has_kernel_since_copy_, false))
       site_costs_.add(work.site_cost, &Cost::after_kernels, 1);
     site_costs_.add(work.site_cost, &Cost::bytes, work.bytes);
-    site_costs_.add(work.site_cost, &Cost::repeated, work.is_repeated ? 1 : 0);
+    site_costs_.add(work.site_cost, &Cost::repeated, work.is_repeated ? count : 0);
   }
   if (work.thread == 0) return;
   last_call_end_ns_ = std::max(last_call_end_ns_, work.call_end_ns);

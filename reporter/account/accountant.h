@@ -50,6 +50,8 @@ class Accountant {
     Window window;  // it ends where the account has got to
     uint64_t kernels_end_ns = 0;
     uint64_t copies_end_ns = 0;
+    uint64_t compute_end_ns = 0;  // These two divide the kernels between them.
+    uint64_t communication_end_ns = 0;
     uint32_t kernel = 0;  // the site_costs of those that end last
     uint32_t copy = 0;
     bool has_step = false;          // the step under way is measured on it
@@ -69,6 +71,7 @@ class Accountant {
   [[nodiscard]] SampledHostCode samples_before(uint64_t time_ns) const;
   void add_part(Gpu& gpu, TimePart part, uint64_t duration_ns, uint32_t site = 0);
   void add_slices(const Event& event);
+  void add_communication(Gpu& gpu, uint64_t from_ns, uint64_t to_ns);
   void run_until(Gpu& gpu, uint64_t time_ns);
   void explain_gap(Gpu& gpu, const Event& work);
   void explain_without_call(Gap& gap, uint64_t duration_ns);

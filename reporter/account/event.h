@@ -23,15 +23,19 @@ struct Event {
   uint32_t key = 0;        // equal for the work that a loop repeats
   uint32_t device = 0;
   Kind kind = Kind::kKernel;
-  bool is_in_graph = false;
+  bool is_in_graph : 1 = false;
   bool is_repeated : 1 = false;
   bool is_autotuning : 1 = false;
-  bool is_taken = false;  // a span that is in the SpanLog already
+  bool communicates : 1 = false;
+  uint32_t more_copies : 19 = 0;
+  bool is_taken : 1 = false;  // a span that is in the SpanLog already
+
+  static constexpr uint32_t kMostMoreCopies = (1U << 19) - 1;
 
   [[nodiscard]] bool runs_kernels() const { return kind <= Kind::kGraph; }
   [[nodiscard]] bool is_gpu_work() const { return kind <= Kind::kCopy; }
   // How many kernels, copies or calls it stands for.
-  [[nodiscard]] uint64_t count() const { return kind == Kind::kGraph ? bytes : 1; }
+  [[nodiscard]] uint64_t count() const { return kind == Kind::kGraph ? bytes : 1 + more_copies; }
 
   // A sample of the host has no use for the members about GPU work, and keeps its own in them.
   static Event of(const proto::HostSample& row) {

@@ -274,7 +274,9 @@ class Search {
         return pattern;
       }
       if (pattern && !agrees && !repeats.is_named_step) continue;
-      if (auto candidate = judge({.range = repeats.range})) return candidate;
+      auto candidate = judge({.range = repeats.range});
+      // One that a thread opens as the GPU gets there, as NCCL's callbacks do, does not hold its step's calls.
+      if (candidate && (!pattern || repeats.is_named_step || pattern->is_as_frequent(*candidate))) return candidate;
     }
     return pattern;
   }

@@ -30,7 +30,8 @@ std::vector<Work> ProcessAccount::work_in(size_t count) {
   work.reserve(count);
   uint64_t graph_call_ns = last_graph_call_ns_;
   for (Event& event : std::span(events_).first(count)) {
-    if (event.kind == Event::Kind::kSpan && !std::exchange(event.is_taken, true)) spans().add(event);
+    if (event.kind == Event::Kind::kSpan && !event.is_taken) spans().add(event);
+    event.is_taken = true;
     if (!event.is_gpu_work()) continue;
     const bool has_call = event.thread != 0;
     const bool is_autotuning = event.is_autotuning;

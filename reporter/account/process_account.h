@@ -9,7 +9,8 @@ namespace warpwise::reporter::account {
 struct Coverage {
   bool has_host_side = false;
   bool knows_pinned_memory = true;
-  bool has_all_times = true;  // none of it is of the light mode, or of a log with no start times
+  bool has_all_times = true;        // none of it is of the light mode, or of a log with no start times
+  bool knows_communication = true;  // none of it is in a graph that was timed whole
 
   // Whether all of the time can be put down to the sites of its calls.
   [[nodiscard]] bool has_costs_by_site() const { return has_host_side && has_all_times; }

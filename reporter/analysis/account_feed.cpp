@@ -106,8 +106,10 @@ void AccountFeed::add(const proto::Launch& launch) {
     return;
   }
   const Source::Configuration& configuration = source_->ids.configurations.at(launch.configuration);
-  if (launch.is(wire::LAUNCH_IN_SAMPLED_GRAPH))
+  if (launch.is(wire::LAUNCH_IN_SAMPLED_GRAPH)) {
+    if (configuration.communicates) coverage_.knows_communication = false;
     return source_->process->note_kernel(launch.captured_site, configuration.entry->launch.name.get());
+  }
   const bool is_in_graph = (launch.flags & wire::LAUNCH_IN_GRAPH) != 0;
   const uint32_t place =
       site_cost_of(launch.site, {is_in_graph ? Operation::kGraphLaunch : Operation::kLaunch},
@@ -122,7 +124,8 @@ void AccountFeed::add(const proto::Launch& launch) {
             .key = key_of(configuration.kernel, account_.site_costs()[place].key),
             .device = configuration.gpu,
             .is_in_graph = is_in_graph,
-            .is_autotuning = autotunes},
+            .is_autotuning = autotunes,
+            .communicates = configuration.communicates},
            (launch.flags & wire::LAUNCH_UNTIMED) == 0);
 }
 
@@ -154,7 +157,8 @@ void AccountFeed::add(const proto::Transfer& transfer) {
             .key = key_of(~static_cast<uint64_t>(transfer.kind), code != 0 ? code : transfer.bytes),
             .device = source_->ids.devices.at(transfer.device).ordinal,
             .kind = Event::Kind::kCopy,
-            .is_repeated = (transfer.flags & wire::TRANSFER_REPEATED) != 0},
+            .is_repeated = (transfer.flags & wire::TRANSFER_REPEATED) != 0,
+            .more_copies = std::min(transfer.more_copies, Event::kMostMoreCopies) & Event::kMostMoreCopies},
            (transfer.flags & wire::TRANSFER_UNTIMED) == 0);
 }
 

@@ -35,8 +35,9 @@ void Analyses::add_table(Source& source, const proto::Columns<Row>& table) {
   uint64_t& first_launch_ns = recording.runs[process.run].first_launch_ns;
   std::array<Row, kRowsAtOnce> rows;
   size_t count = 0;
-  table.for_each([&](const Row& row) {
+  table.for_each([&](Row& row) {
     if constexpr (std::is_same_v<Row, proto::Launch>) {
+      process.early_ns += source.early_starts.trim(row, source.ids.configurations.at(row.configuration).gpu);
       first_launch_ns = std::min(first_launch_ns, row.start_ns);
       process.any_stream_bits |= row.stream;
       process.all_stream_bits &= row.stream;
@@ -114,6 +115,7 @@ void Analyses::merge(Analyses file, size_t first_run) {
 Summary Analyses::snapshot() const {
   Summary summary = recording.snapshot();
   for_each_analysis([&]<typename Analysis>() { get<Analysis>().snapshot(*this, summary); });
+  summary.is_window = summary.is_window || !options.window.is_whole();
   if (!options.window.is_whole() && summary.launches == 0)
     summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
   return summary;

@@ -12,7 +12,7 @@ class CopyAnalysis {
 
   void add(Source& /*source*/, Rows<proto::Transfer> transfers) {
     for (const proto::Transfer& transfer : transfers) {
-      add({transfer.kind, 1,
+      add({transfer.kind, transfer.copies(),
            transfer.is(wire::TRANSFER_UNSIZED) ? std::nullopt : std::optional(transfer.bytes),
            transfer.is(wire::TRANSFER_UNTIMED) ? std::nullopt : std::optional(transfer.duration_ns)});
     }

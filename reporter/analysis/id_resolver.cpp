@@ -19,7 +19,8 @@ Source* IdResolver::define(const wire::Batch& records, Recording& recording) {
     const auto [entry, is_new] = recording.entry_for(
         given.launch, facts.has_logged_occupancy() ? std::optional(facts.logged_occupancy()) : std::nullopt);
     if (is_new) entry->residency = ingest::residency_of(given.launch, facts);
-    return Source::Configuration{entry, given.device.ordinal, facts.kernel(), source.places++};
+    return Source::Configuration{entry, given.device.ordinal, facts.kernel(), source.places++,
+                                 recording.shared->communicates(*given.launch.name)};
   });
   for (const wire::Device& device : records.devices()) {
     source.process->gpu_names[device.ordinal()] = device.name();

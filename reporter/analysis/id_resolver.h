@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ingest/early_starts.h"
 #include "reporter/analysis/recording.h"
 
 namespace warpwise::reporter {
@@ -11,10 +12,12 @@ struct Source {
     uint32_t gpu = 0;  // its ordinal
     uint32_t kernel = 0;
     uint32_t place = 0;  // It counts the definitions, so that an analysis can keep shortcuts in a vector.
+    bool communicates = false;
   };
 
   Process* process = nullptr;
   ingest::Definitions<Configuration> ids;
+  ingest::EarlyStarts early_starts;
   uint32_t places = 0;
   uint64_t origin_ns = 0;  // from which a window counts
   bool has_xla_ranges = false;

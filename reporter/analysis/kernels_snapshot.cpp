@@ -208,6 +208,17 @@ std::optional<std::string> obstacle_of(const Entry& entry, const wire::Rejection
   return occupancy::find_obstacle(*launch.gpu->limits, request);
 }
 
+void add_early_start_note(const Recording& recording, Summary& summary) {
+  constexpr double kNotableShare = 0.05;
+  double early_ns = 0;
+  for (const auto& [key, process] : recording.processes) early_ns += static_cast<double>(process.early_ns);
+  if (summary.share(early_ns) < kNotableShare) return;
+  summary.notes.push_back(
+      "some kernels start while the one before them in their stream still runs, as with programmatic "
+      "dependent launch. Their times count from its end, which leaves out " +
+      duration_text(early_ns));
+}
+
 }  // namespace
 
 void KernelAnalysis::snapshot(const Analyses& all, Summary& summary) const {
@@ -233,6 +244,7 @@ void KernelAnalysis::snapshot(const Analyses& all, Summary& summary) const {
   }
   sort_by_cost(summary.configurations);
   add_autotuning_note(summary);
+  if (all.options.window.is_whole()) add_early_start_note(recording, summary);
   if (has_unknown_carve_out) {
     summary.notes.emplace_back(
         "the theoretical occupancy is unknown where a preference for L1 or for a small carve-out may limit "

@@ -10,7 +10,7 @@ class MemoryAnalysis {
  public:
   explicit MemoryAnalysis(const ReadOptions& options)
       : window_(options.window), keeps_spans_(options.with_charts) {}
-  static bool is_wanted(const ReadOptions& options) { return options.with_time; }
+  static bool is_wanted(const ReadOptions& options) { return options.with_time && options.with_memory; }
   // Throws InputError.
   void add(Source& source, Rows<proto::MemoryEvent> events);
   void add(Source& source, Rows<proto::Launch> launches);

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "reporter/analysis/window.h"
-#include "reporter/model/summary.h"
+#include "reporter/model/pattern.h"
 
 namespace warpwise::reporter {
 
@@ -15,9 +15,11 @@ struct ReadOptions {
   bool by_line = false;
   bool by_call = false;
   bool with_time = true;     // where the time went, which takes as long as all the rest
+  bool with_memory = true;   // which needs the time too
   bool with_charts = false;  // activity over time, histograms, and NVTX ranges unless there are too many
   size_t jobs = 0;           // files read at once; 0 for as many as suit the machine
   size_t max_grids = kMaxDistinctGrids;
+  std::vector<Pattern> collectives;  // the user's own kernels that communicate
 };
 
 }  // namespace warpwise::reporter

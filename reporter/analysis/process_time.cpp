@@ -27,6 +27,9 @@ void fit_to_window(account::Window& window) {
   for (const TimePart part : kTimeParts)
     left_ns -= window.parts[part] = std::min(window.parts[part], left_ns);
   window.parts[TimePart::kUnknown] += left_ns;
+  auto& [all_ns, exposed_ns] = window.parts.communication;
+  all_ns = std::min(all_ns, window.parts[TimePart::kKernel]);
+  exposed_ns = std::min(exposed_ns, all_ns);
 }
 
 std::vector<const Account*> in_order_of_time(std::vector<const Account*> ordered) {
@@ -202,13 +205,13 @@ account::Coverage ProcessTime::coverage() const {
   for (const Account* account : accounts) {
     const account::Coverage& one = account->coverage;
     all = {all.has_host_side || one.has_host_side, all.knows_pinned_memory && one.knows_pinned_memory,
-           all.has_all_times && one.has_all_times};
+           all.has_all_times && one.has_all_times, all.knows_communication && one.knows_communication};
   }
   return all;
 }
 
 std::vector<GpuTime> ProcessTime::times(const Recording& recording, bool with_margins) const {
-  const auto [has_host_side, knows_pinned_memory, has_all_times] = coverage();
+  const auto [has_host_side, knows_pinned_memory, has_all_times, knows_communication] = coverage();
   const std::vector<const Account*> ordered = in_order_of_time(accounts);
   std::map<uint32_t, account::Window> windows;
   for (const Account* account : ordered) {
@@ -229,6 +232,7 @@ std::vector<GpuTime> ProcessTime::times(const Recording& recording, bool with_ma
     fit_to_window(window->second);
     time.parts = window->second.parts;
     time.has_host_side = has_host_side;
+    time.knows_communication = knows_communication;
     time.host = host_profile(window->second.sampled, window->second.parts[TimePart::kHostCode], process);
     if (with_margins) add_margins(time, window->second, recording.runs[process.run], process);
   }

@@ -4,7 +4,6 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "os/framework_module.h"
-#include "reporter/names/origin.h"
 #include "reporter/names/secrets.h"
 
 namespace warpwise::reporter {
@@ -15,6 +14,8 @@ void merge_process(Process& process, const Process& given) {
   if (process.file.empty()) process.file = given.file;
   process.progress.merge(given.progress);
   process.has_start_times = process.has_start_times && given.has_start_times;
+  process.is_running = process.is_running || given.is_running;
+  process.early_ns += given.early_ns;
   process.any_stream_bits |= given.any_stream_bits;
   process.all_stream_bits &= given.all_stream_bits;
   if (process.why_no_counters.empty()) process.why_no_counters = given.why_no_counters;
@@ -104,6 +105,13 @@ void Recording::mark_incomplete(const std::string& text) {
   if (remarks_.insert("incomplete " + text).second) why_incomplete_.push_back(text);
 }
 
+void Recording::mark_running(const std::string& file) {
+  is_running_ = true;
+  mark_incomplete(file +
+                  " is still being written: the job is running, and this is what it has recorded so far");
+  for (auto& [key, process] : processes) process.is_running = true;
+}
+
 void Recording::add_note(const std::string& text) {
   if (remarks_.insert("note " + text).second) notes_.push_back(text);
 }
@@ -172,6 +180,7 @@ Moves Recording::merge(const Recording& file, size_t first_run) {
   modes_.insert(file.modes_.begin(), file.modes_.end());
   parts_.insert(file.parts_.begin(), file.parts_.end());
   unwritten_launches_ += file.unwritten_launches_;
+  is_running_ = is_running_ || file.is_running_;
   merge_runs(file, first_run);
 
   Moves moves{first_run};
@@ -208,8 +217,11 @@ std::optional<CallSite> Recording::call_site_of(const LaunchRequest& launch) con
 
 Origin Recording::origin_of(const LaunchRequest& launch) const {
   const auto found = first_launches_.find(path_key(launch));
-  return reporter::origin_of(*launch.name, found == first_launches_.end() ? std::vector<std::string>()
-                                                                          : found->second.path->modules());
+  Origin origin =
+      reporter::origin_of(*launch.name, found == first_launches_.end() ? std::vector<std::string>()
+                                                                       : found->second.path->modules());
+  origin.communicates = origin.communicates || shared->communicates(*launch.name);
+  return origin;
 }
 
 std::vector<const Process*> Recording::ordered_processes() const {

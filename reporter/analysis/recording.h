@@ -8,6 +8,7 @@
 #include "ingest/definitions.h"
 #include "ingest/progress.h"
 #include "reporter/names/call_site.h"
+#include "reporter/names/origin.h"
 
 namespace warpwise::reporter {
 
@@ -32,6 +33,8 @@ struct Process {
   ingest::Progress progress;
   uint64_t first_launch_count = 0;  // its running total in the file's first batch with launches
   bool has_start_times = true;
+  bool is_running = false;  // or killed, in a job that still runs
+  uint64_t early_ns = 0;    // for which its kernels had started, and waited for the one before
   // The bits that any and all of its launches' stream ids have, which differ if it used several streams.
   uint64_t any_stream_bits = 0;
   uint64_t all_stream_bits = UINT64_MAX;
@@ -65,7 +68,10 @@ struct Moves {
 
 // What the files of one report share, so that a name, a range or a path has one address in all of them.
 struct Shared : ingest::Interned {
+  explicit Shared(std::vector<Pattern> collectives = {}) : communicates(std::move(collectives)) {}
+
   CallPaths paths;
+  Collectives communicates;
 };
 
 // All but the rows of one file, or of several that have been merged: what the rows refer to, and what is
@@ -109,6 +115,8 @@ class Recording {
   // Takes what a batch tells of its run and its file, and its notes. `process` is null if it is about none.
   void add_records(const wire::Batch& records, size_t run, Process* process);
   void mark_incomplete(const std::string& text);
+  // For a file that is still being written.
+  void mark_running(const std::string& file);
   void add_note(const std::string& text);
   // Takes in the next file, whose first run becomes `first_run`.
   Moves merge(const Recording& file, size_t first_run);
@@ -150,6 +158,7 @@ class Recording {
   std::map<PathKey, FirstLaunch> first_launches_;
   std::set<std::pair<uint64_t, uint64_t>> parts_;  // of rotating traces: the series and the number
   uint64_t unwritten_launches_ = 0;
+  bool is_running_ = false;
   std::set<std::string> device_keys_;
   std::set<std::string> remarks_;
   std::unordered_map<Key, Entry*, KeyHash> entries_by_key_;

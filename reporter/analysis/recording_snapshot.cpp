@@ -32,7 +32,12 @@ void add_missing_parts(const std::set<std::pair<uint64_t, uint64_t>>& parts, Sum
 Summary Recording::snapshot() const {
   Summary summary{{.mode = mode_of(modes_), .why_incomplete = why_incomplete_, .notes = notes_}, note_codes_};
   for (const auto& [key, device] : devices_) summary.devices.push_back(device);
-  for (const RunState& state : runs) summary.runs.push_back(state.run);
+  summary.is_running = is_running_;
+  for (const RunState& state : runs) {
+    summary.runs.push_back(state.run);
+    // The recording has ended, and the program has not.
+    summary.is_window = summary.is_window || (state.run.wall_ns && !state.run.exit_status);
+  }
   summary.lost.of<proto::Launch>() = unwritten_launches_;
   add_missing_parts(parts_, summary);
 
@@ -45,7 +50,8 @@ Summary Recording::snapshot() const {
     summary.is_partial = summary.is_partial || process.progress.has_more_elsewhere();
     summary.has_many_streams =
         summary.has_many_streams || (process.any_stream_bits & ~process.all_stream_bits) != 0;
-    if (!process.progress.is_complete()) unended.push_back(&process.facts);
+    summary.is_window = summary.is_window || process.facts.is_cut_by_clock();
+    if (!process.progress.is_complete() && !process.is_running) unended.push_back(&process.facts);
   }
   summary.tools = joined({tools.begin(), tools.end()}, " and ");
   if (summary.is_partial)

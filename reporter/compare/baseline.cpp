@@ -42,6 +42,7 @@ std::shared_ptr<const KernelSamples> samples_of(const Document& entry) {
 TimeParts parts_of(const Document& entry) {
   TimeParts parts;
   parts[TimePart::kKernel] = total_at(entry, "kernel_ns");
+  parts.communication = {total_at(entry, "communication_ns"), total_at(entry, "exposed_communication_ns")};
   parts[TimePart::kCopy] = total_at(entry, "copy_ns");
   for (const TimePart part : kTimeParts) {
     if (is_idle(part))
@@ -63,6 +64,7 @@ Steps steps_of(const Document& entry) {
 
 GpuTime gpu_time_of(const Document& entry) {
   GpuTime time{.run = total_at(entry, "run"), .has_host_side = entry.value("has_host_calls", false)};
+  time.knows_communication = number_at<uint64_t>(entry, "communication_ns").has_value();
   if (total_at(entry, "window_ns") > 0) time.parts = parts_of(entry);
   if (entry.value("steps", Document()).is_object()) time.steps = steps_of(entry["steps"]);
   if (!entry.value("costs", Document()).is_array()) return time;
@@ -113,6 +115,7 @@ class BaselineReader {
     side_.tools = text_at(document, "tool");
     side_.complete = document.at("complete").get<bool>();
     side_.has_sampled_graphs = document.value("sampled_graphs", false);
+    side_.is_window = document.value("window", false);
     side_.is_partial = document.value("partial", false);
     side_.lost.of<proto::Launch>() = number_at<uint64_t>(document, "lost_launches").value_or(0);
     side_.omitted_configurations = number_at<uint64_t>(document, "omitted_kernels").value_or(0);

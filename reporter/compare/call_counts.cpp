@@ -55,6 +55,10 @@ CallCounts::CallCounts(const Side& side, LineTotal::Kind kind)
   }
 }
 
+void CallCounts::scale_by(const RunTimes& scales) {
+  for (auto* column : {&counts, &bytes, &times_ns}) scale(*column, scales);
+}
+
 std::string_view calls_name(LineTotal::Kind kind, bool is_one) {
   constexpr std::string_view kNames[][2] = {{"copies to the GPU", "copy to the GPU"},
                                             {"copies to the host", "copy to the host"},
@@ -67,8 +71,8 @@ std::string_view calls_name(LineTotal::Kind kind, bool is_one) {
 }
 
 std::optional<Change> call_growth(const CallCounts& base, const CallCounts& changed, LineTotal::Kind kind,
-                                  double material_ns, double noise_floor) {
-  const double tolerance = base.are_means || changed.are_means ? 3 * noise_floor : 0;
+                                  double material_ns, double noise_floor, double edge_share) {
+  const double tolerance = edge_share + (base.are_means || changed.are_means ? 3 * noise_floor : 0);
   const auto calls = growth_of(base.counts, changed.counts, tolerance);
   // A log may have no sizes.
   const bool has_sizes = mean_of(base.bytes) > 0 || mean_of(base.counts) == 0;

@@ -14,6 +14,7 @@ struct CallCounts {
   CallCounts(const std::vector<RunFigures>& runs, LineTotal::Kind kind, bool with_idle_time);
   // Of copies, from the totals that every report has.
   CallCounts(const Side& side, LineTotal::Kind kind);
+  void scale_by(const RunTimes& scales);
 };
 
 // "copies to the host".
@@ -21,6 +22,6 @@ std::string_view calls_name(LineTotal::Kind kind, bool is_one = false);
 
 // "200 new copies to the host, 148 ms". It fails from a cost of `material_ns` a run.
 std::optional<Change> call_growth(const CallCounts& base, const CallCounts& changed, LineTotal::Kind kind,
-                                  double material_ns, double noise_floor);
+                                  double material_ns, double noise_floor, double edge_share);
 
 }  // namespace warpwise::reporter::compare

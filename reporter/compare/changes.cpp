@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "reporter/model/units.h"
@@ -103,6 +104,26 @@ std::ranges::minmax_result<uint64_t> fewest_and_most_launches(const Configuratio
   return std::ranges::minmax(launches_by_run(kernel, kernel.front()->times_by_run.size()));
 }
 
+std::optional<Change> count_change_in_windows(const Match& match, const Work& work) {
+  const auto scaled = [](const Configurations& kernel, const RunTimes& scales) {
+    const std::vector<uint64_t> launches = launches_by_run(kernel, scales.size());
+    std::vector<double> counts(launches.begin(), launches.end());
+    scale(counts, scales);
+    return counts;
+  };
+  const auto [fewest_before, most_before] = std::ranges::minmax(scaled(match.base, work.base_scales));
+  const double fewest = std::ranges::min(scaled(match.changed, work.new_scales));
+  // A rare kernel can fall in a window or beside it, and one that follows the load varies by a tenth.
+  const double limit = most_before * (1 + std::max(work.edge_share, 0.1)) +
+                       3 * (most_before - fewest_before) +
+                       3 * std::sqrt(most_before * std::ranges::max(work.new_scales));
+  if (fewest <= limit) return std::nullopt;
+  return Change{"launches",
+                fmt::format("launches {} to {} for the same work", count_text(std::llround(most_before)),
+                            count_text(std::llround(fewest))),
+                Level::kFailure};
+}
+
 std::optional<Change> count_change(const Match& match) {
   const auto [fewest_before, most_before] = fewest_and_most_launches(match.base);
   const auto [fewest, most] = fewest_and_most_launches(match.changed);
@@ -148,7 +169,7 @@ std::vector<FigurePair> contrasts(const Match& match) {
   return rows;
 }
 
-std::vector<Change> exact_changes(const Match& match) {
+std::vector<Change> exact_changes(const Match& match, const Work& work) {
   std::vector<Change> changes;
   const auto before = by_shape(match.base);
   const auto after = by_shape(match.changed);
@@ -173,7 +194,8 @@ std::vector<Change> exact_changes(const Match& match) {
   for (const Figure& figure : kFigures) {
     if (auto change = growth(figure, pairs)) changes.push_back(std::move(*change));
   }
-  if (auto change = count_change(match)) changes.push_back(std::move(*change));
+  if (auto change = work.is_window ? count_change_in_windows(match, work) : count_change(match))
+    changes.push_back(std::move(*change));
   return changes;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reporter/compare/matching.h"
+#include "reporter/compare/work.h"
 
 namespace warpwise::reporter::compare {
 
@@ -16,7 +16,7 @@ struct Change {
 std::string_view level_name(Change::Level level);
 
 // What differs in a kernel's shape, resources and launch count. What always fails is marked a failure.
-std::vector<Change> exact_changes(const Match& match);
+std::vector<Change> exact_changes(const Match& match, const Work& work = {});
 
 // The kernel's launches in each run.
 std::vector<uint64_t> launches_by_run(const Configurations& kernel, size_t runs);

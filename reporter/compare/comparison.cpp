@@ -53,6 +53,10 @@ struct KernelTimes {
       by_medians[run] /= static_cast<double>(std::max<uint64_t>(launches[run], 1));
     }
   }
+  void scale_by(const RunTimes& scales) {
+    scale(totals, scales);
+    scale(by_medians, scales);
+  }
   [[nodiscard]] bool is_timed() const {
     return std::ranges::count(totals, 0.0) + std::ranges::count(by_medians, 0.0) == 0;
   }
@@ -109,6 +113,7 @@ class Comparer {
             matches, [](const Match& match) { return !match.base.empty() && !match.changed.empty(); })) {
       throw InputError("the two sides have no kernel in common. Are they recordings of the same program?");
     }
+    work_ = work_of(base_, changed_, matches);
     comparison_.ignored =
         std::erase_if(matches, [&](const Match& match) { return policy_.ignores(*match.name()); });
     if (matches.empty())
@@ -126,7 +131,7 @@ class Comparer {
 
     for (const Match& match : matches) comparison_.kernels.push_back(judge_kernel(match));
     judge_total();
-    compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0},
+    compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0, work_},
                        comparison_);
     allow_for_overlap();
     compare_memory(base_, changed_, why_no_exact_.empty() ? Level::kFailure : Level::kUnsure, comparison_);
@@ -190,11 +195,20 @@ class Comparer {
       precision.noise_floor =
           std::hypot(precision.noise_floor,
                      kClockStepNs / 2 * static_cast<double>(before.launches[0]) / before.totals[0]);
-    if (!is_whole_) {
+    result.timing = judge_times(before, after, precision);
+    // In a whole run, only a smaller total excuses a change, or a launch that has become slower.
+    const bool is_faster_in_all = result.timing.verdict == Verdict::kFaster;
+    if (!is_whole_ || work_.is_window || work_.steps_differ) {
       before.divide_by_launches();
       after.divide_by_launches();
+      result.timing = judge_times(before, after, precision);
     }
-    result.timing = judge_times(before, after, precision);
+    const bool has_totals = is_whole_ && !work_.is_window;
+    const bool is_faster = has_totals ? is_faster_in_all : result.timing.verdict == Verdict::kFaster;
+    if (is_faster && result.timing.verdict == Verdict::kSlower) {
+      result.timing.verdict = Verdict::kUnsure;
+      result.timing.reason = "a launch is slower, but there are fewer, which take less time in all";
+    }
     if (match.is_ambiguous) {
       result.timing.verdict = Verdict::kUnsure;
       result.changes = {{"match",
@@ -202,7 +216,7 @@ class Comparer {
                          Level::kUnsure}};
       return result;
     }
-    result.changes = exact_changes(match);
+    result.changes = exact_changes(match, work_);
     if (auto lines = result.timing.verdict == Verdict::kSlower ? grown_lines(match) : std::nullopt)
       result.changes.push_back(std::move(*lines));
     for (Change& change : result.changes) {
@@ -211,7 +225,7 @@ class Comparer {
       if (!why_no_exact_.empty() || change.may_be_new_kernel ||
           (change.gate == "launches" && (!is_whole_ || is_across_tools_)))
         change.level = Level::kUnsure;
-      if (result.timing.verdict == Verdict::kFaster) change.level = Level::kWarning;
+      if (is_faster) change.level = Level::kWarning;
     }
     if (match.paired_by.empty()) return result;
     // It may be another kernel altogether, so only its time can fail it.
@@ -223,16 +237,27 @@ class Comparer {
   }
 
   void judge_total() {
+    KernelTimes before = base_total_;
+    KernelTimes after = changed_total_;
+    before.scale_by(work_.base_scales);
+    after.scale_by(work_.new_scales);
+    Precision precision = comparison_.precision;
+    // The share is a bound, and this its standard deviation.
+    precision.noise_floor = std::hypot(precision.noise_floor, work_.edge_share / 5);
     Result& total = comparison_.total.emplace(
-        Result{.figure = "total GPU time",
-               .share = 1,
-               .timing = judge_times(base_total_, changed_total_, comparison_.precision)});
+        Result{.figure = "total GPU time", .share = 1, .timing = judge_times(before, after, precision)});
     if (!is_whole_) {
       total.timing.verdict = Verdict::kUnsure;
       total.timing.reason = "a side is incomplete, so kernels are compared by their time a launch";
     }
-    const auto added_ns = [](const Result& kernel) {
-      return kernel.timing.new_ns.value_or(0) - kernel.timing.base_ns.value_or(0);
+    const auto added_ns = [&](const Result& kernel) {
+      const auto total_ns = [](const Configurations& configurations, const RunTimes& scales) {
+        KernelTimes times(configurations, scales.size());
+        times.scale_by(scales);
+        return mean_of(times.totals);
+      };
+      return total_ns(kernel.match.changed, work_.new_scales) -
+             total_ns(kernel.match.base, work_.base_scales);
     };
     if (total.timing.verdict == Verdict::kSlower) {
       total.changes = {
@@ -316,6 +341,7 @@ class Comparer {
     for (Result& result : comparison_.kernels) conclude(result);
     comparison_.conclude();
     auto& notes = comparison_.notes;
+    if (!work_.note.empty()) notes.insert(notes.begin(), work_.note);
     for (const auto* lines : {&base_.why_incomplete, &changed_.why_incomplete, &base_.notes, &changed_.notes})
       notes.insert(notes.end(), lines->begin(), lines->end());
     if (!why_no_timing_.empty()) notes.push_back("the timing gates are unsure, because " + why_no_timing_);
@@ -326,6 +352,7 @@ class Comparer {
   const Side& changed_;
   const Policy& policy_;
   Comparison comparison_;
+  Work work_;
   std::string why_no_timing_;
   std::string why_no_exact_;
   bool is_whole_ = true;

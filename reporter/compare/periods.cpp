@@ -19,6 +19,8 @@ double mean_waits(const std::vector<RunFigures>& runs) {
 void Periods::add(uint64_t time_ns, const TimeParts& parts) {
   const uint64_t kernel_ns = parts[TimePart::kKernel];
   copies_ns.push_back(static_cast<double>(parts[TimePart::kCopy]));
+  communication_ns.push_back(static_cast<double>(parts.communication.all_ns));
+  exposed_ns.push_back(static_cast<double>(parts.communication.exposed_ns));
   waking_ns.push_back(static_cast<double>(parts[TimePart::kWait] + parts[TimePart::kCopyCall]));
   all_ns.push_back(static_cast<double>(std::max<uint64_t>(time_ns, 1)));
   kernels_ns.push_back(static_cast<double>(std::min(kernel_ns, time_ns)));

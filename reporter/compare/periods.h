@@ -7,7 +7,7 @@ namespace warpwise::reporter::compare {
 
 // A period of time in each run, and its parts.
 struct Periods {
-  RunTimes all_ns, kernels_ns, copies_ns;
+  RunTimes all_ns, kernels_ns, copies_ns, communication_ns, exposed_ns;
   RunTimes waking_ns;  // idle, with the host still in a wait or a copy's call
 
   void add(uint64_t time_ns, const TimeParts& parts);

@@ -110,6 +110,9 @@ Policy read_policy(const std::string& path) {
   const auto add_ignored = [&](Node list) {
     for (Node value : list_of(list, R"(["warm_up"])")) policy.kernels.push_back({pattern_of(value), true});
   };
+  const auto add_collectives = [&](Node list) {
+    for (Node value : list_of(list, R"(["halo_exchange"])")) policy.collectives.push_back(pattern_of(value));
+  };
   const auto add_kernels = [&](Node list) {
     for (Node value : list_of(list, "tables that start with [[kernel]]"))
       policy.kernels.push_back(kernel_of(value));
@@ -122,6 +125,7 @@ Policy read_policy(const std::string& path) {
               {"max_growth", [&](Node value) { policy.max_growth_bytes = size_of(value); }},
               {"gate", add_gates},
               {"ignore", add_ignored},
+              {"collectives", add_collectives},
               {"step", [&](Node value) { policy.step = step_of(value); }},
               {"kernel", add_kernels}});
 

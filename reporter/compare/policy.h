@@ -35,6 +35,7 @@ struct Policy {
   double min_share = 0.01;
   std::set<std::string> gates;
   std::vector<KernelPolicy> kernels;
+  std::vector<Pattern> collectives;
   StepPolicy step;
   std::optional<uint64_t> max_peak_bytes;
   std::optional<uint64_t> max_growth_bytes;  // in a step

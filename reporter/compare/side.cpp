@@ -7,13 +7,13 @@
 namespace warpwise::reporter::compare {
 namespace {
 
-Side read_file(const std::string& path, Window window, DuplicateCheck& duplicates) {
+Side read_file(const std::string& path, const ReadOptions& options, DuplicateCheck& duplicates) {
   duplicates.add_file(path);
   Input input(path);
-  if (input.kind() != FileKind::kJson) return side_of(read_summary(input, {.window = window}, duplicates));
+  if (input.kind() != FileKind::kJson) return side_of(read_summary(input, options, duplicates));
   try {
     Side side = read_baseline(input.stream());
-    if (!window.is_whole())
+    if (!options.window.is_whole())
       side.notes.push_back("--from and --to do not cut " + path + "; make it with the same options");
     return side;
   } catch (const InputError& error) {
@@ -29,11 +29,11 @@ void append(std::vector<Item>& items, std::vector<Item>& more) {
 
 }  // namespace
 
-Side read_side(const std::vector<std::string>& paths, Window window) {
+Side read_side(const std::vector<std::string>& paths, const ReadOptions& options) {
   Side side;
   DuplicateCheck duplicates;
   for (const std::string& path : paths) {
-    Side file = read_file(path, window, duplicates);
+    Side file = read_file(path, options, duplicates);
     const bool has_empty_run =
         std::ranges::any_of(file.runs, [](const Run& run) { return run.launches == 0; });
     if (has_empty_run)
@@ -58,6 +58,7 @@ Side read_side(const std::vector<std::string>& paths, Window window) {
     for (Memory& memory : file.memory) memory.run += side.runs.size();
     side.mode = side.runs.empty() || side.source() == file.source() ? file.mode : Mode::kMixed;
     side.tools = file.tools;
+    side.is_window = side.is_window || file.is_window;
     side.has_sampled_graphs = side.has_sampled_graphs || file.has_sampled_graphs;
     append(side.configurations, file.configurations);
     append(side.rejections, file.rejections);
@@ -66,7 +67,7 @@ Side read_side(const std::vector<std::string>& paths, Window window) {
     append(side.transfers, file.transfers);
     append(side.devices, file.devices);
     append(side.runs, file.runs);
-    if (!window.is_whole()) append(side.notes, file.notes);
+    if (!options.window.is_whole()) append(side.notes, file.notes);
   }
   side.complete = side.why_incomplete.empty();
   for (ConfigurationFigures& configuration : side.configurations)

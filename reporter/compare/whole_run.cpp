@@ -40,17 +40,14 @@ class RunComparer {
       return lacks("the step, copies, waits and allocations", "only one side has sampled graphs");
     if (!base_.complete || !changed_.complete)
       return lacks("the step, copies, waits and allocations", "a side is incomplete");
-    const bool has_times = every_run([](const RunFigures& run) { return run.main != nullptr; });
-    const bool has_loop = has_times && every_run([&](const RunFigures& run) {
-                            return is_same_loop(*run.main, *before_.front().main);
-                          });
+    const bool has_loop = conditions_.work.is_same_loop;
     has_lines_ = every_run([](const RunFigures& run) { return run.has_lines; });
     has_host_side_ = every_run([](const RunFigures& run) { return run.has_host_side; });
     whole_ns_ = whole_time_ns();
 
     if (has_loop) add_period("a typical step", steps_of(before_), steps_of(after_), kStepHostNoise);
     if (has_loop && has_host_side_ && comparison_.run.back().outcome != Outcome::kFail) add_host_code();
-    if (has_host_side_)
+    if (has_host_side_ && !conditions_.work.is_window)
       add_period("first to last GPU work", windows_of(before_, has_loop), windows_of(after_, has_loop),
                  kSummedHostNoise);
     is_faster_ = !comparison_.run.empty() && comparison_.run.back().timing.verdict == Verdict::kFaster;
@@ -74,12 +71,6 @@ class RunComparer {
   template <typename Holds>
   [[nodiscard]] bool every_run(const Holds& holds) const {
     return std::ranges::all_of(before_, holds) && std::ranges::all_of(after_, holds);
-  }
-
-  // A loop that is found from its launches may be cut into other steps in another run.
-  static bool is_same_loop(const GpuTime& one, const GpuTime& other) {
-    return one.steps && other.steps && one.steps->range == other.steps->range &&
-           (!one.steps->range.empty() || one.steps->count == other.steps->count);
   }
 
   void lacks(std::string_view what, std::string_view why) {
@@ -162,9 +153,23 @@ class RunComparer {
     if (result.outcome == Outcome::kFail && !is_explained) {
       const bool is_in_kernels =
           !conditions_.ignores_kernels && 2 * in_kernels_ns > mean_of(after.all_ns) - mean_of(before.all_ns);
-      result.changes = {{"time", is_in_kernels ? "most of all in kernels" : cause_outside_kernels()}};
+      result.changes = {{"time", is_in_kernels ? cause_in_kernels(before, after) : cause_outside_kernels()}};
     }
     add(std::move(result));
+  }
+
+  [[nodiscard]] std::string cause_in_kernels(const Periods& before, const Periods& after) const {
+    const auto growth_ns = [&](RunTimes Periods::*part) {
+      return mean_of(after.*part) - mean_of(before.*part);
+    };
+    const double exposed_ns = growth_ns(&Periods::exposed_ns);
+    if (!every_run([](const RunFigures& run) { return run.main->knows_communication; }) ||
+        2 * exposed_ns <= growth_ns(&Periods::kernels_ns))
+      return "most of all in kernels";
+    return fmt::format("most of all {}, with {} more of exposed communication",
+                       2 * growth_ns(&Periods::communication_ns) < exposed_ns ? "for lost overlap"
+                                                                              : "in longer communication",
+                       duration_text(exposed_ns));
   }
 
   [[nodiscard]] std::string cause_outside_kernels() const {
@@ -189,8 +194,12 @@ class RunComparer {
   }
 
   [[nodiscard]] std::pair<CallCounts, CallCounts> counts_of(LineTotal::Kind kind, bool with_idle_time) const {
-    if (has_lines_) return {{before_, kind, with_idle_time}, {after_, kind, with_idle_time}};
-    return {{base_, kind}, {changed_, kind}};
+    std::pair counts = has_lines_ ? std::pair(CallCounts(before_, kind, with_idle_time),
+                                              CallCounts(after_, kind, with_idle_time))
+                                  : std::pair(CallCounts(base_, kind), CallCounts(changed_, kind));
+    counts.first.scale_by(conditions_.work.base_scales);
+    counts.second.scale_by(conditions_.work.new_scales);
+    return counts;
   }
 
   void add_calls(Result& result, LineTotal::Kind kind) const {
@@ -198,8 +207,9 @@ class RunComparer {
     result.share += std::min(std::max(mean_of(before.times_ns), mean_of(after.times_ns)) /
                                  std::max(whole_ns_, after_.front().windows_ns),
                              1.0);
-    std::optional<Change> change = call_growth(before, after, kind, conditions_.min_share * whole_ns_,
-                                               comparison_.precision.noise_floor);
+    std::optional<Change> change =
+        call_growth(before, after, kind, conditions_.min_share * whole_ns_, comparison_.precision.noise_floor,
+                    conditions_.work.edge_share);
     if (!change) return;
     if (const LineTotal* line = most_grown_line(before_, after_, kind).line; line != nullptr && line->site)
       change->text += ", from " + line_text(*line->site);

@@ -8,6 +8,7 @@ struct RunConditions {
   double min_share = 0;
   std::string why_no_timing;
   bool ignores_kernels = false;
+  Work work;
 };
 
 // Adds to `comparison.run` what both sides hold of the step, the window, copies, waits and allocations, and

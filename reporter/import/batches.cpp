@@ -181,10 +181,10 @@ class ProcessSender {
         found != calls_.end() && found->first == work.correlation ? *found->second : Placed{&none};
     const Profile::HostEvent& event = *call.event;
     if (work.configuration == 0) {
-      writer_.batch.append(proto::Transfer{device_id(work.device), call.range, time_of(work.start_ns),
-                                           work.duration_ns, work.stream, work.flags,
-                                           static_cast<wire::TransferKind>(work.kind), event.duration_ns,
-                                           work.bytes, event.thread, call.site, time_of(event.start_ns)});
+      writer_.batch.append(proto::Transfer{
+          device_id(work.device), call.range, time_of(work.start_ns), work.duration_ns, work.stream,
+          work.flags, static_cast<wire::TransferKind>(work.kind), event.duration_ns, work.bytes, event.thread,
+          call.site, time_of(event.start_ns), work.more_copies});
     } else {
       if (defined_.insert(work.configuration).second) define_configuration(work.configuration, call.site);
       const uint32_t in_graph =

@@ -187,14 +187,16 @@ class ExportReader {
     };
     database_.for_each_row("CUPTI_ACTIVITY_KIND_MEMCPY",
                            {"start", "end", "globalPid", "deviceId", "streamId", "correlationId", "bytes",
-                            "copyKind", "srcKind", "dstKind"},
+                            "copyKind", "srcKind", "dstKind", "copyCount"},
                            [&](const Row& row) {
                              const uint32_t kind = size_at(row, 7).value_or(0);
                              if (kind >= std::size(kRoutes)) return void(++migrations);
                              const char* memory = row[8] == kPageable || row[9] == kPageable ? " pageable"
                                                   : row[8] && row[9]                         ? " pinned"
                                                                                              : "";
-                             add(row, transfer_named(std::string(kRoutes[kind]) + memory));
+                             Profile::Work copy = transfer_named(std::string(kRoutes[kind]) + memory);
+                             copy.more_copies = std::max(size_at(row, 10).value_or(1), 1U) - 1;
+                             add(row, copy);
                            });
     database_.for_each_row("CUPTI_ACTIVITY_KIND_MEMSET",
                            {"start", "end", "globalPid", "deviceId", "streamId", "correlationId", "bytes"},

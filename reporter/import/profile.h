@@ -50,8 +50,9 @@ struct Profile {
     uint32_t configuration = 0;  // 0 for a copy
     uint32_t correlation = 0;    // with the call that submitted it; 0 if unknown
     uint32_t stream = 0;
-    uint16_t device = 0;  // of a copy
-    uint8_t flags = 0;    // as in a batch
+    uint32_t more_copies = 0;  // beyond the first, in a batch
+    uint16_t device = 0;       // of a copy
+    uint8_t flags = 0;         // as in a batch
     uint8_t kind = wire::TRANSFER_OTHER_COPY;
   };
   struct HostEvent {

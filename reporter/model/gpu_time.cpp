@@ -14,6 +14,7 @@ uint64_t TimeParts::total_ns() const { return std::accumulate(values.begin(), va
 
 TimeParts& TimeParts::operator+=(const TimeParts& other) {
   for (const TimePart part : kTimeParts) (*this)[part] += other[part];
+  communication += other.communication;
   return *this;
 }
 

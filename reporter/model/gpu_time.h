@@ -40,8 +40,20 @@ struct ByTimePart {
   const Value& operator[](TimePart part) const { return values[static_cast<size_t>(part)]; }
 };
 
+// The part of the kernels' time in which one of them communicates.
+struct Communication {
+  uint64_t all_ns = 0;
+  uint64_t exposed_ns = 0;  // while no other kernel runs
+
+  Communication& operator+=(const Communication& other) {
+    return *this = {all_ns + other.all_ns, exposed_ns + other.exposed_ns};
+  }
+};
+
 // In nanoseconds.
 struct TimeParts : ByTimePart<uint64_t> {
+  Communication communication;
+
   [[nodiscard]] uint64_t total_ns() const;
   [[nodiscard]] uint64_t idle_ns() const {
     return total_ns() - (*this)[TimePart::kKernel] - (*this)[TimePart::kCopy];
@@ -224,6 +236,7 @@ struct GpuTime {
   std::optional<Margin> startup;
   std::optional<Margin> after;
   bool has_host_side = false;
+  bool knows_communication = true;  // If it does not, that in `parts` is too little.
   // What samples show of idle time in host code, and of start-up. Empty if no thread was sampled.
   std::optional<HostProfile> host;
   std::optional<HostProfile> startup_host;

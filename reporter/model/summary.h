@@ -78,8 +78,8 @@ enum class Bottleneck : uint8_t {
   kLatency,
   kTooFewBlocks,
   kLaunch,
-  // Only samples give these.
   kMemory,
+  // Only samples give these.
   kSharedMemory,
   kBarrier
 };
@@ -265,6 +265,8 @@ struct RecordingFigures {
   Mode mode = Mode::kNone;
   std::string tools;  // of an imported one
   bool complete = true;
+  bool is_running = false;  // and so incomplete
+  bool is_window = false;   // The clock, and not the program, chose where it starts or stops.
   bool is_partial = false;  // a process has earlier or later launches in files that were not read
   proto::RowCounts lost;    // at least, unless it is complete
   std::vector<std::string> why_incomplete;

@@ -19,27 +19,40 @@ struct Spelling {
   [[nodiscard]] std::string_view word(size_t index) const { return index < words.size() ? words[index] : ""; }
 };
 
-// Libraries' matrix kernels have long names that differ only in the middle, mostly by their tile. Returns the
-// first words of such a name and its tile, or else the whole name.
-std::pair<std::string_view, std::string_view> stem_and_tile(std::string_view name) {
+// What several names may have in common, in a column that cuts their middle out.
+struct Stem {
+  std::string_view start;
+  std::string_view end;
+  std::string_view tile;
+  bool is_cut = false;
+
+  [[nodiscard]] auto key() const { return std::pair(start, end); }
+};
+
+// Libraries' kernels have long names that differ only in the middle, those for matrices mostly by their tile.
+Stem stem_of(std::string_view name) {
+  constexpr size_t kLongestUncut = 44;
+  constexpr size_t kKeptLetters = 16;
   static const RE2 tiled(R"(((?:[^\W_]+_){2}[^\W_]+)_\w*?_tile(?:size)?(\d+x\d+x\d+)\w{20,})");
-  re2::StringPiece stem;
+  static const RE2 plain(R"(\w+)");
+  re2::StringPiece start;
   re2::StringPiece tile;
-  if (name.find("_tile") == std::string_view::npos ||
-      !RE2::FullMatch({name.data(), name.size()}, tiled, &stem, &tile))
-    return {name, ""};
-  return {{stem.data(), stem.size()}, {tile.data(), tile.size()}};
+  if (name.find("_tile") != std::string_view::npos &&
+      RE2::FullMatch({name.data(), name.size()}, tiled, &start, &tile))
+    return {{start.data(), start.size()}, "", {tile.data(), tile.size()}, true};
+  if (name.size() <= kLongestUncut || !RE2::FullMatch({name.data(), name.size()}, plain)) return {name};
+  return {name.substr(0, kKeptLetters), name.substr(name.size() - kKeptLetters), "", true};
 }
 
 // Scopes are left out, so that c10::Half is one word, Half.
 Spelling spelling_of(const KernelName* name) {
   static const RE2 word(R"((?:\w+::)*(#?\w+))");
-  static const RE2 part_of_word(R"(([^\W_]+))");
+  static const RE2 part_of_word(R"(([A-Z]*[a-z\d]+|[A-Z]+))");
   Spelling spelling{name};
-  const std::string_view tile = stem_and_tile(name->brief).second;
-  if (!tile.empty()) spelling.words.push_back(tile);
+  const Stem stem = stem_of(name->brief);
+  if (!stem.tile.empty()) spelling.words.push_back(stem.tile);
   re2::StringPiece rest(name->full);
-  for (re2::StringPiece found; RE2::FindAndConsume(&rest, tile.empty() ? word : part_of_word, &found);)
+  for (re2::StringPiece found; RE2::FindAndConsume(&rest, stem.is_cut ? part_of_word : word, &found);)
     spelling.words.emplace_back(found.data(), found.size());
   return spelling;
 }
@@ -69,18 +82,18 @@ void tell_apart(const std::vector<const Spelling*>& alike, const std::string& so
 }  // namespace
 
 DistinctNames::DistinctNames(const Summary& summary) {
-  using Stem = std::pair<std::string_view, const KernelName*>;
-  std::vector<Stem> stems;
+  using Named = std::pair<decltype(Stem().key()), const KernelName*>;
+  std::vector<Named> stems;
   stems.reserve(summary.configurations.size());
   for (const Configuration& entry : summary.configurations)
-    stems.emplace_back(stem_and_tile(entry.name->brief).first, entry.name.get());
-  std::ranges::sort(stems, {}, [](const Stem& one) { return std::tie(one.first, one.second->mangled); });
+    stems.emplace_back(stem_of(entry.name->brief).key(), entry.name.get());
+  std::ranges::sort(stems, {}, [](const Named& one) { return std::tie(one.first, one.second->mangled); });
   stems.erase(std::unique(stems.begin(), stems.end()), stems.end());
   for (auto first = stems.begin(), end = first; first != stems.end(); first = end) {
-    end = std::find_if(first, stems.end(), [&](const Stem& one) { return one.first != first->first; });
+    end = std::find_if(first, stems.end(), [&](const Named& one) { return one.first != first->first; });
     if (end - first == 1) continue;
     std::vector<Spelling> spellings(end - first);
-    std::transform(first, end, spellings.begin(), [](const Stem& one) { return spelling_of(one.second); });
+    std::transform(first, end, spellings.begin(), [](const Named& one) { return spelling_of(one.second); });
     std::vector<const Spelling*> alike(spellings.size());
     std::ranges::transform(spellings, alike.begin(), [](const Spelling& one) { return &one; });
     tell_apart(alike, "", 0, differences_);
@@ -90,8 +103,8 @@ DistinctNames::DistinctNames(const Summary& summary) {
 std::string DistinctNames::operator[](const KernelName& name) const {
   const auto found = differences_.find(&name);
   if (found == differences_.end()) return name.brief;
-  const auto [stem, tile] = stem_and_tile(name.brief);
-  return std::string(stem) + (tile.empty() ? " [" : ".. [") + found->second + "]";
+  const Stem stem = stem_of(name.brief);
+  return std::string(stem.start) + (stem.is_cut ? ".. [" : " [") + found->second + "]";
 }
 
 }  // namespace warpwise::reporter

@@ -71,21 +71,38 @@ std::deque<OriginPattern> make_signs() {
   return signs;
 }
 
+const std::deque<OriginPattern>& known_signs() {
+  static const std::deque<OriginPattern> signs = make_signs();
+  return signs;
+}
+
 }  // namespace
 
 Origin origin_of(const KernelName& name, const std::vector<std::string>& modules) {
-  static const std::deque<OriginPattern> signs = make_signs();
   static const RE2 cuda_itself("/lib(cuda|cudart|cupti|warpwise)[.-]");
   const auto caller = std::ranges::find_if(
       modules, [](const auto& module) { return !RE2::PartialMatch(module, cuda_itself); });
   const std::string qualified(ingest::without_signature(name.full));
-  for (const OriginPattern& sign : signs) {
+  for (const OriginPattern& sign : known_signs()) {
     if (RE2::PartialMatch(qualified, sign.name) ||
         (caller != modules.end() && RE2::PartialMatch(*caller, sign.module))) {
       return sign.origin;
     }
   }
   return {};
+}
+
+bool Collectives::operator()(const KernelName& name) {
+  const std::lock_guard lock(mutex_);
+  const auto [known, is_new] = known_.try_emplace(&name);
+  if (!is_new) return known->second;
+  const std::string qualified(ingest::without_signature(name.full));
+  const auto is_sign = [&](const OriginPattern& sign) {
+    return sign.origin.communicates && RE2::PartialMatch(qualified, sign.name);
+  };
+  return known->second =
+             std::ranges::any_of(known_signs(), is_sign) ||
+             std::ranges::any_of(users_own_, [&](const Pattern& own) { return own.matches(name); });
 }
 
 }  // namespace warpwise::reporter

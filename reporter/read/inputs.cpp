@@ -7,6 +7,8 @@
 #include <future>
 #include <thread>
 
+#include "os/output_file.h"
+
 namespace warpwise::reporter {
 namespace {
 
@@ -41,12 +43,16 @@ struct Pass {
     std::span<const Recording::RunState> origins;
     if (earlier != nullptr) origins = std::span(earlier->runs).subspan(earlier->first_runs[number]);
 
+    const bool was_claimed = os::is_claimed(path);
     Analyses file(shared, options, origins);
     const import::FileFacts facts =
         input.read_batches(number, [&](const proto::Batch& batch) { file.add(batch); });
     file.end_file();
-    if (facts.why_cut)
+    if (facts.why_cut && was_claimed) {
+      file.recording.mark_running(path);
+    } else if (facts.why_cut) {
       file.recording.mark_incomplete(fmt::format("{} is cut short: {}", path, *facts.why_cut));
+    }
     if (!options.window.is_whole() && !facts.has_start_times)
       refuse_input(path, std::string("--from and --to need ") + kNeedForStartTimes);
     for (auto& [key, process] : file.recording.processes)
@@ -77,7 +83,7 @@ struct Pass {
 Analyses read_files(const std::vector<std::string>& paths, const ReadOptions& options, Input* first,
                     DuplicateCheck& duplicates) {
   check_paths(paths, options);
-  const auto shared = std::make_shared<Shared>();
+  const auto shared = std::make_shared<Shared>(options.collectives);
   if (options.window.is_whole()) return Pass{paths, options, shared, nullptr, first, &duplicates}.read();
   const Analyses earlier =
       Pass{

@@ -209,7 +209,9 @@ Json run_finding_json(const Finding& finding, const Summary& summary) {
 
 Json report_head(const Summary& summary) {
   Json json = document("report", {{"complete", summary.complete},
+                                  {"running", summary.is_running},
                                   {"partial", summary.is_partial},
+                                  {"window", summary.is_window},
                                   {"lost_launches", summary.lost_launches()},
                                   {"lost_transfers", summary.lost_transfers()},
                                   {"lost_spans", summary.lost.of<proto::Span>()},

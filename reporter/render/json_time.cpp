@@ -3,31 +3,35 @@
 namespace warpwise::reporter {
 namespace {
 
-Json parts_json(const std::optional<TimeParts>& parts) {
-  if (!parts)
-    return {{"kernel_ns", nullptr}, {"copy_ns", nullptr}, {"idle_ns", nullptr}, {"idle_by_cause", nullptr}};
+Json parts_json(const std::optional<TimeParts>& known, const GpuTime& time) {
+  const TimeParts parts = known.value_or(TimeParts{});
   Json causes = Json::object();
   for (const TimePart part : kTimeParts) {
-    if (is_idle(part) && (*parts)[part] > 0) causes[std::string(part_name(part))] = (*parts)[part];
+    if (is_idle(part) && parts[part] > 0) causes[std::string(part_name(part))] = parts[part];
   }
-  return {{"kernel_ns", (*parts)[TimePart::kKernel]},
-          {"copy_ns", (*parts)[TimePart::kCopy]},
-          {"idle_ns", parts->idle_ns()},
-          {"idle_by_cause", causes}};
+  const auto if_known = [&](uint64_t time_ns) { return time.knows_communication ? Json(time_ns) : Json(); };
+  Json json = {{"kernel_ns", parts[TimePart::kKernel]},
+               {"communication_ns", if_known(parts.communication.all_ns)},
+               {"exposed_communication_ns", if_known(parts.communication.exposed_ns)},
+               {"copy_ns", parts[TimePart::kCopy]},
+               {"idle_ns", parts.idle_ns()},
+               {"idle_by_cause", causes}};
+  if (!known) std::fill(json.begin(), json.end(), nullptr);
+  return json;
 }
 
-Json step_json(const Step& step, bool has_host_side) {
+Json step_json(const Step& step, const GpuTime& time) {
   Json json = {{"step", step.number},
                {"duration_ns", step.parts.total_ns()},
                {"launches", step.launches},
                {"copies", step.copies},
-               {"waits", has_host_side ? Json(step.waits) : Json()}};
-  json.update(parts_json(step.parts));
+               {"waits", time.has_host_side ? Json(step.waits) : Json()}};
+  json.update(parts_json(step.parts, time));
   return json;
 }
 
-Json slow_step_json(const SlowStep& step, bool has_host_side) {
-  Json json = step_json(step, has_host_side);
+Json slow_step_json(const SlowStep& step, const GpuTime& time) {
+  Json json = step_json(step, time);
   json.update(
       {{"excess_in", is_idle(step.excess) ? "idle" : part_name(step.excess)},
        {"excess_cause", is_idle(step.excess) ? Json(part_name(step.excess)) : Json()},
@@ -42,19 +46,18 @@ Json slow_step_json(const SlowStep& step, bool has_host_side) {
 Json steps_json(const GpuTime& time) {
   const std::optional<Steps>& steps = time.steps;
   if (!steps) return nullptr;
-  return {{"count", steps->count},
-          {"warm_up", steps->warm_up},
-          {"median_ns", steps->median_ns},
-          {"source", steps->range.empty() ? "pattern" : "nvtx"},
-          {"range", json_of(steps->range)},
-          {"warm_up_ns", steps->warm_up_ns},
-          {"autotuning", steps->autotuning},
-          {"autotuning_ns", steps->autotuning_ns},
-          {"least_host_code_ns", time.has_host_side ? json_of(steps->least_host_code_ns) : Json()},
-          {"typical", step_json(steps->typical, time.has_host_side)},
-          {"slowest", list_of(steps->slowest, [&](const SlowStep& step) {
-             return slow_step_json(step, time.has_host_side);
-           })}};
+  return {
+      {"count", steps->count},
+      {"warm_up", steps->warm_up},
+      {"median_ns", steps->median_ns},
+      {"source", steps->range.empty() ? "pattern" : "nvtx"},
+      {"range", json_of(steps->range)},
+      {"warm_up_ns", steps->warm_up_ns},
+      {"autotuning", steps->autotuning},
+      {"autotuning_ns", steps->autotuning_ns},
+      {"least_host_code_ns", time.has_host_side ? json_of(steps->least_host_code_ns) : Json()},
+      {"typical", step_json(steps->typical, time)},
+      {"slowest", list_of(steps->slowest, [&](const SlowStep& step) { return slow_step_json(step, time); })}};
 }
 
 Json line_total_json(const LineTotal& line) {
@@ -97,7 +100,7 @@ Json gpu_time_json(const GpuTime& time) {
                {"device", json_of(time.device)},
                {"ordinal", time.ordinal},
                {"window_ns", time.parts ? Json(time.parts->total_ns()) : Json()}};
-  json.update(parts_json(time.parts));
+  json.update(parts_json(time.parts, time));
   for (const auto& [name, margin] :
        {std::pair<std::string, const std::optional<GpuTime::Margin>&>("startup", time.startup),
         {"after", time.after}}) {

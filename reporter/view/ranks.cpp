@@ -1,3 +1,5 @@
+#include "reporter/view/ranks.h"
+
 #include <fmt/core.h>
 
 #include "reporter/names/call_site.h"
@@ -30,6 +32,8 @@ std::string rank_remark(const Rank& rank) {
   return joined(parts, ", ");
 }
 
+}  // namespace
+
 std::string stragglers_text(const std::vector<Rank>& ranks) {
   if (std::ranges::none_of(ranks, [](const Rank& rank) { return rank.against_median.has_value(); }))
     return "Stragglers cannot be told: that takes two ranks that are timed and complete";
@@ -46,8 +50,6 @@ std::string stragglers_text(const std::vector<Rank>& ranks) {
   return fmt::format("{}: {} computes {:.2f} times as long as the median", counted(count, "straggler"),
                      slowest.label(), slowest.against_median.value_or(1));
 }
-
-}  // namespace
 
 Section ranks_section(const Summary& summary, const ViewOptions& options) {
   const bool is_on_page = options.medium == Medium::kPage && summary.ranks && summary.ranks->size() > 1;

@@ -24,6 +24,9 @@ std::string where_text(const GpuTime& time, TimePart part) {
 
 std::string step_parts_text(const TimeParts& parts) {
   std::vector<std::string> texts{"kernels " + time_text(parts[TimePart::kKernel])};
+  if (parts.communication.exposed_ns > 0)
+    texts.back() +=
+        fmt::format(" (with {} of exposed communication)", time_text(parts.communication.exposed_ns));
   if (parts[TimePart::kCopy] > 0) texts.push_back("copies " + time_text(parts[TimePart::kCopy]));
   if (const uint64_t idle_ns = parts.idle_ns() - parts[TimePart::kProfiler]; idle_ns > 0)
     texts.push_back("idle " + time_text(idle_ns));
@@ -46,6 +49,13 @@ std::string slow_step_text(const SlowStep& step, const Step& typical) {
   return text;
 }
 
+std::string overlap_text(const Communication& communication) {
+  const auto [all_ns, exposed_ns] = communication;
+  return fmt::format("other kernels overlap {} of the {} of communication",
+                     percent_text(static_cast<double>(all_ns - exposed_ns) / static_cast<double>(all_ns)),
+                     time_text(all_ns));
+}
+
 // They add up to the run, or to the window where the run's start and end are unknown.
 std::vector<Table::Row> time_rows(const GpuTime& time) {
   const TimeParts parts = time.parts.value_or(TimeParts{});
@@ -53,8 +63,9 @@ std::vector<Table::Row> time_rows(const GpuTime& time) {
   const GpuTime::Margin after = time.after.value_or(GpuTime::Margin{});
   const auto whole_ns = static_cast<double>(startup.total_ns + parts.total_ns() + after.total_ns);
   std::vector<Table::Row> rows;
-  const auto add = [&](const char* colour, std::string label, uint64_t time_ns, std::string remark = "") {
-    if (time_ns > 0)
+  const auto add = [&](const char* colour, std::string label, uint64_t time_ns, std::string remark = "",
+                       bool shows_zero = false) {
+    if (time_ns > 0 || shows_zero)
       rows.push_back({{{std::move(label)},
                        Cell::duration(time_ns),
                        Cell::share(static_cast<double>(time_ns) / whole_ns),
@@ -65,7 +76,15 @@ std::vector<Table::Row> time_rows(const GpuTime& time) {
   constexpr const char* kUnrecorded = "the GPU may have worked";
   add("rest", startup.is_recorded ? "Start-up" : "Before the recorded work",
       startup.total_ns - startup.profiler_ns, startup.is_recorded ? "until the first GPU work" : kUnrecorded);
-  add("kernels", "Kernels", parts[TimePart::kKernel], where_text(time, TimePart::kKernel));
+  const Communication communication = time.knows_communication ? parts.communication : Communication{};
+  // The lines' shares would count the communication too.
+  add("kernels", "Kernels", parts[TimePart::kKernel] - communication.exposed_ns,
+      !time.knows_communication  ? "with the communication in graphs that were timed whole"
+      : communication.all_ns > 0 ? ""
+                                 : where_text(time, TimePart::kKernel));
+  if (communication.all_ns > 0)
+    add("communication", "Exposed communication", communication.exposed_ns, overlap_text(communication),
+        true);
   add("copies", "Copies", parts[TimePart::kCopy], where_text(time, TimePart::kCopy));
   std::vector<TimePart> causes;
   std::ranges::copy_if(kTimeParts, std::back_inserter(causes), [&](TimePart part) {

@@ -27,6 +27,7 @@ using Kernel = CUpti_ActivityKernel9;
 #endif
 #if CUPTI_API_VERSION >= 26
 using Memcpy = CUpti_ActivityMemcpy6;
+static_assert(offsetof(Memcpy, copyCount) == sizeof(CUpti_ActivityMemcpy5) && sizeof(Memcpy::copyCount) == 8);
 #else
 using Memcpy = CUpti_ActivityMemcpy5;
 #endif

@@ -224,7 +224,7 @@ TEST_F(Collect, MetricsAreBoundedAndAKernelThatHasGoneMakesRoom) {
       stop_collector)sh");
   EXPECT_EQ(output_of("grep ^warpwise_kernel_launches first | cut -d{ -f2"),
             "kernel=\"(other)\"} 42\nkernel=\"kernel0\"} 1\nkernel=\"kernel1\"} 1\nkernel=\"kernel2\"} 1\n");
-  EXPECT_EQ(output_of("grep -c ^warpwise_ first"), output_of("grep -c ^warpwise_ second"));
+  EXPECT_EQ(output_of("grep -c ^warpwise_kernel first"), output_of("grep -c ^warpwise_kernel second"));
   EXPECT_THAT(read("second"),
               testing::AllOf(HasSubstr("_launches_total{kernel=\"saxpy\"} 1000\n"),
                              HasSubstr("rejected_launches_total{kernel=\"saxpy\"} 2\n"),

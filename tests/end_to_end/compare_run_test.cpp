@@ -89,7 +89,7 @@ TEST_F(CompareRun, ABaselineOfTheFirstReleaseGatesCopiesAndLacksTheRest) {
 TEST_F(CompareRun, AnIgnoredKernelDoesNotFailTheStep) {
   write_run("base", [](ModelledRun& run) { run.launch(9, 100, kAllReduce); });
   write_run("new", [](ModelledRun& run) { run.launch(9, 900, kAllReduce); });
-  EXPECT_THAT(compared(1), HasSubstr("most of all in kernels"));
+  EXPECT_THAT(compared(1), HasSubstr("most of all in longer communication"));
   write("warpwise.toml", "ignore = ['nccl']");
   compared(0);
 }

@@ -136,9 +136,9 @@ TEST_F(Perfetto, HasEveryLaunchAndCopyOfRealRecordingsWithItsTime) {
     }
     const Json expected = report(trace);
     for (const Json& transfers : expected["transfers"]) copies -= transfers["count"].get<uint64_t>();
-    EXPECT_EQ(Json::array({launches, gpu_ns, copies}),
-              Json::array({expected["launches"], expected["gpu_ns"], 0}))
-        << name;
+    EXPECT_EQ(Json::array({launches, copies}), Json::array({expected["launches"], 0})) << name;
+    // The timeline also has the microseconds for which a kernel had started early.
+    EXPECT_LT(gpu_ns - expected["gpu_ns"].get<uint64_t>(), 3000) << name;
   }
 }
 

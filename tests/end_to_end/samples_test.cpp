@@ -155,6 +155,11 @@ TEST_F(Sampling, GivesTheHardwareBackWhenItHasEnough) {
   EXPECT_EQ(run("launch=200 hardware sleep=3500 hardware launch=10 hardware"), "taken\nfree\nfree\n");
 }
 
+TEST_F(Sampling, GoesOnForLaterKernelsIfTheBudgetCannotPayForComingBack) {
+  EXPECT_EQ(run("launch=200 sleep=3000 hardware other=20", "FAKE_SLOW_PROFILER=1", "--counter-budget 0.42"), "taken\n");
+  EXPECT_EQ(kernel_of(report(), "other")["samples"], 2000);
+}
+
 TEST_F(Sampling, TheProgramExitsThoughAKernelStillWaits) {
   EXPECT_EQ(gather("launch=23 stuck launch=1")["launches"], 24);
   EXPECT_THAT(report()["why_no_samples"].dump(), HasSubstr("still busy"));

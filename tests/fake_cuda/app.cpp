@@ -4,6 +4,11 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#else
+#define nvtxRangePopPayload(domain, payloads, count) nvtxRangePop()
+#endif
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -493,6 +498,7 @@ const std::map<std::string, void (*)(unsigned)> kSteps = {
      }},
     {"push", [](unsigned number) { nvtxRangePushA(("range " + std::to_string(number)).c_str()); }},
     {"pop", [](unsigned) { nvtxRangePop(); }},
+    {"pop-with-payload", [](unsigned) { nvtxRangePopPayload(nullptr, nullptr, 0); }},
     {"begin", [](unsigned) { started_range = nvtxRangeStartW(L"process-wide é"); }},
     {"end", [](unsigned) { std::thread(nvtxRangeEnd, started_range).join(); }},
     {"spans", push_and_pop},

@@ -43,7 +43,7 @@ void check_order(CUgraphExec executable, CUstream stream) {
 
 void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bool is_whole) {
   constexpr uint32_t kGraphId = 2;
-  const uint64_t start_ns = fake::now_ns();
+  const uint64_t start_ns = fake::take_turn(fake::stream_of(stream), 0);
   const auto device = static_cast<uint32_t>(fake::current_context()->device);
   const uint32_t context = fake::current_context()->uid;
   const uint32_t stream_id = fake::stream_of(stream).id;
@@ -53,19 +53,20 @@ void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bo
       end_ns += fake::run_kernel(node.copy.parameters, stream, correlation,
                                  is_whole ? fake::kWholeGraph : kGraphId, node.copy.id);
     if (node.enabled && node.copy.type == CU_GRAPH_NODE_TYPE_MEMCPY && !is_whole && fake::tool().copy) {
-      fake::tool().copy({.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                         .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
-                         .bytes = 4096,
-                         .start = end_ns,
-                         .end = end_ns + 1000,
-                         .deviceId = device,
-                         .contextId = context,
-                         .streamId = stream_id,
-                         .correlationId = correlation,
-                         .graphId = kGraphId});
+      fake::tool().copy({{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                          .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
+                          .bytes = 4096,
+                          .start = end_ns,
+                          .end = end_ns + 1000,
+                          .deviceId = device,
+                          .contextId = context,
+                          .streamId = stream_id,
+                          .correlationId = correlation,
+                          .graphId = kGraphId}});
     }
   }
-  if (is_whole)
+  if (!is_whole) return;
+  fake::stream_of(stream).busy_until_ns = end_ns;
     fake::tool().graph({CUPTI_ACTIVITY_KIND_GRAPH_TRACE, correlation, start_ns, end_ns, device, kGraphId,
                         context, stream_id});
 }

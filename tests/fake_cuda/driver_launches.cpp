@@ -70,6 +70,14 @@ CUstream_st& stream_of(CUstream stream) {
   return stream == nullptr ? legacy : *stream;
 }
 
+uint64_t take_turn(CUstream_st& stream, uint64_t duration_ns) {
+  uint64_t busy_ns = stream.busy_until_ns;
+  while (true) {
+    const uint64_t start_ns = std::max(now_ns(), busy_ns);
+    if (stream.busy_until_ns.compare_exchange_weak(busy_ns, start_ns + duration_ns)) return start_ns;
+  }
+}
+
 void count_captures(int change) { captures += change; }
 void set_open_range(std::vector<std::string>* launches) { open_range = launches; }
 
@@ -136,7 +144,7 @@ uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint
   record.graphId = graph;
   record.graphNodeId = node;
   // A duration of 0 stands for a kernel that is still running at exit.
-  record.start = duration_ns == 0 ? 0 : now_ns();
+  record.start = duration_ns == 0 ? 0 : take_turn(stream_of(stream), duration_ns);
   record.end = record.start + duration_ns;
   tool().kernel(record);
   if (!is_measured) return duration_ns;
@@ -200,13 +208,14 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
   return fake::traced(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, __func__, &given, [&](uint32_t correlation) {
     const uint64_t start_ns = fake::now_ns();
     if (fake::tool().copy) {
-      fake::tool().copy({.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                         .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
-                         .bytes = bytes,
-                         .start = start_ns,
-                         .end = start_ns + 3000,
-                         .contextId = fake::current_context()->uid,
-                         .correlationId = correlation});
+      fake::tool().copy({{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                          .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
+                          .bytes = bytes,
+                          .start = start_ns,
+                          .end = start_ns + 3000,
+                          .contextId = fake::current_context()->uid,
+                          .correlationId = correlation},
+                         fake::is_set("FAKE_BATCHES_OF_8") ? 8U : 1U});
     }
     return CUDA_SUCCESS;
   });

@@ -82,6 +82,7 @@ struct CUstream_st {
   uint32_t id = 0;
   CUgraph capture = nullptr;
   std::atomic<bool> has_waited{false};  // for an event, since its last graph
+  std::atomic<uint64_t> busy_until_ns{0};
 };
 
 namespace fake {
@@ -90,11 +91,20 @@ inline CUfunction function_behind(CUfunction handle) {
   return handle->is_kernel_handle ? static_cast<CUkernel>(handle)->function : handle;
 }
 
+// As CUPTI writes it from CUDA 12.8.
+struct Copy {
+  CUpti_ActivityMemcpy5 record;
+  uint64_t count = 1;
+};
+
+// A stream's kernels run one after another. Returns when one that is launched now starts.
+uint64_t take_turn(CUstream_st& stream, uint64_t duration_ns);
+
 // What the driver tells CUPTI.
 struct Tool {
   std::function<void(CUpti_CallbackDomain, CUpti_CallbackId, const void*)> callback;
   std::function<void(const CUpti_ActivityKernel9&)> kernel;
-  std::function<void(const CUpti_ActivityMemcpy5&)> copy;
+  std::function<void(const Copy&)> copy;
   std::function<void(const CUpti_ActivityGraphTrace2&)> graph;
   std::function<bool()> traces_whole_graphs;
   void (*sample)(const CUfunc_st&, bool) = nullptr;

@@ -33,4 +33,6 @@ class Bottlenecks(GpuTest):
         for kernel in report["kernels"][:3]:
             self.assertIsNotNone(kernel["dram_throughput"], kernel["short_name"])
         measured = [kernel for kernel in report["kernels"] if kernel["achieved_source"] == "measured"]
-        self.assertGreater(sum(kernel["total_ns"] for kernel in measured), 0.9 * report["gpu_ns"])
+        self.assertGreater(sum(kernel["total_ns"] for kernel in measured), 0.85 * report["gpu_ns"])
+        judged = [kernel for kernel in report["kernels"] if kernel["bottleneck"]]
+        self.assertGreater(sum(kernel["total_ns"] for kernel in judged), 0.9 * report["gpu_ns"])

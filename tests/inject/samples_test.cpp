@@ -94,6 +94,15 @@ TEST(SamplingTurns, BeginOnceALoopHasTakenHalfAMillisecond) {
   EXPECT_EQ(first_sampled_launch(2 * kMicrosecond), 0);
 }
 
+TEST(SamplingTurns, BeginAtALongKernelsSecondLaunchWithItsCountersUnread) {
+  for (const bool is_long : {false, true}) {
+    SamplingTurns turns;
+    CounterHistory history{.is_unread = true, .is_long = is_long, .launches = 2};
+    turns.counted(history);
+    EXPECT_EQ(turns.begins_at(history, 0, 1), is_long);
+  }
+}
+
 TEST(SamplingTurns, WaitForARoundInWhichTheCountersTakeNothing) {
   SamplingTurns turns;
   std::array<CounterHistory, 2> kernels;

@@ -2,6 +2,7 @@
 
 #include "occupancy/obstacle.h"
 #include "reporter/advice/advise.h"
+#include "reporter/advice/bottleneck.h"
 #include "reporter/advice/rules.h"
 #include "reporter/names/origin.h"
 #include "reporter/read/inputs.h"
@@ -106,6 +107,7 @@ TEST(Advice, ABottleneckIsNamedOnlyWhereTheFiguresDecide) {
       {{{.dram_throughput = 0.1, .cache_throughput = 0.1, .sm_throughput = 0.9}}, Bottleneck::kUnknown},
       {{{.dram_throughput = 0.7, .wasted_accesses = 0.75}}, Bottleneck::kMemoryAccess},
       {{{.cache_throughput = 0.9, .wasted_accesses = 0.9}}, Bottleneck::kMemoryAccess},
+      {{{.cache_throughput = 0.9, .wasted_accesses = 0.1}}, Bottleneck::kMemory},
       {{{.issue_rate = 0.94, .cache_throughput = 0.78, .wasted_accesses = 0.62}}, Bottleneck::kCompute},
       {{{.cache_throughput = 0.9, .atomic_throughput = 0.9}}, Bottleneck::kAtomics},
       {{{.dram_throughput = 0.1, .cache_throughput = 0.1, .sm_throughput = 0.1}}, Bottleneck::kLatency},
@@ -226,6 +228,28 @@ TEST(Advice, AsksForNoRewriteThatHasLittleToGain) {
     kernel.times.median_ns = median_ns;
     kernel.counters = Counters{{.cache_throughput = 0, .sm_throughput = 0}};
     EXPECT_EQ(!codes_for(summary).empty(), is_advised) << blocks;
+  }
+}
+
+TEST(Advice, StallsDecideWhatTheFirstSetOfCountersLeavesOpen) {
+  const Counters idle{
+      {.dram_throughput = 0.1, .issue_rate = 0.3, .cache_throughput = 0.2, .sm_throughput = 0.3}, true};
+  const Counters busy_cache{{.issue_rate = 0.3, .cache_throughput = 0.9, .wasted_accesses = 0}, true};
+  const std::tuple<std::optional<Counters>, Stall, double, Bottleneck> cases[] = {
+      {idle, Stall::kMemory, 0, Bottleneck::kLatency},
+      {idle, Stall::kMemory, 0.5, Bottleneck::kMemory},
+      {idle, Stall::kBarrier, 0, Bottleneck::kBarrier},
+      {busy_cache, Stall::kMemory, 0, Bottleneck::kMemory},
+      {busy_cache, Stall::kSharedMemory, 0, Bottleneck::kSharedMemory},
+      {std::nullopt, Stall::kMemory, 0, Bottleneck::kCompute}};
+  for (const auto& [counters, stall, queue_waits, expected] : cases) {
+    KernelSamples samples{.count = 1000, .main = {stall}, .issue_rate = 0.7, .queue_waits = queue_waits};
+    samples.stalls[static_cast<size_t>(stall)] = 0.6;
+    Configuration kernel = example("small-block").configurations[0];
+    kernel.counters = counters;
+    kernel.samples = std::make_shared<KernelSamples>(samples);
+    set_bottleneck(kernel);
+    EXPECT_EQ(bottleneck_name(kernel.bottleneck), bottleneck_name(expected));
   }
 }
 

@@ -1,5 +1,6 @@
 // Times one kernel at six block sizes with events, as a hand-written autotuner does, and prints the longest
-// time in microseconds. The kernel takes a few, so any hold in a timing shows.
+// time in microseconds. The kernel takes a few, so any hold in a timing shows. With an argument it
+// warms up with a whole grid, and else with one thread.
 
 #include <algorithm>
 
@@ -9,7 +10,7 @@ constexpr int kValues = 1 << 18;
 
 __global__ void scale(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
 
-int main() {
+int main(int count, char** /*words*/) {
   float* values = device_array(kValues);
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, scale));
@@ -17,7 +18,9 @@ int main() {
   cudaEvent_t stop = nullptr;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
-  scale<<<1, 1>>>(values);
+  const int first_block = count > 1 ? 256 : 1;
+  const int first_grid = count > 1 ? kValues / first_block : 1;
+  scale<<<first_grid, first_block>>>(values);
   check(cudaDeviceSynchronize());
   float longest_ms = 0;
   for (int block = 32; block <= 1024; block *= 2) {
