@@ -1,4 +1,4 @@
-add_part(source_lines source_lines.cpp)
+add_part(source_lines argument_names.cpp source_lines.cpp)
 target_link_libraries(source_lines PRIVATE static::libdw)
 
 # The part that also runs inside the application.

@@ -4,7 +4,10 @@
 #include <elfutils/libdwfl.h>
 
 #include <filesystem>
+#include <optional>
 #include <span>
+
+#include "binary/argument_names.h"
 
 namespace warpwise::binary {
 namespace {
@@ -57,6 +60,29 @@ std::vector<Dwarf_Die> inlined_calls(Dwarf_Die* unit, Dwarf_Addr address) {
   return calls;
 }
 
+std::optional<Dwarf_Die> function_with_symbol(Dwfl_Module* module, const std::string& symbol) {
+  Dwarf_Addr bias = 0;
+  if (module == nullptr || dwfl_module_getdwarf(module, &bias) == nullptr) return std::nullopt;
+  for (int index = 0, count = dwfl_module_getsymtab(module); index < count; ++index) {
+    GElf_Sym entry{};
+    GElf_Addr address = 0;
+    const char* name = dwfl_module_getsym_info(module, index, &entry, &address, nullptr, nullptr, nullptr);
+    Dwarf_Die* unit = name != nullptr && name == symbol ? unit_at(module, address, bias) : nullptr;
+    if (unit == nullptr) continue;
+    std::pair<Dwarf_Addr, std::optional<Dwarf_Die>> search{address - bias, std::nullopt};
+    dwarf_getfuncs(
+        unit,
+        [](Dwarf_Die* function, void* state) -> int {
+          auto& [wanted, found] = *static_cast<decltype(search)*>(state);
+          if (dwarf_haspc(function, wanted) == 1) found = *function;
+          return found ? DWARF_CB_ABORT : DWARF_CB_OK;
+        },
+        &search, 0);
+    return search.second;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 SourceLines::SourceLines(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
@@ -92,6 +118,12 @@ std::vector<SourceLocation> SourceLines::resolve(uint64_t address) const {
   // In a stripped file the nearest symbol is often that of some other function.
   if (name != nullptr && offset < symbol.st_size) locations.back().function = name;
   return locations;
+}
+
+std::string SourceLines::argument_name(const std::string& symbol, uint32_t argument, uint64_t offset,
+                                       uint64_t bytes) const {
+  const std::optional<Dwarf_Die> function = function_with_symbol(module_, symbol);
+  return function ? name_in_argument(*function, argument, offset, bytes) : "";
 }
 
 }  // namespace warpwise::binary

@@ -25,6 +25,10 @@ class SourceLines {
 
   // The function at `address` and, if that was inlined, its callers up to the one that was not. Never empty.
   [[nodiscard]] std::vector<SourceLocation> resolve(uint64_t address) const;
+  // What the source calls these bytes of a function's argument, which is counted from 0: "grid.origin[2]".
+  // Where only a member has a name, it starts with the dot. Empty if it is unknown.
+  [[nodiscard]] std::string argument_name(const std::string& symbol, uint32_t argument, uint64_t offset,
+                                          uint64_t bytes) const;
 
  private:
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;

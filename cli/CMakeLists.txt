@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpwise ${sources})
-target_link_libraries(warpwise PRIVATE collector doctor reporter tuner Boost::program_options static::re2)
+target_link_libraries(warpwise PRIVATE collector doctor reporter source_lines tuner Boost::program_options static::re2)
 target_link_options(warpwise PRIVATE -static-libstdc++ -static-libgcc)
 add_dependencies(warpwise library)

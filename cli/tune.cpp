@@ -6,7 +6,9 @@
 #include <cstring>
 #include <iostream>
 
+#include "binary/source_lines.h"
 #include "cli/destination.h"
+#include "cli/tuning_progress.h"
 #include "cli/tuning_recorder.h"
 #include "cli/tuning_text.h"
 #include "os/variables.h"
@@ -14,6 +16,8 @@
 #include "reporter/names/secrets.h"
 #include "text/input_error.h"
 #include "tuner/recompile/nvrtc.h"
+#include "tuner/search/candidates.h"
+#include "tuner/search/schedule.h"
 
 namespace warpwise::cli {
 namespace {
@@ -21,6 +25,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using formats::Rule;
+
+constexpr std::chrono::nanoseconds kNoLimit = std::chrono::years(10);
 
 Syntax tune_syntax() {
   return {"tune",
@@ -32,10 +38,11 @@ Syntax tune_syntax() {
           "plan for `warpwise apply`. It runs the program several times, and a trial may end one of those "
           "runs early.",
           "  warpwise tune -- ./app --size 1024\n"
-          "  warpwise tune --budget 10s --verify 'cmp out.bin expected.bin' -- ./app -o out.bin\n",
+          "  warpwise tune --time-limit 300s --verify 'cmp out.bin expected.bin' -- ./app -o out.bin\n",
           {{"output,o", "FILE", "the plan (default PROGRAM.plan.toml)"},
            kForceOption,
            {"budget", "TIME", "for all trials together, apart from the program's own time (default 60 s)"},
+           {"time-limit", "TIME", "for everything. At the limit, what has been confirmed is written"},
            {"runs", "N", "confirm in N runs with the plan and N without (default 3)"},
            {"verify", "COMMAND", "a shell command that must succeed after each run"},
            {"no-recompile", nullptr, "try other shapes alone"},
@@ -45,36 +52,6 @@ Syntax tune_syntax() {
             "misbehave. Their rules are written with enabled = false"}},
           true};
 }
-
-// One line that is redrawn on a terminal. Elsewhere it would only fill a log.
-class Progress {
- public:
-  explicit Progress(std::chrono::nanoseconds budget) : budget_(budget) {}
-
-  void show(const tuner::TargetSearch& search, std::chrono::nanoseconds spent) {
-    const tuner::Observed& launch = search.target().costliest;
-    const auto now = tuner::Clock::now();
-    const size_t tried = search.shapes_tried() + search.variants_run();
-    if (now - shown_ < (is_terminal_ ? 100ms : 5s) || tried == 0) return;
-    shown_ = now;
-    const std::string line = fmt::format(
-        "{}: {} tried, {} of the budget left", launch_text(launch.kernel, launch.grid, launch.block),
-        reporter::counted(tried, "variant"),
-        reporter::duration_text(static_cast<double>(std::max(budget_ - spent, 0ns).count())));
-    if (!is_terminal_) return tell(line);
-    const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
-    std::cerr << "\r\33[K" + terminal.styled(reporter::Style::kDim, fitted(line, terminal.width - 1)) + "\r";
-  }
-
-  void clear() const {
-    if (is_terminal_) std::cerr << "\33[K";
-  }
-
- private:
-  std::chrono::nanoseconds budget_;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  tuner::Clock::time_point shown_ = tuner::Clock::now();
-};
 
 std::string plan_path(const Arguments& arguments) {
   const std::string path = arguments.text("output").value_or(
@@ -87,14 +64,25 @@ std::string plan_path(const Arguments& arguments) {
   return path;
 }
 
+std::string time_text(std::chrono::nanoseconds time) {
+  return reporter::duration_text(static_cast<double>(time.count()));
+}
+
 void run_search(tuner::ProgramSearch& program, tuner::ProgramRuns& runs, std::chrono::nanoseconds budget,
-                const Progress& progress) {
-  while (!program.wanted().empty() && program.spent() < budget) {
-    tell(fmt::format("run {}: trying variants", runs.count() + 1));
-    const auto loss = runs.run_trials(program);
-    progress.clear();
-    if (!loss) return;
-    tell("a trial ended that run: " + *loss);
+                TuningProgress& progress) {
+  try {
+    for (size_t count = 0; !program.wanted().empty(); ++count) {
+      if (program.spent() >= budget) return program.close("the budget was spent before its turn");
+      if (count == tuner::Schedule::kMaxTrialRuns)
+        return program.close("other trials ended the runs before its turn");
+      progress.show_run(runs.count() + 1, "trying variants");
+      const auto loss = runs.run_trials(program);
+      if (!loss) return;
+      progress.clear();
+      tell("a trial ended that run: " + *loss);
+    }
+  } catch (const tuner::TimeIsUp&) {
+    program.close("the time limit came before its turn");
   }
 }
 
@@ -118,23 +106,48 @@ class Compilers {
   std::map<uint32_t, std::optional<tuner::recompile::Nvrtc>> found_;
 };
 
-// Each group is confirmed in runs of its own, since a launch follows only the first rule that covers it.
-enum RuleGroup : uint8_t { kChecked, kFirstChoice, kSecondChoice };
-
-tuner::Confirmation confirm(const tuner::ProgramSearch& program, RuleGroup group, size_t pairs,
-                            tuner::ProgramRuns& runs) {
-  std::vector<Rule> rules;
-  for (const tuner::TargetSearch& search : program.targets()) {
-    for (int choice = kFirstChoice; const Rule& rule : program.rules_of(search)) {
-      if ((rule.evidence == formats::Evidence::kChecked ? kChecked : choice++) == group)
-        rules.push_back(rule);
+// The first binary that has debug information for the kernel gives them.
+void add_names(Rule& rule, const Words& binaries) {
+  const formats::Specialisation& made_for = rule.variant.code->made_for;
+  std::vector<formats::ArgumentPlace> places;
+  std::ranges::transform(made_for.constants, std::back_inserter(places), &formats::ConstantArgument::place);
+  std::ranges::transform(made_for.pointers, std::back_inserter(places), &formats::PointerArgument::place);
+  for (const std::string& path : binaries) {
+    if (places.empty() || !rule.names.empty()) return;
+    const binary::SourceLines lines(path);
+    for (const formats::ArgumentPlace& place : places) {
+      std::string name = lines.argument_name(rule.kernel, place.argument, place.offset, place.bytes);
+      if (!name.empty()) rule.names[place] = std::move(name);
     }
   }
-  return tuner::confirm(rules, pairs, [&](const std::vector<Rule>& in_force) {
-    tell(fmt::format("run {}: timing it with {}", runs.count() + 1,
-                     in_force.empty() ? "no plan" : reporter::counted(in_force.size(), "rule")));
-    return runs.run_with(in_force);
-  });
+}
+
+formats::Plan plan_of(const tuner::ProgramSearch& program, const tuner::Confirmation& confirmed,
+                      const tuner::RuleGroup& unchecked) {
+  formats::Plan plan{.rules = unchecked};
+  for (const tuner::Confirmation::Group& group : confirmed.groups)
+    std::ranges::copy(group.kept, std::back_inserter(plan.rules));
+  // One that its user enables is then followed.
+  std::ranges::stable_sort(plan.rules, {}, &Rule::is_exact);
+  for (Rule& rule : plan.rules) rule.enabled = rule.is_exact();
+  for (const tuner::TargetSearch& search : program.targets()) {
+    if (search.log()) plan.searches.push_back(*search.log());
+    for (Rule& rule : plan.rules) {
+      if (rule.variant.code &&
+          search.target().find(rule.kernel, rule.gpu, rule.grids.front(), rule.block) != nullptr)
+        add_names(rule, search.binaries());
+    }
+  }
+  return plan;
+}
+
+// Of the group whose rules are just those that a launch of this input follows, if there is one.
+std::optional<tuner::Confirmation::Gains> gains_of_plan(const tuner::Confirmation& confirmed) {
+  for (const tuner::Confirmation::Group& group : confirmed.groups) {
+    if (!group.kept.empty())
+      return std::ranges::all_of(group.kept, &Rule::is_exact) ? group.gains : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 // The rules' numbers are not known until the end, when a refusal would come too late.
@@ -155,57 +168,85 @@ void keep_sources(const formats::Plan& plan, const fs::path& folder, bool is_for
   }
 }
 
+void announce(const tuner::Schedule& schedule, std::chrono::nanoseconds run_time,
+              std::chrono::nanoseconds left) {
+  const auto runs_of = [&](size_t count) { return run_time * static_cast<int64_t>(count); };
+  tell(fmt::format("a run takes {}, so the rest should take about {} plus up to {} of trials, and at most {}",
+                   time_text(run_time),
+                   time_text(std::min(runs_of(schedule.usual_further_runs()), left - schedule.budget)),
+                   time_text(schedule.budget),
+                   time_text(std::min(runs_of(schedule.max_runs() - 1) + schedule.budget, left))));
+}
+
+std::chrono::nanoseconds positive_time(const Arguments& arguments, const char* name,
+                                       std::chrono::nanoseconds usual) {
+  const uint64_t given_ns = arguments.duration_ns(name).value_or(usual.count());
+  if (given_ns == 0) arguments.refuse(name, "a time above 0");
+  return std::chrono::nanoseconds(std::min<uint64_t>(given_ns, kNoLimit.count()));
+}
+
 void tune(const Arguments& arguments) {
+  const auto deadline = tuner::Clock::now() + positive_time(arguments, "time-limit", kNoLimit);
   Compilers compilers;
-  tuner::Settings settings{std::chrono::nanoseconds(arguments.duration_ns("budget").value_or(60'000'000'000)),
-                           arguments.has("unproved")};
-  if (settings.budget <= 0ns) arguments.refuse("budget", "a time above 0");
+  tuner::Settings settings{.tries_unproved = arguments.has("unproved")};
+  // A target has a first choice, and one for other input or one that is only checked. With --unproved it can
+  // have all three.
+  tuner::Schedule schedule{positive_time(arguments, "budget", 60s),
+                           arguments.number("runs", tuner::kLeastConfirmingRuns, 100).value_or(3),
+                           1U + !arguments.has("no-recompile") + settings.tries_unproved};
   arguments.refuse_together("keep", "no-recompile");
   if (!arguments.has("no-recompile")) settings.find_compiler = std::bind_front(&Compilers::find, &compilers);
   const auto kept_folder = arguments.text("keep");
   if (std::error_code error; kept_folder && !fs::create_directories(*kept_folder, error) && error)
     throw InputError("cannot make the folder " + *kept_folder + ": " + error.message());
   if (kept_folder && !arguments.has("force")) check_kept_sources(*kept_folder);
-  const size_t pairs = arguments.number("runs", 2, 100).value_or(3);
   const std::string path = plan_path(arguments);
   const Destination destination(path, plan_kind(), arguments.operands(), arguments.has("force"));
   if (const std::string plan = os::Environment().get(os::variables::kPlan); !plan.empty())
     tell("ignoring the plan " + plan + " in " + os::variables::kPlan);
   TuningRecorder recorder;
-  tuner::ProgramRuns runs(arguments.operands(), arguments.text("verify"), recorder);
+  tuner::ProgramRuns runs(arguments.operands(), arguments.text("verify"), recorder, deadline);
 
-  tell(fmt::format(
-      "tune runs the program several times: twice to search, and {} times or more to confirm a gain",
-      2 * pairs));
-  tell("run 1: finding where the time goes");
+  tell(fmt::format("tune runs the program at most {} times, and usually {} where there is something to gain",
+                   schedule.max_runs(), 1 + schedule.usual_further_runs()));
+  TuningProgress progress;
+  progress.show_run(1, "finding where the time goes");
   const tuner::Profile survey = runs.survey(settings.find_compiler != nullptr);
-  Progress progress(settings.budget);
+  schedule = schedule.within(deadline - tuner::Clock::now(), runs.run_time());
+  settings.budget = schedule.budget;
   tuner::ProgramSearch program(survey, settings, [&](const tuner::TargetSearch& search, auto spent) {
     runs.check_interruption();
-    progress.show(search, spent);
+    progress.show_trial(search, schedule.budget - spent);
   });
-  run_search(program, runs, settings.budget, progress);
-
-  // The first choices go last, so that the program's files are left as they made them.
-  const tuner::Confirmation checked = confirm(program, kChecked, pairs, runs);
-  const tuner::Confirmation second = confirm(program, kSecondChoice, pairs, runs);
-  const tuner::Confirmation first = confirm(program, kFirstChoice, pairs, runs);
-  const tuner::Confirmation& in_force = first.kept.empty() ? second : first;
-  formats::Plan plan{in_force.gpu_gain, in_force.wall_gain};
-  std::vector<tuner::Confirmation::Dropped> dropped;
-  for (const tuner::Confirmation* group : {&checked, &first, &second}) {
-    for (const Rule& rule : group->kept) plan.rules.emplace_back(rule).enabled = group != &checked;
-    std::ranges::copy(group->dropped, std::back_inserter(dropped));
+  if (schedule.budget == 0ns)
+    program.close("the time limit leaves no room for the runs that would confirm a gain");
+  if (!program.wanted().empty()) {
+    announce(schedule, runs.run_time(), deadline - tuner::Clock::now());
+    if (!fs::is_other(path)) runs.log_to(progress.open_log(fs::path(path).replace_extension(".log")));
   }
-  for (const tuner::TargetSearch& search : program.targets()) {
-    if (search.log()) plan.searches.push_back(*search.log());
-  }
+  run_search(program, runs, schedule.budget, progress);
 
-  runs.check_interruption();
+  tuner::Candidates candidates = tuner::candidates_of(program, survey.gpu_ns, schedule.max_groups);
+  const tuner::Confirmation confirmed =
+      tuner::confirm(candidates.groups, schedule.runs, [&](const tuner::RuleGroup& rules) {
+        runs.check_room();
+        progress.show_run(
+            runs.count() + 1,
+            "timing it with " + (rules.empty() ? "no plan" : reporter::counted(rules.size(), "rule")));
+        return runs.run_with(rules);
+      });
+  progress.clear();
+  std::ranges::copy(confirmed.dropped, std::back_inserter(candidates.dropped));
+  formats::Plan plan = plan_of(program, confirmed, candidates.unchecked);
+  const auto gains = gains_of_plan(confirmed);
+  if (gains) std::tie(plan.gpu_gain, plan.wall_gain) = std::tie(gains->gpu, gains->wall);
+
+  runs.check_signals();
   const reporter::Terminal terminal = terminal_at(STDERR_FILENO);
-  std::cerr << '\n' + tuning_text({survey, program.targets(), plan, dropped, pairs}, terminal) + '\n';
+  std::cerr << '\n' + tuning_text({survey, program.targets(), plan, candidates.dropped, gains}, terminal) +
+                   '\n';
   Words cautions = runs.cautions();
-  if (!in_force.has_compared_output)
+  if (!confirmed.has_compared_output)
     cautions.emplace_back(
         "The program's output was not compared, since its plain runs differ in their number of lines.");
   if (compilers.lacks_any()) cautions.emplace_back(tuner::recompile::kHowToGetNvrtc);
@@ -214,12 +255,11 @@ void tune(const Arguments& arguments) {
   destination.write(formats::plan_text(plan));
   if (kept_folder) keep_sources(plan, *kept_folder, arguments.has("force"));
   if (!plan.searches.empty()) {
-    tell(fmt::format("the trials took {}, on {}",
-                     reporter::duration_text(static_cast<double>(program.spent().count())),
+    tell(fmt::format("the trials took {}, on {}", time_text(program.spent()),
                      reporter::counted(plan.searches.size(), "launch shape")));
   }
   tell("the plan is in " + path +
-       (in_force.kept.empty()
+       (std::ranges::none_of(plan.rules, &Rule::enabled)
             ? ""
             : "; to use it: " + formats::apply_line(path, reporter::without_secrets(arguments.operands()))));
 }
@@ -237,6 +277,10 @@ int tune_command(const Words& words) {
   } catch (const tuner::TuningStopped& stopped) {
     tell(stopped.why + ", so no plan is written");
     return os::Application::exit_like(stopped.ending);
+  } catch (const tuner::TimeIsUp&) {
+    throw InputError(
+        "the first run did not end within the time limit, so no plan is written. Give it more time, or a "
+        "smaller input");
   }
 }
 

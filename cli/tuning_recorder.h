@@ -9,7 +9,7 @@ namespace warpwise::cli {
 // Records the tuner's runs with the collector, and sums them up with the reporter.
 class TuningRecorder : public tuner::RunRecorder {
  public:
-  void prepare(os::Environment& environment) override;
+  void prepare(os::Environment& environment, bool finds_bottlenecks) override;
   void program_started() override;
   Result program_ended() override;
 

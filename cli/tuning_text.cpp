@@ -18,56 +18,103 @@ using reporter::Terminal;
 
 constexpr size_t kMaxLeftAlone = 12;
 
+std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block) {
+  return fmt::format("{}<<<{}, {}>>>", ingest::name_kernel(mangled_name)->brief, to_string(grid),
+                     to_string(block));
+}
+
 std::string gain_text(formats::Gain gain, bool is_noise = false) {
   return fmt::format("{} to {} ({})", reporter::duration_text(static_cast<double>(gain.before_ns)),
                      reporter::duration_text(static_cast<double>(gain.after_ns)),
                      is_noise ? "mostly noise" : fmt::format("{:.2f}x", gain.speedup()));
 }
 
-std::string recompiled_text(const Rule& rule, bool is_second, const Terminal& terminal) {
-  const formats::Gain gain = rule.gain.value_or(formats::Gain());
-  std::string change =
-      fmt::format("{}: {:.{}f}x.", reporter::source_change(rule), gain.speedup(), gain.speedup() < 2 ? 2 : 1);
-  if (!rule.source.empty()) change += " It is launched in " + rule.source + ".";
-  if (rule.variant.code->may_round_differently)
-    change +=
-        " It gave the same bytes here, but which multiplies and adds the original fuses could not be found, "
-        "so on other data floats may differ. Its rule is not enabled.";
-  return terminal.paragraph(
-             "",
-             fmt::format("{}: {}, {}{}", launch_text(rule.kernel, rule.grids.front(), rule.block),
-                         gain_text(gain), formats::name_of(rule.evidence),
-                         is_second ? " with no constants, for other input" : ""),
-             rule.enabled ? Style::kGreen : Style::kYellow) +
-         terminal.paragraph("  ", change);
+double share_of(uint64_t part_ns, uint64_t whole_ns) {
+  return static_cast<double>(part_ns) / static_cast<double>(std::max<uint64_t>(whole_ns, 1));
 }
 
-std::string rule_text(const Rule& rule, bool is_second, const Terminal& terminal) {
-  const Dim3 grid = rule.grids.front();
-  const Dim3 new_grid =
-      rule.variant_for(grid, rule.block, rule.dynamic_shared_bytes).value_or(Variant{grid}).grid;
-  const bool is_proved = rule.evidence == formats::Evidence::kProved;
-  std::string change = rule.source.empty() ? "In the source," : "In " + rule.source + ",";
-  if (rule.variant.block != rule.block || new_grid != grid)
-    change += fmt::format(" launch it as <<<{}, {}>>>", to_source(new_grid), to_source(rule.variant.block));
-  if (rule.variant.carve_out_percent) {
-    change += fmt::format("{} set its cudaFuncAttributePreferredSharedMemoryCarveout to {}",
-                          change.ends_with(',') ? "" : " and", *rule.variant.carve_out_percent);
-  }
-  change += is_proved
-                ? "."
-                : ". It gave the same bytes here, but may not on other data, so its rule is not enabled.";
+std::string evidence_text(const Rule& rule, bool is_second) {
+  if (rule.evidence == formats::Evidence::kUnchecked) return "in trials, unchecked";
+  if (!is_second) return std::string(formats::name_of(rule.evidence));
+  return rule.variant.code ? "recompiled with no constants, for other input"
+                           : "proved, for launches that the last rule leaves";
+}
+
+const char* why_not_enabled(const Rule& rule) {
+  if (rule.evidence == formats::Evidence::kUnchecked)
+    return " The order of its atomics changes its result from run to run, so the result was not checked, and "
+           "its rule is not enabled.";
+  if (rule.is_exact()) return "";
+  if (!rule.variant.code)
+    return " It gave the same bytes here, but may not on other data, so its rule is not enabled.";
+  return " It gave the same bytes here, but which multiplies and adds the original fuses could not be found, "
+         "so on other data floats may differ. Its rule is not enabled.";
+}
+
+std::string rule_text(const Rule& rule, const tuner::Target& target, bool is_second,
+                      const Terminal& terminal) {
+  std::string change = reporter::source_change(rule) + ".";
+  if (!rule.variant.code) change = "In " + (rule.source.empty() ? "the source" : rule.source) + ", " + change;
+  if (rule.variant.code && !rule.source.empty()) change += " It is launched in " + rule.source + ".";
+  const std::string launch =
+      target.is_family() ? target_text(target) : launch_text(rule.kernel, rule.grids.front(), rule.block);
   return terminal.paragraph("",
-                            fmt::format("{}: {}, {}", launch_text(rule.kernel, grid, rule.block),
-                                        gain_text(rule.gain.value_or(formats::Gain())),
-                                        is_second ? "proved, for launches that the last rule leaves"
-                                                  : formats::name_of(rule.evidence)),
-                            is_proved ? Style::kGreen : Style::kYellow) +
-         terminal.paragraph("  ", change);
+                            fmt::format("{}: {}, {}", launch, gain_text(rule.gain.value_or(formats::Gain())),
+                                        evidence_text(rule, is_second)),
+                            rule.enabled ? Style::kGreen : Style::kYellow) +
+         terminal.paragraph("  ", change + why_not_enabled(rule));
 }
 
 bool is_of(const Rule& rule, const tuner::Target& target) {
-  return target.covers(rule.kernel, rule.gpu, rule.grids.front(), rule.block);
+  return target.find(rule.kernel, rule.gpu, rule.grids.front(), rule.block) != nullptr;
+}
+
+reporter::Table gains_table(const tuner::Confirmation::Gains& gains) {
+  using reporter::Cell;
+  reporter::Table table{{{"Kernel"}, {"Share of GPU time"}, {"Before"}, {"After"}, {"Gain"}}};
+  for (const auto& [kernel, gain] : gains.of_kernels) {
+    table.rows.push_back(
+        {{Cell::name(ingest::name_kernel(kernel)->brief),
+          Cell::share(share_of(gain.before_ns, gains.gpu.before_ns)), Cell::duration(gain.before_ns),
+          Cell::duration(gain.after_ns), Cell::figure(fmt::format("{:.2f}x", gain.speedup()))}});
+  }
+  std::ranges::sort(table.rows, std::greater(),
+                    [](const reporter::Table::Row& row) { return row.cells[1].value; });
+  return table;
+}
+
+std::string verdict_text(const TuningResult& result) {
+  const formats::Plan& plan = result.plan;
+  if (const auto& gains = result.gains) {
+    const bool is_noise = !plan.explains_wall_gain();
+    const auto saved_ns = static_cast<double>(gains->wall.before_ns - gains->wall.after_ns);
+    return fmt::format("GPU time {}; wall time {}{}", gain_text(gains->gpu), gain_text(gains->wall, is_noise),
+                       is_noise ? "" : ", which saves " + reporter::duration_text(saved_ns) + " a run");
+  }
+  if (std::ranges::any_of(plan.rules, &Rule::enabled))
+    return "Each rule has gained in whole runs, but the plan as a whole was not measured.";
+  if (result.survey.configurations.empty())
+    return "Nothing worth changing: the program launched no kernel that could be timed.";
+  if (std::ranges::none_of(result.targets, &tuner::TargetSearch::was_tried)) return "Nothing could be tried.";
+  return plan.rules.empty() ? "Nothing worth changing." : "Nothing worth changing that is proved.";
+}
+
+std::string method_text(const TuningResult& result) {
+  uint64_t own_ns = 0;
+  uint64_t tried_ns = 0;
+  for (const tuner::Observed& launch : result.survey.configurations)
+    own_ns += launch.library.empty() ? launch.total_ns : 0;
+  for (const tuner::TargetSearch& search : result.targets)
+    tried_ns +=
+        search.was_tried() && search.target().costliest.library.empty() ? search.target().total_ns : 0;
+  std::vector<std::string> sentences;
+  if (tried_ns > 0)
+    sentences.push_back("Tried " + reporter::percent_text(share_of(tried_ns, own_ns)) +
+                        " of the GPU time that is not a library's.");
+  if (result.gains)
+    sentences.push_back(fmt::format("Medians of {} each way, all recorded. {}",
+                                    reporter::counted(result.gains->runs, "run"), tuner::kRaceAssumption));
+  return reporter::joined(sentences, " ");
 }
 
 std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
@@ -81,12 +128,11 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
       remark = "its code is not replaced, because of the finding about another of its launches";
     for (const auto& [rule, why] : result.dropped)
       remark = is_of(rule, target) && !search.has_finding() ? why : remark;
+    const std::string& limit = target.costliest.bottleneck;
     const std::string line = terminal.paragraph(
-        "  ", fmt::format("{} ({}): {}.",
-                          launch_text(target.costliest.kernel, target.costliest.grid, target.costliest.block),
-                          reporter::percent_text(static_cast<double>(target.total_ns) /
-                                                 static_cast<double>(result.survey.gpu_ns)),
-                          remark));
+        "  ", fmt::format("{} ({}{}): {}.", target_text(target),
+                          reporter::percent_text(share_of(target.total_ns, result.survey.gpu_ns)),
+                          limit.empty() ? "" : "; bottleneck: " + limit, remark));
     if (search.has_finding()) {
       findings += line;
     } else if (std::ranges::none_of(result.plan.rules,
@@ -107,40 +153,22 @@ std::string remarks_text(const TuningResult& result, const Terminal& terminal) {
 
 }  // namespace
 
-std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block) {
-  return fmt::format("{}<<<{}, {}>>>", ingest::name_kernel(mangled_name)->brief, to_string(grid),
-                     to_string(block));
+std::string target_text(const tuner::Target& target) {
+  const tuner::Observed& launch = target.costliest;
+  if (!target.is_family()) return launch_text(launch.kernel, launch.grid, launch.block);
+  return fmt::format("{}, in {} shapes", ingest::name_kernel(launch.kernel)->brief, target.shapes.size());
 }
 
 std::string tuning_text(const TuningResult& result, const Terminal& terminal) {
-  const formats::Plan& plan = result.plan;
-  std::string text;
-  if (plan.gpu_gain && plan.wall_gain) {
-    text += terminal.paragraph("",
-                               fmt::format("GPU time {}; wall time {}", gain_text(*plan.gpu_gain),
-                                           gain_text(*plan.wall_gain, !plan.explains_wall_gain())),
-                               Style::kBold);
-    text += terminal.paragraph("",
-                               fmt::format("Medians of {} each way, all recorded. {}",
-                                           reporter::counted(result.pairs, "run"), tuner::kRaceAssumption),
-                               Style::kDim);
-  } else if (result.survey.configurations.empty()) {
-    text += terminal.paragraph("", "Nothing to gain: the program launched no kernel that could be timed.",
-                               Style::kBold);
-  } else if (std::ranges::none_of(result.targets, [](const tuner::TargetSearch& search) {
-               return search.shapes_tried() + search.variants_run() > 0;
-             })) {
-    text += terminal.paragraph("", "Nothing could be tried.", Style::kBold);
-  } else {
-    text += terminal.paragraph(
-        "", plan.rules.empty() ? "Nothing to gain." : "Nothing to gain that is proved.", Style::kBold);
-  }
-  if (!plan.rules.empty()) text += "\n";
+  std::string text = result.gains ? terminal.table(gains_table(*result.gains)) + "\n" : "";
+  text += terminal.paragraph("", verdict_text(result), Style::kBold);
+  if (const std::string method = method_text(result); !method.empty())
+    text += terminal.paragraph("", method, Style::kDim);
+  if (!result.plan.rules.empty()) text += "\n";
   for (const tuner::TargetSearch& search : result.targets) {
-    for (bool has_enabled = false; const Rule& rule : plan.rules) {
+    for (bool has_enabled = false; const Rule& rule : result.plan.rules) {
       if (!is_of(rule, search.target())) continue;
-      text += rule.variant.code ? recompiled_text(rule, has_enabled, terminal)
-                                : rule_text(rule, has_enabled, terminal);
+      text += rule_text(rule, search.target(), has_enabled && rule.enabled, terminal);
       has_enabled = has_enabled || rule.enabled;
     }
   }

@@ -6,15 +6,15 @@
 
 namespace warpwise::cli {
 
-// "mvt<<<16, 256>>>".
-std::string launch_text(const std::string& mangled_name, Dim3 grid, Dim3 block);
+// "mvt<<<16, 256>>>", or "sweep, in 95 shapes".
+std::string target_text(const tuner::Target& target);
 
 struct TuningResult {
   const tuner::Profile& survey;
   const std::vector<tuner::TargetSearch>& targets;
   const formats::Plan& plan;
-  const std::vector<tuner::Confirmation::Dropped>& dropped;
-  size_t pairs;
+  const std::vector<tuner::DroppedRule>& dropped;
+  const std::optional<tuner::Confirmation::Gains>& gains;  // of the plan
 };
 
 std::string tuning_text(const TuningResult& result, const reporter::Terminal& terminal);

@@ -44,6 +44,16 @@ ConstantArgument constant_of(Node node) {
   return constant;
 }
 
+std::pair<ArgumentPlace, std::string> named_place_of(Node node) {
+  std::string name;
+  uint32_t bytes = 0;
+  ArgumentPlace place =
+      place_in(node, {{"bytes", [&](Node value) { bytes = number_of(value, sizeof(uint64_t)); }},
+                      {"name", [&](Node value) { name = text_of(value); }}});
+  place.bytes = bytes;
+  return {place, name};
+}
+
 PointerArgument::Range range_of(Node node) {
   const toml::array& ends = list_of(node, "[0, 4096]");
   if (ends.size() != 2 || !ends.is_homogeneous<int64_t>())
@@ -92,6 +102,11 @@ Keys CodeReader::keys() {
           {"items", [&](Node value) { items_ = number_of(value, kMaxItems); }},
           {"swaps_axes", [&](Node value) { swaps_axes_ = flag_of(value); }},
           {"min_blocks", [&](Node value) { made_for.min_blocks = number_of(value); }},
+          {"any_block_up_to", [&](Node value) { made_for.any_block_up_to = number_of(value); }},
+          {"names",
+           [&](Node value) {
+             for (auto& entry : each_of(value, kPlaces, named_place_of)) names_.insert(std::move(entry));
+           }},
           {"only_grid", [&](Node value) { made_for.grid = grid_of(value); }},
           {"constants", [&](Node value) { made_for.constants = each_of(value, kPlaces, constant_of); }},
           {"pointers", [&](Node value) { made_for.pointers = each_of(value, kPlaces, pointer_of); }},
@@ -114,7 +129,9 @@ void CodeReader::finish(Rule& rule, Node node) {
     return;
   }
   if (items_) code_.made_for.remapping = {rule.variant.block, swaps_axes_, *items_};
-  const bool is_possible = items_ != 0U && code_.made_for.pointers.size() <= Specialisation::kMaxPointers;
+  rule.names = std::move(names_);
+  const bool is_possible = items_ != 0U && !(items_ && code_.made_for.any_block_up_to != 0) &&
+                           code_.made_for.pointers.size() <= Specialisation::kMaxPointers;
   rule.variant.code = std::make_shared<const Code>(std::move(code_));
   if (!is_possible || rule.checksum() != checksum_) {
     refuse(node.source(),

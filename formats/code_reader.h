@@ -19,6 +19,7 @@ class CodeReader {
   std::optional<uint32_t> items_;
   bool swaps_axes_ = false;
   std::string checksum_;
+  std::map<ArgumentPlace, std::string> names_;
 };
 
 }  // namespace warpwise::formats

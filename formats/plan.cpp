@@ -10,6 +10,7 @@ namespace {
 
 double distance_from_timed(const Rule& rule, Dim3 grid) {
   double least = HUGE_VAL;
+  if (rule.serves_any_block()) return least;
   for (const Dim3 timed : rule.grids) {
     const auto [small, large] = std::minmax({timed.volume(), grid.volume()});
     least = std::min(least, timed == grid ? 0 : static_cast<double>(large) / static_cast<double>(small));
@@ -20,22 +21,23 @@ double distance_from_timed(const Rule& rule, Dim3 grid) {
 }  // namespace
 
 std::optional<Variant> Rule::variant_for(Dim3 grid, Dim3 launch_block, uint32_t shared_bytes) const {
-  if (launch_block != block) return std::nullopt;
+  if (launch_block != block && !serves_any_block()) return std::nullopt;
   if (is_checked_shape()) {
     const bool is_same = grid == grids.front() && shared_bytes == dynamic_shared_bytes;
     return is_same ? std::optional(variant) : std::nullopt;
   }
   // What suits one size of launch may not suit another. That is no risk where only the pointers are assumed.
-  const bool suits_any_size =
-      variant.code && !variant.code->made_for.remapping && variant.code->made_for.min_blocks == 0;
+  const bool suits_any_size = serves_any_block() || (variant.code && !variant.code->made_for.remapping &&
+                                                     variant.code->made_for.min_blocks == 0);
   if (!suits_any_size &&
       std::ranges::none_of(grids, [&](Dim3 timed) { return occupancy::are_near(grid, timed); }))
     return std::nullopt;
-  const auto new_grid = variant.code ? variant.code->made_for.new_grid(grid, block)
+  const auto new_grid = variant.code ? variant.code->made_for.new_grid(grid, launch_block)
                                      : occupancy::regrid(free_axes, grid, block, variant.block);
   if (!new_grid) return std::nullopt;
   Variant fitted = variant;
   fitted.grid = *new_grid;
+  if (serves_any_block()) fitted.block = launch_block;
   return fitted;
 }
 
@@ -46,6 +48,7 @@ std::string Rule::checksum() const {
   const auto add = [&](char mark, auto... numbers) { ((text += mark + std::to_string(numbers)), ...); };
   add('b', block.x, block.y, block.z, variant.block.x, variant.block.y, variant.block.z, made_for.min_blocks);
   if (made_for.grid) add('g', made_for.grid->x, made_for.grid->y, made_for.grid->z);
+  if (made_for.any_block_up_to != 0) add('a', made_for.any_block_up_to);
   if (made_for.remapping) add('m', made_for.remapping->items, made_for.remapping->swaps_axes);
   for (const auto& [place, value] : made_for.constants)
     add('c', place.argument, place.offset, place.bytes, value);

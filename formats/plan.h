@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,8 +21,10 @@ enum class Evidence : uint8_t {
   kProved,      // that, and the kernel's code cannot tell the two shapes apart
   kRecompiled,  // replayed, and compiled from the kernel's own PTX under conditions that are tested at each
                 // launch
+  kUnchecked,   // recompiled and faster, but the kernel's result varies from run to run, so none was compared
 };
-inline constexpr std::array<std::string_view, 3> kEvidenceNames = {"checked", "proved", "recompiled"};
+inline constexpr std::array<std::string_view, 4> kEvidenceNames = {"checked", "proved", "recompiled",
+                                                                   "unchecked"};
 constexpr std::string_view name_of(Evidence evidence) {
   return kEvidenceNames.at(static_cast<size_t>(evidence));
 }
@@ -50,9 +53,18 @@ struct Rule {
   occupancy::FreeAxes free_axes;      // of a proved rule
   uint32_t dynamic_shared_bytes = 0;  // of a checked shape
 
-  std::optional<Gain> gain;  // the GPU time of the launches that it covers, in a whole run
-  std::string source;        // where the kernel is launched
+  // The GPU time of the launches that it covers in a whole run or, if it is unchecked, of its trials.
+  std::optional<Gain> gain;
+  std::string source;                          // where the kernel is launched
+  std::map<ArgumentPlace, std::string> names;  // as in the source, where debug information has them
 
+  // Whether it gives the same result on any data. Any other is written disabled.
+  [[nodiscard]] bool is_exact() const {
+    return evidence == Evidence::kProved || evidence == Evidence::kRecompiled;
+  }
+  [[nodiscard]] bool serves_any_block() const {
+    return variant.code && variant.code->made_for.any_block_up_to != 0;
+  }
   // Such a rule covers just the launch that was checked.
   [[nodiscard]] bool is_checked_shape() const { return evidence == Evidence::kChecked && !variant.code; }
   // Its code is from a release that could change results with it, so it is never applied.
@@ -70,7 +82,7 @@ struct Choice {
   Variant variant;
 };
 // Of the rules for one kernel that cover a launch, those whose timed grids come nearest, and of equals the
-// first. The first whose conditions hold is the one to follow.
+// first. One that serves any block comes last. The first whose conditions hold is the one to follow.
 using Choices = std::array<Choice, 3>;
 Choices choose_rules(std::span<const Rule* const> rules, Dim3 grid, Dim3 block, uint32_t shared_bytes);
 

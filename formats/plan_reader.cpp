@@ -27,7 +27,7 @@ Evidence evidence_of(Node node) {
   const std::string word = lower_case(trimmed(text_of(node)));
   const auto* found = std::ranges::find(kEvidenceNames, word);
   if (found == kEvidenceNames.end())
-    refuse(node.source(), R"(evidence is "proved" or "checked" or "recompiled")");
+    refuse(node.source(), R"(evidence is "proved" or "checked" or "recompiled" or "unchecked")");
   return static_cast<Evidence>(found - kEvidenceNames.begin());
 }
 
@@ -87,7 +87,7 @@ Rule rule_of(Node node) {
   CodeReader code;
   keys.merge(code.keys());
   read_table(node, keys, {"kernel", "code", "gpu", "evidence", "block", "new_block", "grids"});
-  rule.enabled = enabled.value_or(rule.evidence != Evidence::kChecked);
+  rule.enabled = enabled.value_or(rule.is_exact());
   if (rule.grids.empty()) refuse(node.source(), "a rule needs at least one grid");
   code.finish(rule, node);
   if (!rule.is_checked_shape()) {

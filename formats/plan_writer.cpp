@@ -45,10 +45,10 @@ std::string place_text(ArgumentPlace place) {
   return fmt::format("argument = {}, offset = {}", place.argument + 1, place.offset);
 }
 
-template <typename Item, typename Text>
-std::string list_lines(const char* key, const std::vector<Item>& items, Text text_of) {
+template <typename Items, typename Text>
+std::string list_lines(const char* key, const Items& items, Text text_of) {
   std::string lines;
-  for (const Item& item : items) lines += "  " + text_of(item) + ",\n";
+  for (const auto& item : items) lines += "  " + text_of(item) + ",\n";
   return items.empty() ? "" : fmt::format("{} = [\n{}]\n", key, lines);
 }
 
@@ -65,6 +65,8 @@ std::string code_lines(const Rule& rule) {
   if (const auto& remapping = made_for.remapping)
     text += fmt::format("items = {}\nswaps_axes = {}\n", remapping->items, remapping->swaps_axes);
   if (made_for.min_blocks != 0) text += fmt::format("min_blocks = {}\n", made_for.min_blocks);
+  if (made_for.any_block_up_to != 0)
+    text += fmt::format("any_block_up_to = {}  # threads, in any grid\n", made_for.any_block_up_to);
   if (made_for.grid) text += fmt::format("only_grid = {}\n", list(*made_for.grid));
   text += list_lines("constants", made_for.constants, [](const ConstantArgument& constant) {
     return fmt::format(R"({{ {}, bytes = {}, value = "{:#x}" }})", place_text(constant.place),
@@ -82,6 +84,10 @@ std::string code_lines(const Rule& rule) {
                        bounded.place.bytes, bounded.least, bounded.most);
   });
   if (made_for.bounded_grid) text += fmt::format("bounded_grid = {}\n", list(*made_for.bounded_grid));
+  text += list_lines("names", rule.names, [](const auto& entry) {
+    return fmt::format("{{ {}, bytes = {}, name = {} }}", place_text(entry.first), entry.first.bytes,
+                       quote(entry.second));
+  });
   text += fmt::format("machine_code = {}\n", quote(code.machine_code));
   text += list_lines("variables", code.variables, quote);
   return text + fmt::format("checksum = \"{}\"\ncubin = \"{}\"\n", rule.checksum(),

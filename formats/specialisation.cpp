@@ -21,6 +21,7 @@ std::optional<Dim3> Specialisation::new_grid(Dim3 launch_grid, Dim3 launch_block
   if (grid.value_or(launch_grid) != launch_grid || bounded_grid.value_or(launch_grid) != launch_grid)
     return std::nullopt;
   if (!occupancy::is_legal_grid(launch_grid)) return std::nullopt;
+  if (any_block_up_to != 0 && launch_block.volume() > any_block_up_to) return std::nullopt;
   if (!remapping) return launch_grid;
   Dim3 result;
   for (size_t axis = 0; axis < kAxes.size(); ++axis) {

@@ -83,12 +83,17 @@ struct Specialisation {
 
   std::optional<Remapping> remapping;
   uint32_t min_blocks = 0;  // of __launch_bounds__; 0 leaves it out
+  // If not 0, the code serves every block of at most so many threads, and not just one. It is not remapped.
+  uint32_t any_block_up_to = 0;
 
   // Whether it serves only one value of some argument, or one grid.
   [[nodiscard]] bool needs_constants() const;
   void forget_pointers();
   // The grid in which the new code does the work of such a launch. Empty if it cannot.
   [[nodiscard]] std::optional<Dim3> new_grid(Dim3 launch_grid, Dim3 launch_block) const;
+  [[nodiscard]] Dim3 new_block(Dim3 launch_block) const {
+    return remapping ? remapping->block : launch_block;
+  }
   auto operator<=>(const Specialisation&) const = default;
 };
 

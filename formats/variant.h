@@ -20,6 +20,8 @@ struct Code {
   // trusted.
   std::string machine_code;
 
+  // A probe sets this variable where the original calls printf.
+  static constexpr const char* kPrintFlag = "warpwise_would_print";
   static constexpr uint64_t placeholder(size_t variable) { return 0x7761727077000000 + variable; }
 };
 

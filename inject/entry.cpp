@@ -1,4 +1,4 @@
-// The entry points that CUDA, NVTX and sanitizers call. The hooks are in hooks.cpp and dlsym.cpp.
+// The entry points that CUDA, NVTX, Python and sanitizers call. The hooks are in hooks.cpp and dlsym.cpp.
 
 #include "inject/nvtx/nvtx.h"
 #include "inject/session.h"
@@ -23,6 +23,17 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
 extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(
     const warpwise::inject::NvtxExtension* extension) {
   return warpwise::inject::attach_nvtx_extension(*extension) ? 1 : 0;
+}
+
+// These three are for the Python package.
+extern "C" [[gnu::visibility("default")]] bool warpwise_is_too_late() {
+  return warpwise::inject::has_missed_cuda();
+}
+
+extern "C" [[gnu::visibility("default")]] void warpwise_begin_part() { warpwise::inject::begin_part(); }
+
+extern "C" [[gnu::visibility("default")]] uint64_t warpwise_end_part() {
+  return warpwise::inject::end_part();
 }
 
 // GCC's AddressSanitizer stops a program if any library is loaded before its own, unless it is told this.

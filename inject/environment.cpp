@@ -1,6 +1,7 @@
 #include "inject/environment.h"
 
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -102,6 +103,18 @@ bool has_other_ranks(const VariableReader& read) {
   return found;
 }
 
+// "PID:FILE", from the Python package. The processes that that one starts inherit it, and record nothing.
+void record_parts(const std::string& parts, Settings& settings) {
+  const std::string prefix = std::to_string(getpid()) + ":";
+  if (!parts.starts_with(prefix)) {
+    settings.until_ns = 0;
+    return;
+  }
+  settings.output_pattern = os::literal_pattern(parts.substr(prefix.size()));
+  settings.announces_trace = false;
+  settings.capture_range = true;
+}
+
 }  // namespace
 
 Environment read_environment(const GetVariable& get_variable, uint64_t start_ns) {
@@ -148,6 +161,8 @@ Environment read_environment(const GetVariable& get_variable, uint64_t start_ns)
   }
   if (const auto mib = read.number(variables::kBufferMib, 1, 65536))
     settings.buffer_bytes = static_cast<size_t>(*mib) << 20;
+  if (const std::string parts = read.text(variables::kParts); !parts.empty() && !asked_for_trace)
+    record_parts(parts, settings);
   return environment;
 }
 

@@ -1,5 +1,6 @@
 #include "inject/session.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ struct Session {
   explicit Session(Environment environment);
   void attach(CUresult init_result);
   bool serve_outputs(bool last);
-  void write_queue(bool is_last, bool may_go_on);
+  void write_queue(Output::State state);
 
   Recording recording;
   Features features{recording};
@@ -40,9 +41,12 @@ struct Session {
   WriterThread writer;
   pid_t process = getpid();
   std::atomic<bool> is_replacing_program{false};
+  std::atomic<bool> wants_flush{false};
+  std::atomic<uint64_t> caught_up_ns{0};  // of the last flush
 };
 
 constinit std::atomic<bool> has_session{false};
+constinit std::atomic<bool> is_in_part{false};
 constinit std::atomic<bool> has_interposer{false};
 constinit std::atomic<bool> has_other_cupti_client{false};
 // Null in a forked child. It stays set after the recording has ended.
@@ -115,6 +119,8 @@ bool Session::serve_outputs(bool last) {
   const bool window_has_ended = recording.window.has_ended(now_ns());
   const bool ends = last || window_has_ended;
   const bool may_go_on = !window_has_ended && (!last || is_replacing_program);
+  // It is tried in each round until no launch is outstanding.
+  bool flushes = wants_flush;
   run_guarded(recording, [&] {
     if (!ends) features.memory.prepare();
     cupti::Client* client = cupti_client.load();
@@ -123,14 +129,15 @@ bool Session::serve_outputs(bool last) {
       // The application runs on, so the window's last launches can be given time to finish.
       wait_for(kSecond, [&] { return timer.collect() && (client == nullptr || client->collect()); });
     }
-    timer.collect();
+    flushes &= timer.collect();
     if (ends) timer.queue_unfinished();
     if (client == nullptr) return;
-    client->collect();
+    flushes &= client->collect();
     if (last) may_go_on ? client->flush() : client->finish();
     if (!last && ends) client->detach();
-    if (ends) client->queue_last_samples();
+    if (ends || flushes) client->queue_last_samples();
   });
+  const uint64_t collected_ns = now_ns();
   run_guarded(recording, [&] { features.memory.tend(ends); });
   if (!may_go_on) stop_recording();
   run_guarded(recording, [&] {
@@ -139,17 +146,21 @@ bool Session::serve_outputs(bool last) {
     queue_startup_samples(recording, ends);
     host_sampler.queue_open_rows();
     // One record of a graph becomes thousands of rows.
-    while (features.graph_records.queue_finished(now_ns(), ends)) write_queue(false, true);
-    write_queue(ends, may_go_on);
+    while (features.graph_records.queue_finished(now_ns(), ends || flushes)) write_queue({});
+    write_queue({.last = ends, .may_go_on = may_go_on, .is_flush = flushes});
   });
+  if (flushes) {
+    caught_up_ns = collected_ns;
+    wants_flush = false;
+  }
   return may_go_on;
 }
 
-void Session::write_queue(bool is_last, bool may_go_on) {
+void Session::write_queue(Output::State state) {
+  state.light = recording.is_light();
   const uint64_t failures = features.memory.queued_failures();
   recording.queue.take(pending);
-  for (const auto& output : outputs)
-    output->write(pending, {.light = recording.is_light(), .last = is_last, .may_go_on = may_go_on});
+  for (const auto& output : outputs) output->write(pending, state);
   features.memory.note_written(failures);
 }
 
@@ -186,6 +197,7 @@ void start_session(CUresult init_result) noexcept {
     for (const std::string& warning : environment.warnings) warn(warning);
 
     auto* session = std::make_unique<Session>(std::move(environment)).release();
+    if (is_in_part) session->recording.window.profiler_started(true);
     run_guarded(session->recording, [&] { session->attach(init_result); });
     session->writer.start([session](bool last) { return session->serve_outputs(last); });
     current_session = session;
@@ -197,6 +209,34 @@ void start_session(CUresult init_result) noexcept {
     session->host_sampler.start();
   };
   run_guarded_or(start, [](const char* what) { warn("cannot start, so nothing is recorded: ", what); });
+}
+
+bool has_missed_cuda() noexcept {
+  if (has_session) return own_session() == nullptr;
+  void* cuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (cuda == nullptr) return false;
+  int count = 0;
+  CUresult result = CUDA_ERROR_NOT_INITIALIZED;
+  run_guarded([&] { result = driver().device_get_count(&count); });
+  dlclose(cuda);
+  return result == CUDA_SUCCESS;
+}
+
+void begin_part() noexcept {
+  is_in_part = true;
+  if (Session* session = own_session()) session->recording.window.profiler_started(true);
+}
+
+uint64_t end_part() noexcept {
+  constexpr uint64_t kLimitNs = 60 * kSecond;
+  is_in_part = false;
+  Session* session = own_session();
+  if (session == nullptr || Recording::active() == nullptr) return 0;
+  session->recording.window.profiler_started(false);
+  session->wants_flush = true;
+  session->writer.wake();
+  wait_for(kLimitNs, [&] { return !session->wants_flush || Recording::active() == nullptr; });
+  return session->wants_flush.exchange(false) ? now_ns() : session->caught_up_ns.load();
 }
 
 void before_python_extension() noexcept {

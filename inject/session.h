@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <cstdint>
+
 // Puts a process's recording together with CUPTI, the outputs and the writer thread, and ends it.
 namespace warpwise::inject {
 
@@ -15,6 +17,14 @@ void resume_session() noexcept;  // goes on after an exec that failed
 void note_interposer();
 // The application is about to use CUPTI itself, which has room for one client.
 void yield_cupti() noexcept;
+
+// Whether CUDA has started without a session, so that there can be none.
+bool has_missed_cuda() noexcept;
+// As cudaProfilerStart, but also before CUDA has started.
+void begin_part() noexcept;
+// As cudaProfilerStop. It then waits until the part's launches have ended and are written, or for a minute.
+// Returns the time at which it stopped waiting, or 0 if nothing records.
+uint64_t end_part() noexcept;
 
 // Python is about to start an extension module. That is a moment at which its start-up can begin to be
 // sampled.

@@ -36,7 +36,7 @@ Application::Application() : input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
   sigaction(SIGCHLD, &usual, &given_child_action_);
 }
 
-void Application::start(const Words& command, const Words& environment, int output) {
+void Application::start(const Words& command, const Words& environment, int output, int errors) {
   const std::vector<char*> words = pointers_to(command);
   const std::vector<char*> variables = pointers_to(environment);
   if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
@@ -47,6 +47,7 @@ void Application::start(const Words& command, const Words& environment, int outp
     sigaction(SIGCHLD, &given_child_action_, nullptr);
     pthread_sigmask(SIG_SETMASK, &given_mask_, nullptr);
     dup2(output, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
     execvpe(words[0], words.data(), variables.data());
     const int error = errno;
     _exit(write(exec_error[1], &error, sizeof error) > 0 ? 126 : kOwnFailure);
@@ -102,6 +103,13 @@ void Application::stop() {
   if (pid_ <= 0 || wait_until(std::chrono::system_clock::now() + 2s)) return;
   kill(pid_, SIGKILL);
   wait();
+}
+
+bool Application::terminate() {
+  if (pid_ <= 0) return false;
+  kill(pid_, SIGTERM);
+  stop();
+  return true;
 }
 
 bool Application::reads_pipe() {

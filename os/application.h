@@ -35,7 +35,8 @@ class Application {
 
   // Throws StartError. No other thread may be running. Each program finds a file on stdin where the first
   // did.
-  void start(const Words& command, const Words& environment, int output = STDOUT_FILENO);
+  void start(const Words& command, const Words& environment, int output = STDOUT_FILENO,
+             int errors = STDERR_FILENO);
   Ending wait();
   // Empty if it still runs at the deadline.
   std::optional<Ending> wait_until(std::chrono::system_clock::time_point deadline);
@@ -43,6 +44,8 @@ class Application {
   std::optional<Ending> interruption();
   // After an interruption. It gives the program a moment to end, and then kills it.
   void stop();
+  // Asks the program to end, and then stops it. Returns whether it was running.
+  bool terminate();
   [[nodiscard]] static bool reads_pipe();
 
   // Ends warpwise as the program ended, so that a shell's loop still stops at Ctrl-C.

@@ -22,9 +22,9 @@ OutputCopier::~OutputCopier() {
   for (const int end : ends_) close(end);
 }
 
-void OutputCopier::start(std::function<void(std::string_view)> listener) {
+void OutputCopier::start(std::FILE* destination, std::function<void(std::string_view)> listener) {
   close(std::exchange(ends_[1], -1));
-  thread_ = std::thread([this, listen = std::move(listener)] {
+  thread_ = std::thread([this, destination, listen = std::move(listener)] {
     // One read empties the pipe. A daemon that the program has left behind may hold it open.
     std::string buffer(size_t{1} << 20, '\0');
     for (bool is_last = false; !is_last;) {
@@ -33,8 +33,8 @@ void OutputCopier::start(std::function<void(std::string_view)> listener) {
       if (poll(&readable, 1, is_last ? 0 : 20) <= 0) continue;
       const ssize_t count = read(ends_[0], buffer.data(), buffer.size());
       if (count <= 0) return;
-      std::fwrite(buffer.data(), 1, count, stdout);
-      std::fflush(stdout);
+      std::fwrite(buffer.data(), 1, count, destination);
+      std::fflush(destination);
       listen({buffer.data(), static_cast<size_t>(count)});
     }
   });

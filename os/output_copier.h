@@ -1,13 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <cstdio>
 #include <functional>
 #include <string_view>
 #include <thread>
 
 namespace warpwise::os {
 
-// A pipe to give a program as its stdout. What comes through goes on to warpwise's own, and to a listener.
+// A pipe to give a program as its stdout. What comes through goes on to a file, and to a listener.
 class OutputCopier {
  public:
   // Throws std::system_error.
@@ -19,7 +20,7 @@ class OutputCopier {
 
   [[nodiscard]] int descriptor() const { return ends_[1]; }
   // Once the program has started. The listener is called on another thread.
-  void start(std::function<void(std::string_view)> listener);
+  void start(std::FILE* destination, std::function<void(std::string_view)> listener);
 
  private:
   int ends_[2] = {};

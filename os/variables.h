@@ -15,6 +15,7 @@ inline constexpr const char* kMemory = "WARPWISE_MEMORY";
 inline constexpr const char* kHostSamples = "WARPWISE_HOST_SAMPLES";
 inline constexpr const char* kHostSignals = "WARPWISE_HOST_SIGNALS";
 inline constexpr const char* kCaptureRange = "WARPWISE_CAPTURE_RANGE";
+inline constexpr const char* kParts = "WARPWISE_PARTS";
 inline constexpr const char* kDelay = "WARPWISE_DELAY";
 inline constexpr const char* kDuration = "WARPWISE_DURATION";
 inline constexpr const char* kOrigin = "WARPWISE_ORIGIN";

@@ -18,20 +18,35 @@ constexpr int kNewestMajor = 13;
 
 std::string soname(int major) { return "libcupti.so." + std::to_string(major); }
 
-int find_runtime(dl_phdr_info* module, size_t /*size*/, void* path) {
-  if (std::string_view(module->dlpi_name).find("/libcudart.so") == std::string_view::npos) return 0;
-  *static_cast<const char**>(path) = module->dlpi_name;
-  return 1;
+std::vector<std::string> loaded_modules() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* all) {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
 }
 
-// The copy beside the application's runtime comes first: a framework that loads CUPTI later would be handed
-// ours, which has the same soname, and may need a newer one. An empty path is the loader's own search.
+// The application's own copy comes first: a framework that loads CUPTI later would be handed ours, which has
+// the same soname, and may need a newer one. An empty path is the loader's own search.
 std::vector<fs::path> folders_to_try() {
   std::vector<fs::path> folders;
-  const char* runtime = nullptr;
-  if (dl_iterate_phdr(find_runtime, &runtime) != 0) {
-    const fs::path folder = fs::path(runtime).parent_path();
-    folders = {folder, folder / "../../cuda_cupti/lib"};
+  const std::vector<std::string> modules = loaded_modules();
+  for (const std::string& module : modules) {
+    if (module.find("/libcudart.so") == std::string::npos) continue;
+    folders = {fs::path(module).parent_path(), fs::path(module).parent_path() / "../../cuda_cupti/lib"};
+    break;
+  }
+  // JAX starts CUDA before it loads the runtime, and a package may have that linked in.
+  for (const std::string& module : modules) {
+    const size_t end = module.rfind("-packages/");
+    if (end == std::string::npos) continue;
+    for (const char* package : {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}) {
+      const fs::path folder = module.substr(0, module.find('/', end) + 1) + package;
+      if (std::ranges::count(folders, folder) == 0) folders.push_back(folder);
+    }
   }
   folders.emplace_back();
   const std::initializer_list<const char*> toolkits = {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
@@ -95,8 +110,17 @@ void Api::check(CUptiResult result, const char* step) const {
 }
 
 void load_metric_libraries(const Api& api) {
+  std::error_code ignored;
+  const fs::path cupti = fs::canonical(api.path(), ignored);
   for (const char* helper : {"libnvperf_host.so", "libnvperf_target.so"}) {
-    dlopen(fs::path(api.path()).replace_filename(helper).c_str(), RTLD_LAZY);
+    void* own = dlopen(fs::path(api.path()).replace_filename(helper).c_str(), RTLD_LAZY);
+    if (own == nullptr) own = dlopen(fs::path(cupti).replace_filename(helper).c_str(), RTLD_LAZY);
+    // CUPTI asks for it by this name, and so gets whichever was loaded first.
+    void* given = dlopen(helper, RTLD_LAZY);
+    if (link_map* other = nullptr;
+        given != nullptr && given != own && dlinfo(given, RTLD_DI_LINKMAP, &other) == 0)
+      throw Unavailable(api.path() + " would use " + other->l_name + ", which belongs to another CUPTI",
+                        wire::Note::CUPTI_UNFIT);
   }
 }
 

@@ -37,8 +37,8 @@ RangeProfiler::RangeProfiler(const Api& api, CUcontext context, uint32_t ordinal
 }
 
 void RangeProfiler::warm_up(const Api& api) {
-  if (api.major() < 13) return load_metric_libraries(api);  // its profiler would stay initialised
   try {
+    if (api.major() < 13) return load_metric_libraries(api);  // its profiler would stay initialised
     const RangeProfiler unused(api, nullptr, 0);
   } catch (const Unavailable&) {
     return;  // the first measurement will say why

@@ -156,12 +156,12 @@ CUresult allocate_on_host(Real<void**, size_t, Word> next, void** address, size_
 CUresult register_host(Real<void*, size_t, unsigned> next, void* address, size_t bytes, unsigned flags) {
   return then_with_memory([&] { return next(address, bytes, flags); },
                           [&](MemoryMap& memory) {
-                            memory.add({number_of(address), bytes}, Kind::kHost);
+                            memory.add({number_of(address), bytes}, Kind::kRegistered);
                             // The GPU may know it by another address.
                             CUdeviceptr alias = 0;
                             driver().pointer_get_attribute(&alias, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
                                                            number_of(address));
-                            memory.add({alias, bytes}, Kind::kHost);
+                            memory.add({alias, bytes}, Kind::kRegistered);
                           });
 }
 

@@ -18,7 +18,7 @@ namespace warpwise::inject {
 // the addresses and sizes of allocations.
 class MemoryMap {
  public:
-  enum class Kind : uint8_t { kAllocated, kVariable, kMapped, kHost, kOfGraph };
+  enum class Kind : uint8_t { kAllocated, kVariable, kMapped, kHost, kRegistered, kOfGraph };
   struct Region {
     uint64_t bytes;
     Kind kind;

@@ -146,6 +146,7 @@ void encode(pbf_writer& out, const ProcessFacts& process) {
   put(out, Message::kStartsLateFieldNumber, process.starts_late);
   put(out, Message::kStopsEarlyFieldNumber, process.stops_early);
   put(out, Message::kIsCutByClockFieldNumber, process.is_cut_by_clock);
+  put(out, Message::kFlushedNsFieldNumber, process.flushed_ns);
   put(out, Message::kHasWholePythonPathsFieldNumber, true);
 }
 

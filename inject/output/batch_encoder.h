@@ -20,6 +20,7 @@ struct ProcessFacts {
   bool starts_late = false;
   bool stops_early = false;
   bool is_cut_by_clock = false;
+  uint64_t flushed_ns = 0;
 };
 
 // Encodes wire::Batch messages without libprotobuf, and hands each to `emit` before it grows large.

@@ -11,6 +11,7 @@ class Output {
     bool light = false;
     bool last = false;
     bool may_go_on = true;  // after the last, if an exec fails
+    bool is_flush = false;  // With this, all that has been recorded so far is written.
   };
 
   virtual ~Output() = default;

@@ -67,6 +67,11 @@ void TraceOutput::write(const PendingEvents& pending, State state) {
   }
   encoder.add(catalog_.definitions_since(cursor_));
   encoder.add(pending);
+  if (state.is_flush) {
+    ProcessFacts flushed = facts();
+    flushed.flushed_ns = now_ns() + kMicrosecond;  // past the rounding of a time that is given as text
+    encoder.add(flushed);
+  }
   if (state.last) encoder.add_process_end();
   encoder.flush();
   if (!state.last) return;

@@ -1,5 +1,8 @@
 #include "reporter/analysis/analyses.h"
 
+#include <fmt/core.h>
+
+#include "reporter/model/units.h"
 namespace warpwise::reporter {
 namespace {
 
@@ -112,11 +115,29 @@ void Analyses::merge(Analyses file, size_t first_run) {
   });
 }
 
+namespace {
+
+std::string selection_text(const Window& window) {
+  const auto time_text = [&](uint64_t time_ns) {
+    if (!window.is_unix_time) return duration_text(static_cast<double>(time_ns));
+    const uint64_t milliseconds = time_ns / 1'000'000 % 86'400'000;
+    return fmt::format("{:02}:{:02}:{:02}.{:03}", milliseconds / 3'600'000, milliseconds / 60'000 % 60,
+                       milliseconds / 1000 % 60, milliseconds % 1000);
+  };
+  return "only what starts" + (window.from_ns == 0 ? "" : " from " + time_text(window.from_ns)) +
+         (window.to_ns == UINT64_MAX ? "" : " until " + time_text(window.to_ns)) +
+         (window.is_unix_time ? " UTC" : " after the first launch");
+}
+
+}  // namespace
+
 Summary Analyses::snapshot() const {
   Summary summary = recording.snapshot();
   for_each_analysis([&]<typename Analysis>() { get<Analysis>().snapshot(*this, summary); });
   summary.is_window = summary.is_window || !options.window.is_whole();
-  if (!options.window.is_whole() && summary.launches == 0)
+  if (options.window.is_whole()) return summary;
+  summary.selection = selection_text(options.window);
+  if (summary.launches == 0 && !options.window.is_unix_time)
     summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
   return summary;
 }

@@ -8,7 +8,7 @@ void MemoryAnalysis::add(Source& source, Rows<proto::MemoryEvent> events) {
   if (files.empty()) files.emplace_back(keeps_spans_);
   for (const proto::MemoryEvent& event : events) {
     const bool in_window = window_.holds(event.start_ns, source.origin_ns);
-    if (in_window || event.start_ns < source.origin_ns || event.start_ns - source.origin_ns < window_.from_ns)
+    if (in_window || window_.is_after(event.start_ns, source.origin_ns))
       files.back().add(event, event.has_device() ? source.ids.devices.at(event.device).ordinal : 0,
                        in_window);
   }

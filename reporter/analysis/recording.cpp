@@ -105,11 +105,16 @@ void Recording::mark_incomplete(const std::string& text) {
   if (remarks_.insert("incomplete " + text).second) why_incomplete_.push_back(text);
 }
 
-void Recording::mark_running(const std::string& file) {
+void Recording::mark_running(const std::string& file, uint64_t needed_until_ns) {
+  bool has_all = !processes.empty();
+  for (auto& [key, process] : processes) {
+    process.is_running = true;
+    has_all = has_all && process.facts.flushed_ns() >= needed_until_ns;
+  }
+  if (has_all) return;
   is_running_ = true;
   mark_incomplete(file +
                   " is still being written: the job is running, and this is what it has recorded so far");
-  for (auto& [key, process] : processes) process.is_running = true;
 }
 
 void Recording::add_note(const std::string& text) {

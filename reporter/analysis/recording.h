@@ -116,7 +116,8 @@ class Recording {
   void add_records(const wire::Batch& records, size_t run, Process* process);
   void mark_incomplete(const std::string& text);
   // For a file that is still being written.
-  void mark_running(const std::string& file);
+  // It is incomplete unless every process has written all up to `needed_until_ns`.
+  void mark_running(const std::string& file, uint64_t needed_until_ns = UINT64_MAX);
   void add_note(const std::string& text);
   // Takes in the next file, whose first run becomes `first_run`.
   Moves merge(const Recording& file, size_t first_run);

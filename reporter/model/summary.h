@@ -266,6 +266,7 @@ struct RecordingFigures {
   std::string tools;  // of an imported one
   bool complete = true;
   bool is_running = false;  // and so incomplete
+  std::string selection;    // what --from and --to have kept, in words
   bool is_window = false;   // The clock, and not the program, chose where it starts or stops.
   bool is_partial = false;  // a process has earlier or later launches in files that were not read
   proto::RowCounts lost;    // at least, unless it is complete

@@ -29,6 +29,8 @@ std::vector<std::string> assumptions_of(const formats::Rule& rule) {
     return {"It is from an earlier warpwise and may change results, so it is not applied. Tune again."};
   if (rule.evidence == formats::Evidence::kChecked)
     return {"The results were the same on the tuning data, and nothing shows that they are on other data."};
+  if (rule.evidence == formats::Evidence::kUnchecked)
+    return {"The kernel's result varies from run to run, so no result was compared."};
   std::vector<std::string> texts;
   const formats::Specialisation made_for =
       rule.variant.code ? rule.variant.code->made_for : formats::Specialisation{};
@@ -46,16 +48,15 @@ std::vector<std::string> assumptions_of(const formats::Rule& rule) {
 }
 
 Json rule_json(const formats::Rule& rule) {
-  return Json(
-      {{"name", ingest::name_kernel(rule.kernel)->brief},
-       {"mangledName", rule.kernel},
-       {"evidence", formats::name_of(rule.evidence)},
-       {"isEnabled", rule.is_applied()},
-       {"block", to_string(rule.variant.block)},
-       {"change", rule.variant.code ? source_change(rule) : "blocks of " + to_string(rule.variant.block)},
-       {"gain", gain_json(rule.gain)},
-       {"source", json_of(rule.source)},
-       {"assumptions", assumptions_of(rule)}});
+  return Json({{"name", ingest::name_kernel(rule.kernel)->brief},
+               {"mangledName", rule.kernel},
+               {"evidence", formats::name_of(rule.evidence)},
+               {"isEnabled", rule.is_applied()},
+               {"block", to_string(rule.variant.block)},
+               {"change", source_change(rule)},
+               {"gain", gain_json(rule.gain)},
+               {"source", json_of(rule.source)},
+               {"assumptions", assumptions_of(rule)}});
 }
 
 Json place_of_rule(const formats::Search& search, const std::vector<formats::Rule>& rules) {

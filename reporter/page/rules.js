@@ -41,7 +41,7 @@ export function planItem(plan) {
 export function ruleItem({ name, evidence, isEnabled, change, gain, source, assumptions }) {
   const status = isEnabled ? tag(evidence, "good") : tag(`${evidence}, off`);
   return gainItem(
-    [gain ? "in whole runs" : "not measured", ratioText(ratioOf(gain)), "on its launches"],
+    [!gain ? "not measured" : evidence === "unchecked" ? "in trials" : "in whole runs", ratioText(ratioOf(gain)), "on its launches"],
     isEnabled,
     box("subject", html("b", {}, name), status),
     html("p", {}, html("code", {}, change), gain && `: ${gainText(gain)}`, "."),

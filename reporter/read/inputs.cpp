@@ -49,7 +49,7 @@ struct Pass {
         input.read_batches(number, [&](const proto::Batch& batch) { file.add(batch); });
     file.end_file();
     if (facts.why_cut && was_claimed) {
-      file.recording.mark_running(path);
+      file.recording.mark_running(path, options.window.is_unix_time ? options.window.to_ns : UINT64_MAX);
     } else if (facts.why_cut) {
       file.recording.mark_incomplete(fmt::format("{} is cut short: {}", path, *facts.why_cut));
     }

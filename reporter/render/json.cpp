@@ -212,6 +212,7 @@ Json report_head(const Summary& summary) {
                                   {"running", summary.is_running},
                                   {"partial", summary.is_partial},
                                   {"window", summary.is_window},
+                                  {"selection", json_of(summary.selection)},
                                   {"lost_launches", summary.lost_launches()},
                                   {"lost_transfers", summary.lost_transfers()},
                                   {"lost_spans", summary.lost.of<proto::Span>()},

@@ -103,6 +103,7 @@ Section heading_section(const Summary& summary, const ViewOptions& /*options*/) 
   }
   if (const int status = summary.runs.back().exit_status.value_or(0); status != 0)
     facts += fmt::format(", exit status {}", status);
+  if (!summary.selection.empty()) facts += "; " + summary.selection;
   return {"heading", joined(title, " on "), {Sentence{facts}}};
 }
 

@@ -4,8 +4,7 @@
 
 namespace warpwise::reporter {
 
-// The change to a program's source that does what a recompiled rule does: "__restrict__ on arguments 1 and
-// 3".
+// The change to a program's source that does what a rule does: "__restrict__ on in and out".
 std::string source_change(const formats::Rule& rule);
 
 }  // namespace warpwise::reporter

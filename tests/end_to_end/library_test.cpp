@@ -12,7 +12,9 @@ TEST_F(Library, ExportsOnlyItsEntryPointsAndNeedsOnlyGlibc) {
       R"sh((sed -nE 's/^WARPWISE_HOOK\((\w+),.*/\1/p; s/^WARPWISE_TWINS\((\w+), (\w+),.*/\1\n\1\2/p' )sh" SOURCE_FOLDER
       "/inject/hooks.def; "
       "printf '%s\\n' dlopen dlsym _exit _Exit execl execle execlp execv execve execvp execvpe "
-      "fexecve InitializeInjection InitializeInjectionNvtx2 InitializeInjectionNvtxExtension __asan_default_options) | sort");
+      "fexecve InitializeInjection InitializeInjectionNvtx2 InitializeInjectionNvtxExtension "
+      "__asan_default_options "
+      "warpwise_is_too_late warpwise_begin_part warpwise_end_part) | sort");
   EXPECT_EQ(output_of("nm -D --defined-only -j $LIBRARY | sort"), expected);
   EXPECT_EQ(output_of("readelf -d $LIBRARY $(which warpwise) | grep NEEDED | sed -E "
                       "'/\\[(lib(c|m|dl|rt|pthread)\\.so|ld-linux)/d'"),

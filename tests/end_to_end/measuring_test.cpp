@@ -69,7 +69,9 @@ TEST_F(Measuring, EstimatesAndSaysWhyWhereItMustNotOrCannotMeasure) {
       {"", "", "FAKE_MPS=1", "MPS"},
       {"", "", "FAKE_COUNTERS_DENIED=1", "no permission"},
       {"", "", "FAKE_OLD_CUPTI=1 WARPWISE_CUPTI=libold_cupti.so", "no range profiler"},
+      {"", "", "LD_PRELOAD=$PWD/libnvperf_host.so", "belongs to another CUPTI"},
       {"--counter-budget 1ns", "tiny=1", "", "costlier"}};
+  output_of("cp " BUILD_FOLDER "/fake_cuda/libnvperf_host.so .");
   for (const auto& [options, steps, variables, reason] : cases) {
     const Json kernel = kernel_of(record(options, steps + std::string(" launch=3"), variables), "saxpy");
     expect_members(kernel, R"({"achieved_source": "estimated", "serialised_launches": 0})");

@@ -63,7 +63,7 @@ class Recompile : public SimulatedGpu {
 TEST_F(Recompile, WritesARuleThatAssumesNoMoreThanPaysAndApplyNeedsNoCompiler) {
   const std::string messages = tune("", "--keep kept");
   EXPECT_THAT(messages, HasSubstr("320 us to 80.0 us (4.00x), recompiled"));
-  EXPECT_THAT(messages, HasSubstr("__launch_bounds__(256) and a second pass of the compiler: 4.0x"));
+  EXPECT_THAT(messages, HasSubstr("__launch_bounds__(256) and a second pass of the compiler."));
   EXPECT_THAT(read("p.toml"), HasSubstr("\nformat = 3\n"));
   ASSERT_EQ(plan().rules.size(), 1);
   EXPECT_EQ(plan().rules[0].variant.code->made_for, Specialisation());
@@ -79,6 +79,33 @@ TEST_F(Recompile, ReachesLaunchesThatRewriteTheirValuesAndGraphsThatAreUpdated) 
   }
   EXPECT_THAT(tune("rewrites lazy"), HasSubstr("recompiled, it gives another result"));
   EXPECT_THAT(plan().rules, testing::IsEmpty());
+}
+
+TEST_F(Recompile, ReplaysAKernelWithAPrintfOnlyWhereItPrintsNothing) {
+  EXPECT_THAT(tune("printf"), HasSubstr("(4.00x), recompiled"));
+  EXPECT_THAT(tune("printf prints"), HasSubstr("its launches print, which a trial would repeat"));
+  EXPECT_EQ(output_of("grep -c 'an error' outputs"), "8\n");  // four launches in each of two runs
+}
+
+TEST_F(Recompile, OneRuleServesAKernelOfManyBlocksAndGrids) {
+  EXPECT_THAT(tune("wavefront rewrites"),
+              testing::ContainsRegex(R"(scale, in 200 shapes: [^:]*\(4.00x\), recompiled)"));
+  EXPECT_THAT(simulated("warpwise apply p.toml -- scaling_app wavefront").err,
+              HasSubstr("204 launches changed, 0 skipped"));
+  expect_refusal("sed 's/any_block_up_to = 200/any_block_up_to = 300/' p.toml | warpwise apply - -- true",
+                 "have changed since tune wrote them");
+}
+
+TEST_F(Recompile, TimesAKernelWhoseAtomicsVaryItsResultAndLeavesItsRuleOff) {
+  const std::string messages = tune("atomics");
+  EXPECT_THAT(messages, HasSubstr("Nothing worth changing that is proved."));
+  EXPECT_THAT(messages, testing::ContainsRegex("x\\), in trials, unchecked.*the result was not checked"));
+  EXPECT_EQ(plan().rules.at(0).evidence, formats::Evidence::kUnchecked);
+  EXPECT_THAT(simulated("warpwise apply p.toml -- scaling_app atomics").err, HasSubstr("0 new"));
+  EXPECT_THAT(
+      simulated("sed 's/enabled = false/enabled = true/' p.toml | warpwise apply - -- scaling_app atomics")
+          .err,
+      HasSubstr("4 new"));
 }
 
 TEST_F(Recompile, TakesThePtxOfACubinThatIsMadeAtRunTime) {

@@ -114,7 +114,8 @@ TEST_P(EachWay, NamesTheLaunchingFunctionAndLine) {
 }
 
 TEST_P(EachWay, GroupsByNvtxRange) {
-  record(GetParam(), "launch=100 push=1 launch=20 push=2 launch=30 pop-with-payload launch=20 pop pop begin launch=5");
+  record(GetParam(),
+         "launch=100 push=1 launch=20 push=2 launch=30 pop-with-payload launch=20 pop pop begin launch=5");
   Json launches;
   const Json found = report("t.wwtrace --by range");
   for (const Json& range : found["ranges"])

@@ -28,7 +28,9 @@ class Tune : public SimulatedGpu {
 
 TEST_F(Tune, FindsTheFastestBlockAndApplyUsesIt) {
   const std::string messages = tune("");
-  EXPECT_THAT(messages, HasSubstr("runs the program several times"));
+  EXPECT_THAT(messages, HasSubstr("runs the program at most 14 times, and usually 6"));
+  EXPECT_THAT(messages, HasSubstr("Kernel Share of GPU time Before After Gain add 100% 480 us 120 us 4.00x"));
+  EXPECT_THAT(messages, HasSubstr("Tried 100% of the GPU time"));
   EXPECT_THAT(messages, HasSubstr("GPU time 480 us to 120 us (4.00x); wall time"));
   EXPECT_THAT(messages, testing::ContainsRegex(R"(\(app.cpp:[0-9]+\), launch it as <<<32, 32>>>)"));
   ASSERT_EQ(plan().rules.size(), 1);
@@ -162,15 +164,15 @@ TEST_F(Tune, LeavesAKernelAloneAndSaysWhy) {
            {"nan", "only NaN"},
            {"unsteady", "differs from one run to the next"},
            {"racy", "most likely has a data race"},
-           {"host", "mapped host memory"},
-           {"indirect", "mapped host memory"},
+           {"host thread", "which another thread or process may be using"},
+           {"indirect thread", "which another thread or process may be using"},
            {"shared", "shares GPU memory"},
            {"granted peer", "shares GPU memory"},
            {"pool peer", "shares GPU memory"},
            {"managed thread", "managed memory, which the program's other threads"}}) {
     const std::string messages = tune(words);
     const bool has_trials = words == "good" || words == "mirage" || words == "racy";
-    EXPECT_THAT(messages, HasSubstr(has_trials ? "Nothing to gain." : "Nothing could be tried."));
+    EXPECT_THAT(messages, HasSubstr(has_trials ? "Nothing worth changing." : "Nothing could be tried."));
     EXPECT_THAT(messages, HasSubstr(reason));
     EXPECT_THAT(plan().rules, testing::IsEmpty()) << words;
   }
@@ -263,8 +265,33 @@ TEST_F(Tune, AnEarlierPlanWhoseHashDoesNotMatchSaysToTuneAgain) {
   EXPECT_THAT(apply(""), testing::AllOf(HasSubstr("0 launches changed"), HasSubstr("Tune again")));
 }
 
-TEST_F(Tune, KnowsAPointerJustPastPinnedMemory) {
-  EXPECT_THAT(tune("indirect past_end"), HasSubstr("mapped host memory"));
+TEST_F(Tune, SavesPinnedMemoryThatNoOtherThreadCanSeeAndWatchesTheRest) {
+  for (const std::string words : {"host", "indirect", "indirect past_end", "flag", "flag thread"})
+    EXPECT_THAT(tune(words), HasSubstr("(4.00x)")) << words;
+  EXPECT_THAT(tune("host polling", "--unproved"), HasSubstr("where it may wait for the host"));
+}
+
+TEST_F(Tune, EndsAtItsTimeLimitAndWritesWhatIsConfirmed) {
+  // The program hangs from the run that is given.
+  write("app", "echo >>runs; if [ $(wc -l <runs) -ge $1 ]; then exec sleep 600; fi; exec simulated_app");
+  const auto limited = [&](const std::string& run) {
+    return simulated("rm -f runs; warpwise tune --no-recompile --time-limit " +
+                     std::string(run == "1" ? "1s" : "4s") + " -o p.toml -- sh app " + run);
+  };
+  EXPECT_THAT(limited("1").err, HasSubstr("did not end within the time limit, so no plan is written"));
+  EXPECT_THAT(limited("4").err, HasSubstr("time limit"));
+  EXPECT_THAT(plan().rules, testing::IsEmpty());
+}
+
+TEST_F(Tune, OnATerminalTheRepeatedOutputGoesToALog) {
+  const std::string screen = simulated(
+                                 "script -qec 'warpwise tune --no-recompile --runs 2 -o p.toml -- sh -c "
+                                 "\"echo noise >&2; simulated_app\"' /dev/null >screen; cat screen")
+                                 .out;
+  EXPECT_THAT(screen, testing::AllOf(HasSubstr("goes to p.log"), HasSubstr("\r\33[K"), HasSubstr("(4.00x)")));
+  EXPECT_EQ(output_of("grep -c ^noise screen p.log"), "screen:1\np.log:5\n");
+  EXPECT_EQ(output_of("grep -c '^[0-9]*$' p.log"),
+            "10\n");  // five results, and the blank line before each run
 }
 
 TEST_F(Tune, GivesEachRunTheSameInputFile) {
@@ -304,7 +331,7 @@ TEST_F(Tune, EachCallOfTheDriverMayFailAndTheResultAndTheTraceStayRight) {
     listed += outcomes.count(name);
     const bool is_shared = own_calls.contains(name);
     const FailureOutcome outcome = outcomes.contains(name) ? outcomes.at(name)
-                                   : is_shared             ? FailureOutcome{"100%): "}
+                                   : is_shared             ? FailureOutcome{"(100%"}
                                                            : FailureOutcome();
     const std::string failing =
         "FAKE_FAILS=" + name + " FAKE_FAILS_FROM=" + std::to_string(1 + (is_shared ? own_calls.at(name) : 0));

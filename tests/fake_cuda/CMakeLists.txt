@@ -13,6 +13,12 @@ add_fake_library(fake_driver libcuda.so.1 driver.cpp driver_graphs.cpp driver_la
   driver_memory.cpp driver_occupancy.cpp driver_waits.cpp modules.cpp)
 add_fake_library(fake_cupti libcupti.so.13 cupti.cpp cupti_profiler.cpp cupti_sampling.cpp)
 target_link_libraries(fake_cupti PUBLIC fake_driver)
+# CUPTI's helper libraries need only be there.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+foreach(helper nvperf_host nvperf_target)
+  add_fake_library(fake_${helper} lib${helper}.so ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  add_dependencies(fake_cupti fake_${helper})
+endforeach()
 # As before CUDA 12.6, with no range profiler.
 add_fake_library(fake_old_cupti libold_cupti.so cupti.cpp)
 target_link_libraries(fake_old_cupti PUBLIC fake_driver)

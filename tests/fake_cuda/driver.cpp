@@ -73,6 +73,7 @@ extern "C" {
 
 CUresult cuInit(unsigned /*flags*/) {
   if (fake::is_set("FAKE_NO_DEVICE")) return CUDA_ERROR_NO_DEVICE;
+  fake::is_initialised = true;
   if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
     void* library = dlopen(path, RTLD_NOW);
     if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();

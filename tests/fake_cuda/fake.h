@@ -117,6 +117,8 @@ inline uint64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+inline std::atomic<bool> is_initialised{false};
+
 inline bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 // FAKE_FAILS names the one function that fails, without its version, from its call number FAKE_FAILS_FROM on.

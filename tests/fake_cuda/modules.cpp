@@ -35,6 +35,7 @@ const std::string& loaded_cubin() { return cubin; }
 extern "C" {
 
 CUresult cuDeviceGetCount(int* count) {
+  if (!fake::is_initialised) return CUDA_ERROR_NOT_INITIALIZED;
   *count = fake::is_set("FAKE_ONE_GPU") ? 1 : 2;
   return fake::outcome(__func__);
 }

@@ -1,7 +1,7 @@
 """Recompiling kernels, and applying their code, on a real GPU."""
 
 from tests.gpu.harness import HERE, example, needs, plain_output, record, workload
-from tests.gpu.tuner import TuningTest, compiled
+from tests.gpu.tuner import Tuning, TuningTest, compiled
 
 
 class Recompiling(TuningTest):
@@ -53,3 +53,30 @@ class Recompiling(TuningTest):
     @needs("numba")
     def test_numba_needs_no_setting(self) -> None:
         self.assert_gains("numba_rows")
+
+
+class Applications(TuningTest):
+    def case(self, name: str) -> Tuning:
+        return self.tuned(name, example("applications", name), "--budget", "5s")
+
+    def test_a_kernel_with_a_printf_is_replayed_only_where_it_prints_nothing(self) -> None:
+        tuning = self.case("silent")
+        self.assertEqual(set(tuning.rules("recompiled")), {"with_printf"}, tuning.messages)
+        self.assertIn("argument 1's divisor as a constant", tuning.messages)
+        self.assertIn("its launches print", self.case("prints").messages)
+
+    def test_pinned_memory_is_put_back_unless_the_host_could_tell(self) -> None:
+        tuning = self.case("pinned")
+        self.assertEqual(set(tuning.rules("recompiled")), {"with_flag", "with_progress"}, tuning.messages)
+        tuning = self.case("thread")
+        self.assertEqual(set(tuning.rules("recompiled")), {"with_flag"}, tuning.messages)
+        self.assertIn("which another thread or process may be using", tuning.messages)
+        self.assertIn("where it may wait for the host", self.case("waits").messages)
+
+    def test_float_atomics_get_a_rule_that_is_off(self) -> None:
+        tuning = self.case("atomics")
+        self.assertFalse(tuning.rules("unchecked")["with_atomics"]["enabled"], tuning.messages)
+
+    def test_one_rule_covers_a_wavefront(self) -> None:
+        tuning = self.case("wavefront")
+        self.assertIn("1200 launches changed", self.applied(tuning, example("applications", "wavefront")))

@@ -45,9 +45,13 @@ class Memories(ShapesTest):
         self.assertEqual(set(tuning.rules("proved")), {"in_plain"}, tuning.messages)
         self.assertIn("managed memory, which the program's other threads", tuning.messages)
 
+    def test_pinned_memory_is_put_back_also_behind_a_pointer(self) -> None:
+        tuning = self.tuned("host", example("memories", "host"))
+        self.assertEqual(len(tuning.plan["search"]), 2, tuning.messages)
+        self.applied(tuning, example("memories", "host"))
+
     def test_what_cannot_be_saved_is_skipped_with_the_reason(self) -> None:
         for mode, reason, count in (
-            ("host", "mapped host memory", 2),
             ("of_graph", "memory that belongs to a graph", 1),
             ("shared", "shares GPU memory", 1),
             ("full", "MiB more on the GPU", 1),

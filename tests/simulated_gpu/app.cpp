@@ -40,6 +40,9 @@ std::string ptx() {
   mad.lo.s32 %r4, %r1, %r2, %r3;
   mad.wide.s32 %rd2, %r4, 4, %rd1;
   )" + (is("pageable") ? "ld.global.u64 %rd2, [%rd1];" : "") +
+         (is("polling")
+              ? ".reg .pred p; wait: ld.volatile.global.u32 %r5, [%rd1]; setp.eq.u32 p, %r5, 7; @p bra wait;"
+              : "") +
          "st.global.u32 [%rd2], " +
          (knows_block    ? "%r3"
           : is("edited") ? "7"
@@ -149,6 +152,11 @@ int main(int count, char** given) {
   CUdeviceptr target = out;
   if (is("indirect")) require(cuMemAlloc(&target, 64));
   if (is("indirect")) *at<CUdeviceptr>(target) = out + (is("past_end") ? 4 * kValues : 0);
+  // An error flag that the kernel does not set.
+  if (void* flag = nullptr; is("flag")) {
+    require(cuMemAllocHost(&flag, sizeof(int)));
+    at<void*>(out)[kValues / 2 - 1] = flag;
+  }
   if (CUipcMemHandle handle; is("shared")) require(cuIpcGetMemHandle(&handle, out));
   const CUmemAccessDesc grant{{CU_MEM_LOCATION_TYPE_DEVICE, is("peer") ? 1 : 0},
                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
@@ -160,6 +168,7 @@ int main(int count, char** given) {
   if (is_done) other.join();
   launch_all(kernel, &target);
   if (!is_done.exchange(true)) other.join();
+  if (is("flag")) at<void*>(out)[kValues / 2 - 1] = nullptr;
   std::printf("%u\n", std::accumulate(at<uint32_t>(out), at<uint32_t>(out) + kValues, 0U,
                                       [](uint32_t sum, uint32_t value) { return 31 * sum + value; }));
   if (is("_exit")) _exit(std::fflush(stdout));

@@ -87,6 +87,8 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
   if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(value) = found->second.type;
   if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
     *static_cast<int*>(value) = fake::is_set("FAKE_POOL_ELSEWHERE") ? 1 : 0;
+  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER || attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER)
+    *static_cast<CUdeviceptr*>(value) = address;
   if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
     *static_cast<unsigned*>(value) = found->second.is_managed ? 1 : 0;
   return CUDA_SUCCESS;

@@ -68,7 +68,18 @@ std::string linked_again() {
   return cubin;
 }
 
+std::string with_statement(const char* declaration, const char* statement) {
+  std::string ptx = kPtx;
+  ptx.insert(ptx.find("bar.sync"), statement);
+  return ptx.insert(ptx.find(".visible"), declaration);
+}
+
 std::string image() {
+  if (is("printf"))
+    return with_statement(".extern .func vprintf(.param .b64 a, .param .b64 b);",
+                          ".reg .pred bad; .param .b64 a; st.param.b64 [a], 0; setp.eq.u32 bad, value, 0; "
+                          "@bad call vprintf, (a, a);");
+  if (is("atomics")) return with_statement("", "red.global.add.f32 [out], 0f3F800000;");
   if (is("relinked")) return linked_again();
   if (is("pascal")) return std::string(kPtx).replace(std::string_view(kPtx).find("sm_90"), 5, "sm_60");
   if (is("nvrtc")) return fake::compiled(kSource, "CUBIN");
@@ -76,18 +87,30 @@ std::string image() {
   return is("linked") ? fake::linked(kPtx, false) : kPtx;
 }
 
-uint64_t scale(const CUDA_KERNEL_NODE_PARAMS& launch) {
+uint64_t multiply(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  static uint32_t noise = 0;
   for (size_t index = 0; index < kValues; ++index) {
     at<uint32_t>(argument<CUdeviceptr>(launch, 1))[index] =
         at<uint32_t>(argument<CUdeviceptr>(launch, 0))[index] * argument<uint32_t>(launch, 2);
   }
+  if (is("atomics")) *at<uint32_t>(argument<CUdeviceptr>(launch, 1)) = ++noise;
   return 80'000;
+}
+
+// With "prints", every launch takes the path with the printf.
+uint64_t scale(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  if (is("prints")) std::puts("an error");
+  return multiply(launch);
 }
 
 uint64_t recompiled_scale(const CUDA_KERNEL_NODE_PARAMS& launch) {
   ++new_launches;
   if (is("faulty")) fake::current_context()->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
-  return is("lazy") ? 1000 : scale(launch) / 4;
+  if (CUdeviceptr flag = 0; is("prints")) {
+    require(cuModuleGetGlobal(&flag, nullptr, launch.func->module, "warpwise_would_print"));
+    *at<uint32_t>(flag) = 1;
+  }
+  return is("lazy") ? 1000 : multiply(launch) / 4;
 }
 
 struct Arguments {
@@ -150,6 +173,8 @@ void launch_all(CUfunction kernel, Arguments& usual, Arguments& last) {
     require(cuStreamEndCapture(stream, &graph));
     return graph;
   };
+  for (unsigned front = 1; is("wavefront") && front <= 200; ++front)
+    require(cuLaunchKernel(kernel, front, 1, 1, front, 1, 1, 0, stream, usual.pointers.data(), nullptr));
   if (is("later")) return replay(stream, captured(last));
   // Another kernel waits for the first launch of this one.
   CUfunc_st waiter{.name = "waiter", .waits = true};

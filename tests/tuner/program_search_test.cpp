@@ -39,7 +39,7 @@ struct FakeRunner : tuner::Runner {
   Answer assemble(const std::string& /*ptx*/, Duration /*drain_time*/, Duration /*timeout*/) override {
     return answer_of(Answer::NOT_THIS_KERNEL, "there is no driver");
   }
-  Answer begin(Duration /*drain_time*/, const tuner::Writes& /*writes*/, Duration /*timeout*/) override {
+  Answer begin(Duration /*drain_time*/, const tuner::MemoryUse& /*use*/, Duration /*timeout*/) override {
     return ++begun <= unusable ? answer_of(Answer::NOT_THIS_LAUNCH, "the GPU was busy") : Answer();
   }
   Answer run(const Variant& variant, uint64_t /*repeats*/, Duration /*timeout*/) override {

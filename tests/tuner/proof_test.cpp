@@ -150,7 +150,7 @@ TEST(Proof, AllowsOnlyWhatIsOnTheList) {
       verdict_on("call.uni __assertfail, (); ld.global.nc.L1::evict_last.u32 %r1, [out];" + kStoreIndex,
                  ".maxntid 256, 1, 1", kDeclarations)
           .free_axes.any());
-  EXPECT_TRUE(verdict_on("call vprintf, ();" + kStoreIndex, "", kDeclarations).is_irreversible);
+  EXPECT_TRUE(verdict_on("call vprintf, ();" + kStoreIndex, "", kDeclarations).may_print);
 }
 
 TEST(Proof, RefusesEachKernelThatOnlySeemsIndependentOfItsShape) {

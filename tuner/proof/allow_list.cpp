@@ -100,7 +100,7 @@ class InstructionChecker {
     if (target->text == "__assertfail" ||
         module_.callee(*code_.body->function->unit, target->text) != nullptr)
       return std::nullopt;
-    if (target->text == "vprintf") return Obstacle{"calls printf", Severity::kIrreversible};
+    if (target->text == "vprintf") return Obstacle{"calls printf", Severity::kPrints};
     return Obstacle{"calls " + std::string(target->text) + ", whose code is not in the module",
                     Severity::kIrreversible};
   }

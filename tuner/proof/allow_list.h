@@ -14,7 +14,8 @@ struct Obstacle {
   enum class Severity : uint8_t {
     kNeedsItsBlock,
     kMayTellThreadsApart,  // even those that have the same indices
-    kIrreversible,         // it changes something that no trial can restore
+    kPrints,
+    kIrreversible,  // it changes something that no trial can restore
   };
   std::string what;  // "uses shared memory"
   Severity severity = Severity::kMayTellThreadsApart;

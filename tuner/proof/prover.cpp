@@ -152,9 +152,13 @@ Verdict Prover::verdict(const ptx::Function& kernel) {
   // Threads that repeat an atomic do not repeat each other's work.
   if (std::ranges::any_of(codes, [](const LiveCode* code) { return has_atomics(*code); }))
     severity = std::max(severity, Obstacle::Severity::kMayTellThreadsApart);
-  if (const std::string why = verdict.reason.empty() ? why_atomics_need_order(codes) : ""; !why.empty())
-    verdict.reason = "it " + why;
+  if (const std::string why = why_atomics_need_order(codes); !why.empty()) {
+    verdict.has_ordered_atomics = true;
+    verdict.works_alone_but_for_those = verdict.reason.empty();
+    if (verdict.reason.empty()) verdict.reason = "it " + why;
+  }
   const auto is_read = [&](Index index, size_t axis) { return reads.test(index_id(index, axis)); };
+  verdict.may_print = severity >= Obstacle::Severity::kPrints;
   verdict.is_irreversible = severity == Obstacle::Severity::kIrreversible;
   verdict.has_unknown_code = has_instruction(codes, is_indirect_call);
   verdict.may_wait = verdict.has_unknown_code || has_instruction(codes, can_poll);

@@ -20,7 +20,10 @@ struct Verdict {
   bool may_read_grid_size = true;
   bool may_wait = true;  // for another kernel: it may read memory in a way that sees the other's writes
   bool has_unknown_code = true;
-  bool is_irreversible = false;  // it prints, or changes something else that no trial can restore
+  bool may_print = false;
+  bool is_irreversible = false;      // it changes something that no trial can restore
+  bool has_ordered_atomics = false;  // whose order can change its result, as that of float additions does
+  bool works_alone_but_for_those = false;
 
   // Says how threads of this launch repeat each other's work. Empty if they are not known to.
   [[nodiscard]] std::string repetition_in(Dim3 grid, Dim3 block) const;

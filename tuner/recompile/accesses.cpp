@@ -25,6 +25,27 @@ bool may_synchronise(const ptx::Instruction& instruction) {
                          instruction.opcode);
 }
 
+// Whether a branch may depend on what the instruction loads. What goes to a call or to the thread's own
+// memory is not followed, and counts.
+bool may_steer(const ptx::Instruction& load,
+               const std::vector<std::vector<const ptx::Instruction*>>& readers) {
+  std::set<const ptx::Instruction*> seen;
+  for (std::vector pending = {&load}; !pending.empty();) {
+    const ptx::Instruction& instruction = *pending.back();
+    pending.pop_back();
+    if (ptx::is_listed(" setp testp brx call ", instruction.opcode) ||
+        (instruction.destination() == nullptr && global_address_in(instruction) == nullptr))
+      return true;
+    if (instruction.destination() == nullptr) continue;
+    ptx::for_each_name(*instruction.destination(), [&](const ptx::Operand& name) {
+      if (!name.is_register()) return;
+      std::ranges::copy_if(readers[name.symbol.number], std::back_inserter(pending),
+                           [&](const ptx::Instruction* reader) { return seen.insert(reader).second; });
+    });
+  }
+  return false;
+}
+
 class AccessFinder {
  public:
   explicit AccessFinder(const KernelCode& code) : code_(code) {}
@@ -39,6 +60,7 @@ class AccessFinder {
           found_.may_await_blocks |= !readers[instruction->operands[0].symbol.number].empty();
       }
     }
+    for (const FunctionCode& function : code_.functions()) add_polls(function);
     for (const ArgumentPlace& handle : handles_) found_.values.erase(handle);
     for (auto& [place, use] : found_.addresses) use.is_surely_pointer = sole_origins_.contains(place);
     return std::move(found_);
@@ -71,6 +93,22 @@ class AccessFinder {
       found_.reads_unknown = true;
     } else if (instruction.has(".global") || !has_space(instruction, " .shared .local .param .const ")) {
       found_.reads_unknown = found_.writes_unknown = true;
+    }
+  }
+
+  // A loop around a plain load need never see a new value, unless it has a fence.
+  void add_polls(const FunctionCode& function) {
+    const auto readers = function.body.readers();
+    for (const ptx::Instruction* instruction : function.body.instructions()) {
+      const ptx::Operand* address = global_address_in(*instruction);
+      const bool sees_writes =
+          instruction->opcode == "atom" ||
+          (instruction->opcode == "ld" && (found_.has_fence || is_ordered(*instruction)));
+      if (address == nullptr || !sees_writes || !may_steer(*instruction, readers)) continue;
+      const ptx::Origins origins = function.origins.of(*address);
+      found_.polls_unknown |= origins.has_unknown;
+      for (const ArgumentPlace& place : code_.places_among(origins))
+        found_.addresses[place].may_be_polled = true;
     }
   }
 

@@ -9,6 +9,7 @@ struct Accesses {
   struct Use {
     bool is_read = false;
     bool is_written = false;
+    bool may_be_polled = false;      // in a wait for another's write
     bool is_surely_pointer = false;  // and not an offset that is added to one
   };
 
@@ -18,6 +19,7 @@ struct Accesses {
   std::set<std::vector<ArgumentPlace>> sums;
   bool reads_unknown = false;  // through a pointer of unknown origin, such as one that was loaded
   bool writes_unknown = false;
+  bool polls_unknown = false;
   // It has a barrier, a warp-level operation, a fence, an atomic or a volatile access, so that one thread may
   // read what another has written.
   bool synchronises = false;

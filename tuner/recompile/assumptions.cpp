@@ -77,8 +77,9 @@ std::optional<formats::BoundedArgument> bounds_of(ArgumentPlace place, const Off
 
 Specialisation with_reaches(const KernelCode& code, const Accesses& accesses, const OfferedLaunch& launch,
                             std::span<const SurveyedLaunch> surveyed, bool is_for_these_sizes,
-                            bool has_one_grid) {
+                            bool has_one_grid, uint32_t any_block_up_to = 0) {
   Specialisation known = pointers_in(accesses, launch);
+  known.any_block_up_to = any_block_up_to;
   if (known.pointers.empty()) return known;
   for (const ArgumentPlace& place : steering_arguments(code)) {
     if (std::ranges::count(known.pointers, place, &PointerArgument::place) > 0) continue;
@@ -116,13 +117,20 @@ std::vector<formats::ConstantArgument> constant_arguments(const Accesses& access
 }
 
 PointerFacts::PointerFacts(const KernelCode& code, const Accesses& accesses, const OfferedLaunch& launch,
-                           std::span<const SurveyedLaunch> surveyed, bool has_one_grid)
-    : code_(code), accesses_(accesses), launch_(launch), surveyed_(surveyed), has_one_grid_(has_one_grid) {}
+                           std::span<const SurveyedLaunch> surveyed, bool has_one_grid,
+                           uint32_t any_block_up_to)
+    : code_(code),
+      accesses_(accesses),
+      launch_(launch),
+      surveyed_(surveyed),
+      has_one_grid_(has_one_grid),
+      any_block_up_to_(any_block_up_to) {}
 
 const Specialisation& PointerFacts::reaches(bool is_for_these_sizes) {
   const auto [entry, is_new] = reaches_.try_emplace(is_for_these_sizes);
   if (is_new)
-    entry->second = with_reaches(code_, accesses_, launch_, surveyed_, is_for_these_sizes, has_one_grid_);
+    entry->second = with_reaches(code_, accesses_, launch_, surveyed_, is_for_these_sizes, has_one_grid_,
+                                 any_block_up_to_);
   return entry->second;
 }
 

@@ -16,7 +16,7 @@ std::vector<formats::ConstantArgument> constant_arguments(const Accesses& access
 class PointerFacts {
  public:
   PointerFacts(const KernelCode& code, const Accesses& accesses, const OfferedLaunch& launch,
-               std::span<const SurveyedLaunch> surveyed, bool has_one_grid);
+               std::span<const SurveyedLaunch> surveyed, bool has_one_grid, uint32_t any_block_up_to = 0);
 
   // Sets all that concerns pointers, with __restrict__ on each wanted one that is apart from the others in
   // this launch. If `made_for` needs constants anyway, it may also rely on the sizes of this launch.
@@ -31,6 +31,7 @@ class PointerFacts {
   const OfferedLaunch& launch_;
   std::span<const SurveyedLaunch> surveyed_;
   bool has_one_grid_;
+  uint32_t any_block_up_to_;
   std::map<bool, formats::Specialisation> reaches_;
 };
 

@@ -151,7 +151,8 @@ class RangeFinder {
       return {};
     const auto axis = occupancy::kAxes[operand.component[1] - 'x'];
     const std::optional<Dim3>& grid = made_for_.bounded_grid;
-    if (operand.text == "%ntid") return {Interval::exactly(block_.*axis)};
+    const uint32_t most = made_for_.any_block_up_to;
+    if (operand.text == "%ntid") return {most == 0 ? Interval::exactly(block_.*axis) : Interval{1, most}};
     if (operand.text == "%nctaid") return {grid ? Interval::exactly(*grid.*axis) : Interval{1, INT32_MAX}};
     if (operand.text == "%tid")
       return {thread_ ? Interval::exactly(thread_->in_block.*axis) : Interval{0, block_.*axis - 1}};
@@ -323,6 +324,8 @@ Ranges find_ranges(const KernelCode& code, Dim3 block, const formats::Specialisa
 Ranges find_sure_accesses(const KernelCode& code, const Accesses& accesses, Dim3 block,
                           const formats::Specialisation& made_for) {
   if (accesses.exits_in_callee) return {};
+  // Every block has only its first thread in common.
+  if (made_for.any_block_up_to != 0) block = {};
   // A stencil's first few threads on each axis may do nothing.
   std::vector<Thread> threads;
   for (const uint32_t step : {0U, 1U, 4U, 15U})

@@ -122,6 +122,7 @@ Translation translate(const KernelCode& code, const Accesses& accesses, std::opt
   const ptx::Body& kernel = code.kernel().body;
   const std::string_view name = kernel.function->name;
   if (name.find('%') != std::string_view::npos) throw Untranslatable("its name is no identifier of C++");
+  if (made_for.any_block_up_to != 0) block.reset();
   Context context{code, made_for, {}, Variables(code.module())};
   for (const formats::PointerArgument& pointer : made_for.pointers) context.pointers.insert(pointer.place);
   for (const auto& [place, use] : accesses.addresses) {
@@ -145,7 +146,8 @@ Translation translate(const KernelCode& code, const Accesses& accesses, std::opt
             : fmt::format("  run({{threadIdx, blockDim, blockIdx, gridDim}}{});\n", parameters.passed_on));
 
   uint64_t threads = own_launch_bound(kernel);
-  if (block) threads = (made_for.remapping ? made_for.remapping->block : *block).volume();
+  if (block) threads = made_for.new_block(*block).volume();
+  if (made_for.any_block_up_to != 0) threads = made_for.any_block_up_to;
   const std::string bounds =
       threads == 0 ? ""
                    : fmt::format("__launch_bounds__({}{}) ", threads,

@@ -26,9 +26,11 @@ Dim3 extent_of(const wire::Dim3& extent) { return {extent.x(), extent.y(), exten
 
 Answer LibraryRunner::ask(const Order& order, Duration timeout) {
   socket_.send(order.SerializeAsString());
-  const auto bytes = socket_.receive(std::chrono::ceil<std::chrono::milliseconds>(timeout));
+  const Duration left = std::max<Duration>(deadline_ - Clock::now(), {});
+  const auto bytes = socket_.receive(std::chrono::ceil<std::chrono::milliseconds>(std::min(timeout, left)));
   Answer answer;
   if (bytes && answer.ParseFromString(*bytes)) return answer;
+  if (socket_.has_timed_out() && left < timeout) throw TimeIsUp();
   answer.set_status(socket_.has_timed_out() ? Answer::HUNG : Answer::FAULTED);
   answer.set_why(socket_.has_timed_out() ? "the program did not answer" : "the program ended");
   return answer;
@@ -42,10 +44,12 @@ Answer LibraryRunner::assemble(const std::string& ptx, Duration drain_time, Dura
   return ask(order, timeout);
 }
 
-Answer LibraryRunner::begin(Duration drain_time, const Writes& writes, Duration timeout) {
+Answer LibraryRunner::begin(Duration drain_time, const MemoryUse& use, Duration timeout) {
   Order order = order_of(Order::BEGIN, drain_time.count());
-  order.set_writes_only_through_arguments(writes.are_only_through_arguments);
-  for (const formats::Extent& output : writes.outputs) {
+  order.set_writes_only_through_arguments(use.writes_only_through_arguments);
+  order.mutable_polled_pointers()->Add(use.polled_pointers.begin(), use.polled_pointers.end());
+  order.set_may_poll_anywhere(use.may_poll_anywhere);
+  for (const formats::Extent& output : use.outputs) {
     order.add_outputs(output.first);
     order.add_outputs(output.end);
   }

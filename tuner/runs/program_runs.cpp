@@ -26,10 +26,12 @@ constexpr const char* kManyRanks =
 
 }  // namespace
 
-ProgramRuns::ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder)
+ProgramRuns::ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder,
+                         Clock::time_point deadline)
     : command_(std::move(command)),
       verify_(std::move(verify)),
       recorder_(recorder),
+      deadline_(deadline),
       listener_(scratch_file("tuner")) {
   environment_.preload_library(scratch_.path());
   // The user's own settings would record the trials, or only a part of a run.
@@ -44,16 +46,40 @@ void ProgramRuns::caution(const std::string& text) {
   if (std::ranges::count(cautions_, text) == 0) cautions_.push_back(text);
 }
 
-void ProgramRuns::check_interruption() {
-  const auto interruption = application_.interruption();
-  if (!interruption) return;
-  application_.stop();
-  throw TuningStopped{*interruption, "interrupted"};
+void ProgramRuns::check_signals() {
+  if (const auto interruption = application_.interruption()) {
+    application_.stop();
+    throw TuningStopped{*interruption, "interrupted"};
+  }
 }
 
-void ProgramRuns::start(const Environment& environment, int output) {
+void ProgramRuns::check_room() {
   check_interruption();
-  application_.start(command_, environment.words(), output);
+  if (deadline_ - Clock::now() >= run_time_) return;
+  caution("The time limit left no room for all of the runs.");
+  throw TimeIsUp();
+}
+
+void ProgramRuns::check_interruption() {
+  check_signals();
+  if (Clock::now() < deadline_) return;
+  if (application_.terminate())
+    caution("The time limit stopped a run, so the program's files may be half written.");
+  throw TimeIsUp();
+}
+
+std::FILE* ProgramRuns::in_place_of(std::FILE* stream) const {
+  return log_ != nullptr && isatty(fileno(stream)) != 0 ? log_ : stream;
+}
+
+void ProgramRuns::start(const Environment& environment, std::optional<int> output) {
+  check_room();
+  if (log_ != nullptr) {
+    std::fputs(fmt::format("\n== run {}\n", count_ + 1).c_str(), log_);
+    std::fflush(log_);
+  }
+  application_.start(command_, environment.words(), output.value_or(fileno(in_place_of(stdout))),
+                     fileno(in_place_of(stderr)));
   ++count_;
 }
 
@@ -70,12 +96,12 @@ Ending ProgramRuns::serve_until_end(const Serve& serve) {
 }
 
 ProgramRuns::Recorded ProgramRuns::record(Environment environment, const Serve& serve) {
-  recorder_.prepare(environment);
+  recorder_.prepare(environment, count_ == 0);
   const auto begun = Clock::now();
   ProgramOutput output;
   std::optional<os::OutputCopier> copier(std::in_place);
   start(environment, copier->descriptor());
-  copier->start([&](std::string_view bytes) { output.add(bytes); });
+  copier->start(in_place_of(stdout), [&](std::string_view bytes) { output.add(bytes); });
   recorder_.program_started();
   const Ending ending = serve_until_end(serve);
   copier.reset();
@@ -95,7 +121,8 @@ std::string ProgramRuns::fault_of(Ending ending) {
                            : "");
   }
   if (!verify_) return "";
-  application_.start({"/bin/sh", "-c", *verify_}, Environment().words());
+  application_.start({"/bin/sh", "-c", *verify_}, Environment().words(), fileno(in_place_of(stdout)),
+                     fileno(in_place_of(stderr)));
   const Ending verified = serve_until_end(nullptr);
   return verified.status == 0 ? "" : fmt::format("the --verify command exits with {}", verified.status);
 }
@@ -103,6 +130,7 @@ std::string ProgramRuns::fault_of(Ending ending) {
 Profile ProgramRuns::survey(bool with_arguments) {
   Environment environment = environment_;
   environment.set(variables::kTuner, scratch_file("tuner"));
+  const auto begun = Clock::now();
   std::vector<SurveyedLaunch> surveyed;
   Recorded recorded = record(environment, [&](proto::MessageSocket& socket, const Opening& opening) {
     if (opening.has_surveyed()) return surveyed.push_back(surveyed_launch_of(opening.surveyed()));
@@ -128,6 +156,7 @@ Profile ProgramRuns::survey(bool with_arguments) {
     caution(fmt::format("The program exits with {}, with or without a plan.", first_ending_.status));
   if (const std::string fault = fault_of(first_ending_); !fault.empty())
     throw InputError(fault + " after a run with nothing changed, so it cannot judge a plan");
+  run_time_ = Clock::now() - begun;
   recorded.profile.surveyed = std::move(surveyed);
   return std::move(recorded.profile);
 }
@@ -149,11 +178,15 @@ std::optional<std::string> ProgramRuns::run_trials(ProgramSearch& search) {
       return socket.send(wanted.SerializeAsString());
     }
     try {
-      LibraryRunner runner(socket);
+      LibraryRunner runner(socket, deadline_);
       runner.finish(search.consider(launch_of(opening.offer()), runner));
     } catch (const ProcessLost& lost) {
       socket.kill_peer();
       loss = lost.why;
+    } catch (const TimeIsUp&) {
+      socket.kill_peer();
+      check_interruption();
+      throw;
     }
   });
   if (loss) return loss;
@@ -170,8 +203,11 @@ WholeRun ProgramRuns::run_with(const std::vector<formats::Rule>& rules) {
       throw std::runtime_error("cannot write " + path);
     environment.set(variables::kPlan, path);
   }
+  const auto begun = Clock::now();
   Recorded recorded = record(environment, nullptr);
-  return {std::move(recorded.profile), fault_of(recorded.ending), std::move(recorded.output)};
+  WholeRun run{std::move(recorded.profile), fault_of(recorded.ending), std::move(recorded.output)};
+  run_time_ = Clock::now() - begun;
+  return run;
 }
 
 }  // namespace warpwise::tuner

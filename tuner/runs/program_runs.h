@@ -24,15 +24,19 @@ class RunRecorder {
 
   virtual ~RunRecorder() = default;
   // Before the program starts, to make it send its launches here.
-  virtual void prepare(os::Environment& environment) = 0;
+  virtual void prepare(os::Environment& environment, bool finds_bottlenecks) = 0;
   virtual void program_started() = 0;
   virtual Result program_ended() = 0;
 };
 
-// The whole runs of the program that `tune` makes. Each throws os::StartError or TuningStopped.
+// The whole runs of the program that `tune` makes. Each throws os::StartError, TuningStopped or TimeIsUp.
 class ProgramRuns {
  public:
-  ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder);
+  ProgramRuns(os::Words command, std::optional<std::string> verify, RunRecorder& recorder,
+              Clock::time_point deadline);
+
+  // From now on, what the program would write to a terminal goes to this file.
+  void log_to(std::FILE* log) { log_ = log; }
 
   // The first: where the time goes, and how the program ends, and which arguments vary.
   Profile survey(bool with_arguments);
@@ -41,8 +45,14 @@ class ProgramRuns {
   WholeRun run_with(const std::vector<formats::Rule>& rules);
 
   // Throws TuningStopped, once the program has ended, if a signal has asked for that.
+  void check_signals();
+  // That, and TimeIsUp at the deadline.
   void check_interruption();
+  // That, and TimeIsUp if another run would not end in time.
+  void check_room();
 
+  // How long the last run without trials took, with its check and the reading of its trace.
+  [[nodiscard]] std::chrono::nanoseconds run_time() const { return run_time_; }
   [[nodiscard]] size_t count() const { return count_; }
   [[nodiscard]] const std::vector<std::string>& cautions() const { return cautions_; }
 
@@ -54,7 +64,8 @@ class ProgramRuns {
     ProgramOutput output;
   };
 
-  void start(const os::Environment& environment, int output = STDOUT_FILENO);
+  [[nodiscard]] std::FILE* in_place_of(std::FILE* stream) const;
+  void start(const os::Environment& environment, std::optional<int> output = {});
   os::Ending serve_until_end(const Serve& serve);
   Recorded record(os::Environment environment, const Serve& serve);
   std::string fault_of(os::Ending ending);
@@ -64,6 +75,9 @@ class ProgramRuns {
   os::Words command_;
   std::optional<std::string> verify_;
   RunRecorder& recorder_;
+  Clock::time_point deadline_;
+  std::chrono::nanoseconds run_time_{};
+  std::FILE* log_ = nullptr;
   os::Application application_;
   os::PrivateFolder scratch_;
   os::Environment environment_;

@@ -1,5 +1,7 @@
 #include "tuner/search/code_search.h"
 
+#include <fmt/core.h>
+
 #include "binary/elf_file.h"
 #include "binary/kernel_builds.h"
 #include "occupancy/dim3.h"
@@ -32,6 +34,17 @@ Recompilable::Recompilable(std::shared_ptr<const ptx::Module> whole, const ptx::
   translate(code, accesses);
 }
 
+std::shared_ptr<const Code> print_probe(const Recompilable& kernel, uint32_t max_threads,
+                                        const recompile::Compiler& compiler) {
+  const Specialisation made_for{.any_block_up_to = max_threads};
+  recompile::Translation translation = translate(kernel.code, kernel.accesses, std::nullopt, made_for);
+  const std::string source = fmt::format("{0}__device__ u32 {1};\n#define vprintf(...) ({1} = 1)\n{2}",
+                                         recompile::kPrelude, Code::kPrintFlag, translation.text);
+  std::string cubin = std::move(compiler(std::array{source}, [] {}).front().bytes);
+  if (cubin.empty()) return nullptr;
+  return std::make_shared<const Code>(Code{made_for, std::move(cubin), std::move(translation.variables)});
+}
+
 // Blocks that wait for each other deadlock unless all of them are resident.
 bool CodeSearch::must_stay_resident() const {
   return kernel_->accesses.may_await_blocks || kernel_->accesses.has_fence;
@@ -54,11 +67,12 @@ bool CodeSearch::fits(const std::string& cubin) const {
 
 std::optional<Specialisation> CodeSearch::made_valid(Specialisation wish, const OfferedLaunch& launch) {
   const recompile::Accesses& accesses = kernel_->accesses;
+  wish.any_block_up_to = facts_.any_block_up_to;
   if (wish.remapping == Remapping{launch.original.block}) wish.remapping.reset();
   if ((wish.grid && !facts_.has_one_grid) || !wish.new_grid(launch.original.grid, launch.original.block) ||
       (wish.remapping && wish.remapping->items > 1 && accesses.exits_in_callee))
     return std::nullopt;
-  const Dim3 block = wish.remapping ? wish.remapping->block : launch.original.block;
+  const Dim3 block = wish.new_block(largest_block(launch));
   wish.min_blocks = std::min(wish.min_blocks, min_blocks_for(block, facts_.kernel).back());
   if (must_stay_resident())
     wish.min_blocks = std::max(wish.min_blocks, blocks_in_registers(block, facts_.kernel));
@@ -88,8 +102,7 @@ void CodeSearch::compile(const std::vector<Specialisation>& batch, const Trials&
     if (compile_error_.empty()) compile_error_ = compiled.why_not;
     Variant& variant = entries_[made_for].variant;
     if (code.cubin.empty() || (binary::is_elf(code.cubin) && !fits(code.cubin))) continue;
-    variant = {.block = made_for.remapping ? made_for.remapping->block : original.block,
-               .code = std::make_shared<const Code>(std::move(code))};
+    variant.code = std::make_shared<const Code>(std::move(code));
   }
 }
 
@@ -111,6 +124,7 @@ std::vector<CodeSearch::Tried> CodeSearch::try_all(const std::vector<Specialisat
     if (entry != nullptr && entry->second.variant.code && (tried.empty() || has_time(trials)) &&
         !std::exchange(entry->second.has_run, true)) {
       entry->second.variant.grid = *made_for->new_grid(original.grid, original.block);
+      entry->second.variant.block = made_for->new_block(original.block);
       entry->second.duration_ns = trials.measure(entry->second.variant);
     }
     tried.push_back(entry != nullptr && entry->second.duration_ns ? entry : nullptr);
@@ -143,7 +157,7 @@ void CodeSearch::explore(const Trials& trials) {
 
   std::vector<Specialisation> wishes;
   add_with_each(wishes, all, &Specialisation::min_blocks,
-                min_blocks_for(launch.original.block, facts_.kernel));
+                min_blocks_for(largest_block(launch), facts_.kernel));
   const size_t with_all = wishes.size();
   for (const Specialisation& part : {constants, pointers, Specialisation()})
     add_with_each(wishes, part, &Specialisation::min_blocks, std::array{0U, 1U});
@@ -152,7 +166,8 @@ void CodeSearch::explore(const Trials& trials) {
     return std::ranges::any_of(std::span(tried).first(with_all),
                                [&](Tried other) { return other != nullptr && other->first == one; });
   });
-  if (facts_.works_alone && centre != nullptr) explore_remappings(centre->first, trials);
+  if (facts_.works_alone && facts_.any_block_up_to == 0 && centre != nullptr)
+    explore_remappings(centre->first, trials);
 }
 
 void CodeSearch::explore_remappings(Specialisation centre, const Trials& trials) {
@@ -207,7 +222,7 @@ CodeSearch::Tried CodeSearch::simplified(Tried winner, const Trials& trials) {
 
 std::vector<Variant> CodeSearch::search(const Trials& trials) {
   pointer_facts_.emplace(kernel_->code, kernel_->accesses, trials.launch, facts_.surveyed,
-                         facts_.has_one_grid);
+                         facts_.has_one_grid, facts_.any_block_up_to);
   // Half of the time is kept for taking out what does not pay.
   Trials exploring = trials;
   exploring.deadline -= (trials.deadline - Clock::now()) / 2;

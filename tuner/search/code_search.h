@@ -16,6 +16,11 @@ struct Recompilable {
   const recompile::Accesses accesses;
 };
 
+// The kernel's own code, but that it sets Code::kPrintFlag in place of calling printf. Null if that does not
+// compile.
+std::shared_ptr<const Code> print_probe(const Recompilable& kernel, uint32_t max_threads,
+                                        const recompile::Compiler& compiler);
+
 // Finds the fastest code for one target that assumes no more than pays. It keeps what it has compiled and
 // timed, so that it can go on in a fresh run after a fault.
 class CodeSearch {
@@ -25,6 +30,8 @@ class CodeSearch {
     std::vector<SurveyedLaunch> surveyed;
     bool has_one_grid = false;
     bool works_alone = false;
+    bool works_alone_but_for_atomics = false;
+    uint32_t any_block_up_to = 0;
   };
   struct Trials {
     const OfferedLaunch& launch;
@@ -40,6 +47,8 @@ class CodeSearch {
   // Returns the fastest variant and, if that needs constants, the fastest that needs none. It lets out what
   // `measure` throws, and never tries that variant again.
   std::vector<Variant> search(const Trials& trials);
+  // The order of its atomics varies as it is, so other threads may as well do its work.
+  void ignore_order_of_atomics() { facts_.works_alone |= facts_.works_alone_but_for_atomics; }
   // For a search at another launch.
   void forget_times();
 
@@ -58,6 +67,9 @@ class CodeSearch {
 
   // What may be compiled of a wish, for this launch.
   std::optional<Specialisation> made_valid(Specialisation wish, const OfferedLaunch& launch);
+  [[nodiscard]] Dim3 largest_block(const OfferedLaunch& launch) const {
+    return facts_.any_block_up_to == 0 ? launch.original.block : Dim3{facts_.any_block_up_to};
+  }
   [[nodiscard]] bool must_stay_resident() const;
   [[nodiscard]] bool fits(const std::string& cubin) const;
   void compile(const std::vector<Specialisation>& batch, const Trials& trials);

@@ -5,15 +5,18 @@
 #include <algorithm>
 
 #include "text/median.h"
+#include "tuner/search/runner.h"
+#include "tuner/search/targets.h"
 
 namespace warpwise::tuner {
 namespace {
 
 using formats::Rule;
-using Runs = std::vector<Profile>;
+using Runs = std::vector<WholeRun>;
 
 // On top of the spread of the runs, which three of them understate.
 constexpr double kMargin = 1.02;
+constexpr size_t kMaxHalvings = 4;
 
 // A launch counts in its old shape and in its new, so that both sides sum the same launches even where the
 // program uses the new shape itself.
@@ -41,8 +44,8 @@ struct BeforeAndAfter {
 
   template <typename Figure>
   BeforeAndAfter(const Runs& without, const Runs& with, Figure figure) {
-    std::ranges::transform(without, std::back_inserter(before), figure);
-    std::ranges::transform(with, std::back_inserter(after), figure);
+    std::ranges::transform(without, std::back_inserter(before), figure, &WholeRun::profile);
+    std::ranges::transform(with, std::back_inserter(after), figure, &WholeRun::profile);
     std::ranges::sort(before);
     std::ranges::sort(after);
   }
@@ -57,116 +60,186 @@ struct BeforeAndAfter {
   }
 };
 
+template <typename Filter>
+BeforeAndAfter time_of_launches(const Runs& without, const Runs& with, Filter counts) {
+  return {without, with, [&](const Profile& run) {
+            uint64_t total_ns = 0;
+            for (const Observed& launch : run.configurations)
+              total_ns += counts(launch) ? launch.total_ns : 0;
+            return total_ns;
+          }};
+}
+
 class Confirmer {
  public:
-  Confirmer(std::vector<Rule> rules, const RunWith& run_with)
-      : run_with_(run_with), result_{std::move(rules)} {}
+  Confirmer(const std::vector<RuleGroup>& groups, size_t runs, const RunWith& run_with)
+      : runs_(runs), run_with_(run_with) {
+    for (const RuleGroup& rules : groups) sides_.push_back({rules});
+  }
 
-  Confirmation confirm(size_t pairs) {
-    while (!result_.kept.empty()) {
-      const size_t count = result_.kept.size();
-      if (run_pairs(pairs)) drop_without_gain();
-      if (result_.kept.size() == count) break;
+  Confirmation confirm() {
+    in_time([&] { run_in_turns(); });
+    result_.has_compared_output = ProgramOutput::are_comparable(plain_outputs_);
+    for (Side& side : sides_) {
+      const size_t count = side.rules.size();
+      const bool is_first = &side == &sides_.front();
+      if (!plain_fault_.empty())
+        drop_all(side, "it cannot be confirmed, because even with no plan " + plain_fault_);
+      const bool had_fault = !fault_of(side).empty();
+      if (had_fault && is_first && count > 1) {
+        if (!in_time([&] { drop_culprit(side); })) drop_all(side, "with the plan " + fault_of(side));
+      } else {
+        judge(side, false);
+      }
+      if (is_first && !side.rules.empty() && side.rules.size() < count) measure_again(side, had_fault);
+      result_.groups.push_back({side.rules, side.rules.empty() ? std::nullopt : side.gains});
     }
-    if (result_.kept.empty()) result_.gpu_gain = result_.wall_gain = std::nullopt;
     return std::move(result_);
   }
 
  private:
+  struct Side {
+    RuleGroup rules;
+    Runs runs;
+    std::optional<Confirmation::Gains> gains;
+  };
+
+  template <typename Work>
+  static bool in_time(Work work) {
+    try {
+      work();
+      return true;
+    } catch (const TimeIsUp&) {
+      return false;
+    }
+  }
+
+  static bool is_running(const Side& side) {
+    return !side.rules.empty() && (side.runs.empty() || side.runs.back().fault.empty());
+  }
+
+  // Forwards and backwards, so that a drift favours none. The last run is plain or has the first group, so
+  // the program's files are left as those make them.
+  void run_in_turns() {
+    if (std::ranges::none_of(sides_, is_running)) return;
+    for (size_t round = 0; round < runs_; ++round) {
+      for (size_t turn = 0; turn <= sides_.size() && plain_fault_.empty(); ++turn) {
+        const size_t place = round % 2 == 1 ? turn : sides_.size() - turn;
+        if (place < sides_.size()) {
+          if (is_running(sides_[place])) sides_[place].runs.push_back(run_with_(sides_[place].rules));
+        } else if (sides_.front().rules.size() > 1 || std::ranges::any_of(sides_, is_running)) {
+          plain_fault_ = plain_.emplace_back(run_with_({})).fault;
+          plain_outputs_.push_back(std::move(plain_.back().output));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::string fault_in(const WholeRun& run) const {
+    if (!run.fault.empty() || plain_outputs_.size() < kLeastConfirmingRuns) return run.fault;
+    const auto line = run.output.first_difference(plain_outputs_);
+    return line ? fmt::format("line {} of the program's output differs, on which its plain runs agree", *line)
+                : "";
+  }
+
+  [[nodiscard]] std::string fault_of(const Side& side) const {
+    for (const WholeRun& run : side.runs) {
+      if (std::string fault = fault_in(run); !fault.empty() && !side.rules.empty()) return fault;
+    }
+    return "";
+  }
+
   template <typename WhyNot>
-  void drop_where(WhyNot why_not) {
-    std::erase_if(result_.kept, [&](const Rule& rule) {
+  void drop_where(Side& side, WhyNot why_not) {
+    std::erase_if(side.rules, [&](const Rule& rule) {
       const std::string why = why_not(rule);
       if (!why.empty()) result_.dropped.push_back({rule, why});
       return !why.empty();
     });
   }
 
-  bool run_pairs(size_t pairs) {
-    without_.clear();
-    with_.clear();
-    std::vector<ProgramOutput> outputs;
-    // In the order AB BA AB, so that a drift favours neither.
-    for (size_t run = 0; run < 2 * pairs; ++run) {
-      const bool has_rules = (run + 1) / 2 % 2 == 1;
-      WholeRun done = run_with_(has_rules ? result_.kept : std::vector<Rule>());
-      if (!done.fault.empty()) {
-        drop_after_fault(done.fault, has_rules);
-        return false;
-      }
-      (has_rules ? with_ : without_).push_back(std::move(done.profile));
-      (has_rules ? outputs : plain_outputs_).push_back(std::move(done.output));
-    }
-    result_.has_compared_output = ProgramOutput::are_comparable(plain_outputs_);
-    for (const ProgramOutput& output : outputs) {
-      const std::string fault = fault_in(output);
-      if (fault.empty()) continue;
-      drop_after_fault(fault, true);
-      return false;
-    }
-    return true;
+  void drop_all(Side& side, const std::string& why) {
+    drop_where(side, [&](const Rule& /*rule*/) { return why; });
   }
 
-  [[nodiscard]] std::string fault_in(const ProgramOutput& output) const {
-    const auto line = output.first_difference(plain_outputs_);
-    return line ? fmt::format("line {} of the program's output differs, on which its plain runs agree", *line)
-                : "";
+  void drop_culprit(Side& side) {
+    RuleGroup suspects = side.rules;
+    for (size_t halving = 0; halving < kMaxHalvings && suspects.size() > 1; ++halving) {
+      const auto middle = suspects.begin() + std::ssize(suspects) / 2;
+      const RuleGroup half(suspects.begin(), middle);
+      suspects = fault_in(run_with_(half)).empty() ? RuleGroup(middle, suspects.end()) : half;
+    }
+    const std::string why = "with it in the plan " + fault_of(side);
+    drop_where(side, [&](const Rule& rule) { return std::ranges::count(suspects, rule) > 0 ? why : ""; });
   }
 
-  void drop_after_fault(const std::string& fault, bool had_rules) {
-    const size_t count = result_.kept.size();
-    if (had_rules && count > 1) {
-      drop_where([&](const Rule& rule) {
-        const WholeRun alone = run_with_({rule});
-        const std::string own =
-            alone.fault.empty() && plain_outputs_.size() > 1 ? fault_in(alone.output) : alone.fault;
-        return own.empty() ? own : "with this rule alone " + own;
-      });
-    }
-    if (result_.kept.size() < count) return;
-    drop_where([&](const Rule&) {
-      return (had_rules ? "with the plan " : "it cannot be confirmed, because even with no plan ") + fault;
+  // With no time left for this, rules that have been confirmed among others stay.
+  void measure_again(Side& side, bool is_unconfirmed) {
+    side.runs.clear();
+    in_time([&] {
+      while (side.runs.size() < runs_ && is_running(side)) side.runs.push_back(run_with_(side.rules));
     });
+    if (is_unconfirmed || side.runs.size() >= kLeastConfirmingRuns || !fault_of(side).empty())
+      judge(side, !is_unconfirmed);
   }
 
-  void drop_without_gain() {
-    const BeforeAndAfter gpu(without_, with_, &Profile::gpu_ns);
-    result_.gpu_gain = gpu.medians();
-    result_.wall_gain = BeforeAndAfter(without_, with_, &Profile::wall_ns).medians();
-    const std::vector<Rule> in_force = result_.kept;
-    const auto timings_of = [&](const Rule& rule) {
-      return BeforeAndAfter(without_, with_, [&](const Profile& run) {
-        uint64_t total_ns = 0;
-        for (const Observed& launch : run.configurations)
-          total_ns += is_covered(rule, launch, in_force) ? launch.total_ns : 0;
-        return total_ns;
-      });
+  void judge(Side& side, bool has_each_gained) {
+    side.gains.reset();
+    if (const std::string fault = fault_of(side); !fault.empty())
+      return drop_all(side, "with the plan " + fault);
+    const size_t runs = std::min(plain_.size(), side.runs.size());
+    if (runs < kLeastConfirmingRuns)
+      return drop_all(side, "it won its trial, but the time limit came before whole runs had confirmed that");
+
+    const BeforeAndAfter gpu(plain_, side.runs, &Profile::gpu_ns);
+    const RuleGroup in_force = side.rules;
+    const auto time_of = [&](const Rule& rule) {
+      return time_of_launches(plain_, side.runs,
+                              [&](const Observed& launch) { return is_covered(rule, launch, in_force); });
     };
-    drop_where([&](const Rule& rule) {
-      const BeforeAndAfter timings = timings_of(rule);
+    drop_where(side, [&](const Rule& rule) -> std::string {
+      if (has_each_gained) return "";
+      const BeforeAndAfter timings = time_of(rule);
+      const formats::Gain gain = timings.medians();
       return timings.is_clear_gain()
-                 ? ""
+                 ? why_not_worth(static_cast<double>(gain.before_ns - gain.after_ns), gpu.medians().before_ns)
                  : fmt::format("it won its trial, but in whole runs its {:.2f}x is no gain beyond the noise",
-                               timings.medians().speedup());
+                               gain.speedup());
     });
-    for (Rule& rule : result_.kept) rule.gain = timings_of(rule).medians();
-    if (result_.kept.size() == in_force.size() && gpu.is_clear_loss())
-      drop_where([](const Rule&) {
-        return "it is faster itself, but with the plan the program's other kernels lose more";
-      });
+    for (Rule& rule : side.rules) rule.gain = time_of(rule).medians();
+    if (side.rules.size() < in_force.size()) return;
+    if (gpu.is_clear_loss())
+      return drop_all(side, "it is faster itself, but with the plan the program's other kernels lose more");
+    side.gains = {gpu.medians(), BeforeAndAfter(plain_, side.runs, &Profile::wall_ns).medians(), {}, runs};
+    for (const Rule& rule : side.rules) {
+      side.gains->of_kernels[rule.kernel] = time_of_launches(plain_, side.runs, [&](const Observed& launch) {
+                                              return launch.kernel == rule.kernel;
+                                            }).medians();
+    }
   }
 
+  size_t runs_;
   const RunWith& run_with_;
-  Confirmation result_;
-  Runs without_;
-  Runs with_;
+  std::vector<Side> sides_;
+  Runs plain_;
   std::vector<ProgramOutput> plain_outputs_;
+  std::string plain_fault_;
+  Confirmation result_;
 };
 
 }  // namespace
 
-Confirmation confirm(std::vector<Rule> rules, size_t pairs, const RunWith& run_with) {
-  return Confirmer(std::move(rules), run_with).confirm(pairs);
+Confirmation confirm(const std::vector<RuleGroup>& groups, size_t runs, const RunWith& run_with) {
+  return Confirmer(groups, runs, run_with).confirm();
+}
+
+size_t max_confirming_runs(size_t groups, size_t runs) { return (groups + 2) * runs + kMaxHalvings; }
+
+std::string why_not_worth(double saved_ns, uint64_t gpu_ns) {
+  const double share = saved_ns / static_cast<double>(std::max<uint64_t>(gpu_ns, 1));
+  if (share >= kLeastSavedShare) return "";
+  return fmt::format("its best variant saves only {:.2f}% of the GPU's time, which is not worth a rule",
+                     100 * share);
 }
 
 }  // namespace warpwise::tuner

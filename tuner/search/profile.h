@@ -20,6 +20,8 @@ struct Observed {
   std::string source;
   std::string library;                // empty for the user's own kernel
   std::optional<uint32_t> plan_rule;  // from 1, if the code of a recompiled rule ran
+  std::string bottleneck;             // in words, where the survey found one
+  double headroom = 1;                // how much other code can help with that, from 0 to 1
 };
 
 // What the tuner needs to know of a whole run.

@@ -83,6 +83,12 @@ void ProgramSearch::begin_run() {
   for (TargetSearch& search : targets_) search.schedule.begin_run();
 }
 
+void ProgramSearch::close(const std::string& why) {
+  for (TargetSearch& search : targets_) {
+    if (search.is_open()) search.close(why);
+  }
+}
+
 std::vector<std::string> ProgramSearch::wanted() const {
   std::vector<std::string> kernels;
   for (const TargetSearch& search : targets_) {
@@ -129,25 +135,25 @@ void ProgramSearch::prepare(TargetSearch& search, Runner& runner) {
                   kernel.is_compiled_by_driver() ? assembler_of_driver(runner, drain_time_) : compiler,
                   [&] { on_trial_(search, spent_); });
   }
-  search.prepare(kernel, facts.recompilable,
+  search.prepare(kernel, facts,
                  choose_strategies(search.target(), kernel, facts, settings_.tries_unproved, compiler));
 }
 
-// What is left of the budget is shared by GPU time among the targets that have not been searched.
+// What is left of the budget is shared among the targets that have not been searched, by what each may gain.
 std::chrono::nanoseconds ProgramSearch::allowance_for(const TargetSearch& search) const {
-  uint64_t waiting_ns = 0;
+  double waiting_ns = 0;
   for (const TargetSearch& other : targets_) {
-    if (&other == &search || (other.is_open() && !other.log())) waiting_ns += other.target().total_ns;
+    if (&other == &search || (other.is_open() && !other.log())) waiting_ns += other.target().promise_ns();
   }
-  const double share = static_cast<double>(search.target().total_ns) / static_cast<double>(waiting_ns);
+  const double share = search.target().promise_ns() / waiting_ns;
   return std::chrono::duration_cast<std::chrono::nanoseconds>((settings_.budget - spent_) * share);
 }
 
 void ProgramSearch::try_launch(TargetSearch& search, const OfferedLaunch& launch, Runner& runner,
                                Clock::time_point start) {
   if (!launch.why_not.empty()) search.close(launch.why_not);
-  if (search.is_open() && !search.is_prepared()) prepare(search, runner);
   if (search.is_open() && spent_ >= settings_.budget) search.close("the budget was spent before its turn");
+  if (search.is_open() && !search.is_prepared()) prepare(search, runner);
   if (!search.is_open()) return;
   search.try_launch({launch, runner, Clock::now() + allowance_for(search), drain_time_,
                      [&] { on_trial_(search, spent_ + (Clock::now() - start)); }});
@@ -157,8 +163,9 @@ uint64_t ProgramSearch::consider(const OfferedLaunch& launch, Runner& runner) {
   const auto search = std::ranges::find_if(targets_, [&](const TargetSearch& one) {
     const Target& target = one.target();
     const bool has_same_shared = launch.dynamic_shared_bytes == target.costliest.dynamic_shared_bytes;
-    return target.covers(launch.kernel, launch.gpu, launch.original.grid, launch.original.block) &&
-           (has_same_shared || !settings_.tries_unproved);
+    const auto* shape = target.find(launch.kernel, launch.gpu, launch.original.grid, launch.original.block);
+    return shape != nullptr && shape->is_tried &&
+           (has_same_shared || !settings_.tries_unproved || target.is_family());
   });
   if (search == targets_.end() || !search->is_open()) return UINT64_MAX;
 
@@ -167,15 +174,16 @@ uint64_t ProgramSearch::consider(const OfferedLaunch& launch, Runner& runner) {
     const Clock::time_point start = Clock::now();
     try {
       try_launch(*search, launch, runner, start);
-    } catch (const ProcessLost&) {
+    } catch (...) {
       spent_ += Clock::now() - start;
       throw;
     }
     spent_ += Clock::now() - start;
   }
   if (!search->is_open()) return UINT64_MAX;
-  // The library counts each grid on its own.
-  return (std::max<uint64_t>(search->schedule.launches_until_due(), 1) - 1) / search->target().grids.size();
+  // The library counts each shape on its own.
+  return (std::max<uint64_t>(search->schedule.launches_until_due(), 1) - 1) /
+         std::ranges::count(search->target().shapes, true, &Target::Shape::is_tried);
 }
 
 }  // namespace warpwise::tuner

@@ -26,6 +26,9 @@ class ProgramSearch {
   // Returns how many more launches like this one need not be offered. Throws ProcessLost.
   uint64_t consider(const OfferedLaunch& launch, Runner& runner);
 
+  // Ends every search that is still open.
+  void close(const std::string& why);
+
   [[nodiscard]] const std::vector<TargetSearch>& targets() const { return targets_; }
   // None that is recompiled, if there is a finding about any launch of its kernel.
   [[nodiscard]] std::vector<formats::Rule> rules_of(const TargetSearch& search) const;

@@ -11,10 +11,12 @@ using Clock = std::chrono::steady_clock;
 using wire::tuning::Answer;
 using wire::tuning::Description;
 
-// What is known of where a launch writes. See Order.
-struct Writes {
+// What is known of how a launch uses memory. See Order. The defaults claim nothing.
+struct MemoryUse {
   std::vector<formats::Extent> outputs;
-  bool are_only_through_arguments = false;
+  bool writes_only_through_arguments = false;
+  std::vector<uint64_t> polled_pointers;
+  bool may_poll_anywhere = true;
 };
 
 // Runs variants of one offered launch. An answer that does not come within `timeout` has the status HUNG.
@@ -27,7 +29,7 @@ class Runner {
   // Has the driver compile PTX, or the kernel's own module if that is empty. It first waits as `begin` does.
   virtual Answer assemble(const std::string& ptx, Duration drain_time, Duration timeout) = 0;
   // Waits at most `drain_time` for the GPU, saves its memory, and runs the original.
-  virtual Answer begin(Duration drain_time, const Writes& writes, Duration timeout) = 0;
+  virtual Answer begin(Duration drain_time, const MemoryUse& use, Duration timeout) = 0;
   // Runs the variant from the saved state, and compares the result.
   virtual Answer run(const Variant& variant, uint64_t repeats, Duration timeout) = 0;
 };
@@ -36,6 +38,9 @@ class Runner {
 struct ProcessLost {
   std::string why;
 };
+
+// The time limit has come.
+struct TimeIsUp {};
 
 inline bool loses_process(const Answer& answer) {
   return answer.status() == Answer::FAULTED || answer.status() == Answer::HUNG;

@@ -15,7 +15,7 @@ void add_recompiling(StrategyChoice& choice, const Target& target, const Descrip
   if (!facts.recompilable) {
     choice.why_not_recompiled = facts.why_not_recompilable;
   } else if (facts.verdict.is_irreversible) {
-    choice.why_not_recompiled = "it may print, or change what a trial cannot restore";
+    choice.why_not_recompiled = "it may change what a trial cannot restore";
   } else if (facts.recompilable->accesses.may_await_blocks && target.has_other_streams) {
     choice.why_not_recompiled = "it may wait for a kernel of another stream";
   } else if (has_lockstep_warps(facts, kernel) && !facts.verdict.works_alone) {
@@ -23,7 +23,20 @@ void add_recompiling(StrategyChoice& choice, const Target& target, const Descrip
         "it is built for a GPU before sm_70, so its threads may rely on running in lockstep, which new code "
         "does not";
   } else {
-    CodeSearch::Facts known{kernel, target.surveyed, target.grids.size() == 1, facts.verdict.works_alone};
+    if (facts.verdict.may_print) {
+      const auto threads = std::max<uint64_t>(target.any_block_up_to, target.costliest.block.volume());
+      choice.print_probe = print_probe(*facts.recompilable, static_cast<uint32_t>(threads), compiler);
+      choice.why_not_recompiled =
+          choice.print_probe ? "" : "it may print, and its translation did not compile";
+      if (!choice.print_probe) return;
+    }
+    CodeSearch::Facts known{
+        kernel,
+        target.surveyed,
+        target.has_one_grid(),
+        facts.verdict.works_alone,
+        facts.verdict.works_alone_but_for_those && !facts.recompilable->accesses.may_await_blocks,
+        target.any_block_up_to};
     known.kernel.clear_ptx();
     choice.strategies.push_back(
         {.kind = Strategy::Kind::kRecompiled,
@@ -45,6 +58,7 @@ std::optional<Variant> Strategy::fitted(Variant finalist, const Variant& launch)
                                   : occupancy::regrid(free_axes, launch.grid, launch.block, finalist.block);
   if (!grid) return std::nullopt;
   finalist.grid = *grid;
+  if (finalist.code) finalist.block = finalist.code->made_for.new_block(launch.block);
   return finalist;
 }
 
@@ -59,7 +73,9 @@ StrategyChoice choose_strategies(const Target& target, const Description& kernel
   StrategyChoice choice;
   const bool is_proved = verdict.free_axes.any() &&
                          occupancy::regrid(verdict.free_axes, launch.grid, launch.block, launch.block);
-  if (is_proved) {
+  if (target.is_family()) {
+    choice.remark = "no one new block fits so many shapes";
+  } else if (is_proved) {
     choice.strategies.push_back({Kind::kProvedBlock, verdict.free_axes});
   } else if (verdict.free_axes.any()) {
     choice.remark = "not proved for so large a launch: " + verdict.reason;
@@ -70,8 +86,9 @@ StrategyChoice choose_strategies(const Target& target, const Description& kernel
   }
   if (compiler) add_recompiling(choice, target, kernel, facts, compiler);
 
-  if (!tries_unproved || !launch.library.empty() || target.grids.size() != 1) return choice;
-  if (verdict.is_irreversible || (verdict.has_unknown_code && kernel.module_prints())) {
+  if (!tries_unproved || !launch.library.empty() || !target.has_one_grid()) return choice;
+  if (verdict.is_irreversible || (verdict.may_print && !choice.print_probe) ||
+      (verdict.has_unknown_code && kernel.module_prints())) {
     choice.remark += ". It is not replayed, as it may print or change what cannot be restored";
   } else if (!is_proved && verdict.may_wait && target.has_other_streams) {
     choice.remark += ". It is not replayed, as it may wait for a kernel of another stream";

@@ -15,9 +15,10 @@ struct Strategy {
   std::shared_ptr<CodeSearch> code_search;  // of a recompiled one
   bool is_searched = false;
   bool is_abandoned = false;
-  Variant original;         // of the launch that was searched, which the finalists' grids are for
-  Timings finalists;        // with the original; summed over the launches that were checked
-  std::vector<Dim3> grids;  // of those launches
+  bool is_unchecked = false;  // The kernel's result varies, so its trials were only timed.
+  Variant original;           // of the launch that was searched, which the finalists' grids are for
+  Timings finalists;          // with the original; summed over the launches that were checked
+  std::vector<Dim3> grids;    // of those launches
 
   [[nodiscard]] bool is_proved() const { return kind == Kind::kProvedBlock; }
   [[nodiscard]] Space space(const Variant& launch, const Target& target, const Description& kernel) const;
@@ -38,6 +39,8 @@ struct StrategyChoice {
   std::string remark;                // why no proved one is among them
   bool is_finding = false;           // the remark is about a likely bug in the program
   std::string why_not_recompiled;
+  std::shared_ptr<const Code>
+      print_probe;  // of a kernel that may print. A launch is tried only if it does not
 };
 // With no compiler, nothing is recompiled.
 StrategyChoice choose_strategies(const Target& target, const Description& kernel, const KernelFacts& facts,

@@ -40,9 +40,11 @@ Answer run_variant(const Variant& variant, const TargetSearch::Attempt& attempt)
 
 }  // namespace
 
-void TargetSearch::prepare(Description kernel, std::shared_ptr<const Recompilable> code,
-                           StrategyChoice choice) {
-  code_ = std::move(code);
+void TargetSearch::prepare(Description kernel, const KernelFacts& facts, StrategyChoice choice) {
+  code_ = facts.recompilable;
+  has_ordered_atomics_ = facts.verdict.has_ordered_atomics;
+  may_wait_ = facts.verdict.may_wait;
+  print_probe_ = std::move(choice.print_probe);
   why_not_recompiled_ = std::move(choice.why_not_recompiled);
   kernel.clear_ptx();
   kernel_ = std::move(kernel);
@@ -67,16 +69,60 @@ void TargetSearch::abandon_all(const std::string& why) {
   remark_ = why;
 }
 
+MemoryUse TargetSearch::memory_use(const OfferedLaunch& launch) const {
+  if (!code_) return {.may_poll_anywhere = may_wait_};
+  const recompile::Accesses& accesses = code_->accesses;
+  MemoryUse use{
+      pure_outputs(code_->code, accesses, launch), !accesses.writes_unknown, {}, accesses.polls_unknown};
+  for (const auto& [place, of_pointer] : accesses.addresses) {
+    if (of_pointer.may_be_polled)
+      use.polled_pointers.push_back(value_at(launch.arguments, place).value_or(0));
+  }
+  return use;
+}
+
+// This launch cannot be tried, but a later one may.
+void TargetSearch::pass_over(const std::string& why) {
+  if (schedule.checks() == 0 && !std::exchange(is_remark_provisional_, true)) remark_ = why;
+  schedule.note_unusable();
+  is_open_ = !schedule.is_finished();
+}
+
+// What a launch prints cannot be taken back, so the original is repeated only where the probe reaches no
+// printf.
+bool TargetSearch::is_silent(const Attempt& attempt) {
+  if (!print_probe_) return true;
+  Variant probe = attempt.launch.original;
+  probe.code = print_probe_;
+  const Answer answer = run_variant(probe, attempt);
+  if (answer.status() == Answer::DONE || answer.status() == Answer::DIFFERS) return true;
+  if (answer.status() == Answer::WOULD_PRINT) {
+    pass_over("its launches print, which a trial would repeat");
+    return false;
+  }
+  abandon_all("it may print, and the test of that failed (" + answer.why() + ")");
+  if (loses_process(answer)) throw ProcessLost{remark_};
+  return false;
+}
+
+// Where the order of atomics explains another result, recompiled code is still timed, and nothing else is.
+bool TargetSearch::accept(const Answer& answer) {
+  if (answer.status() == Answer::NOT_THIS_KERNEL) abandon_all(answer.why());
+  if (answer.status() != Answer::DIFFERS || !has_ordered_atomics_) return answer.status() == Answer::DONE;
+  const auto recompiled = std::ranges::find(strategies_, Strategy::Kind::kRecompiled, &Strategy::kind);
+  if (recompiled == strategies_.end() || recompiled->is_abandoned) return false;
+  for (Strategy& strategy : strategies_) strategy.is_abandoned = &strategy != &*recompiled;
+  recompiled->is_unchecked = true;
+  recompiled->code_search->ignore_order_of_atomics();
+  return true;
+}
+
 // Saves the launch's state and times the original. Returns whether trials can follow.
 bool TargetSearch::begin(Attempt& attempt) {
-  Writes writes;
-  if (code_)
-    writes = {pure_outputs(code_->code, code_->accesses, attempt.launch), !code_->accesses.writes_unknown};
-  const Answer begun = attempt.runner.begin(attempt.drain_time, writes, 4 * attempt.drain_time + 1min);
+  const Answer begun =
+      attempt.runner.begin(attempt.drain_time, memory_use(attempt.launch), 4 * attempt.drain_time + 1min);
   if (begun.status() == Answer::NOT_THIS_LAUNCH) {
-    if (schedule.checks() == 0 && !std::exchange(is_remark_provisional_, true)) remark_ = begun.why();
-    schedule.note_unusable();
-    is_open_ = !schedule.is_finished();
+    pass_over(begun.why());
     return false;
   }
   if (begun.status() != Answer::DONE)
@@ -85,12 +131,14 @@ bool TargetSearch::begin(Attempt& attempt) {
   if (!is_open_) return false;
 
   attempt.original_ns = target_.total_ns / std::max<uint64_t>(target_.launches, 1);
+  if (!is_silent(attempt)) return false;
   const Answer timed = run_variant(attempt.launch.original, attempt);
-  if (timed.status() == Answer::DONE) {
+  if (accept(timed)) {
     attempt.original_ns = median_of(timed.durations_ns(), Middle::kUpper);
     return true;
   }
-  abandon_all(timed.status() == Answer::DIFFERS ? kNotRepeatable : "it could not be run a second time");
+  if (is_open_)
+    abandon_all(timed.status() == Answer::DIFFERS ? kNotRepeatable : "it could not be run a second time");
   if (loses_process(timed)) throw ProcessLost{remark_};
   return false;
 }
@@ -167,14 +215,19 @@ void TargetSearch::check_finalists(Strategy& strategy, const Attempt& attempt) {
   }
   if (strategy.is_abandoned) return;
   for (auto& [finalist, sum_ns] : strategy.finalists) sum_ns += median_of(timings[finalist], Middle::kUpper);
-  if (std::ranges::count(strategy.grids, original.grid) == 0) strategy.grids.push_back(original.grid);
+  if (original.block == strategy.original.block && std::ranges::count(strategy.grids, original.grid) == 0)
+    strategy.grids.push_back(original.grid);
 }
 
 std::optional<uint64_t> TargetSearch::measure(Strategy& strategy, const Variant& variant,
                                               const Attempt& attempt) {
   if (hung_.contains(variant) || strategy.is_abandoned) return std::nullopt;
   const Answer answer = run_variant(variant, attempt);
-  if (answer.status() == Answer::DONE) return median_of(answer.durations_ns(), Middle::kUpper);
+  // An unproved shape that gives another result says nothing about the order of atomics.
+  const bool is_own_work = variant.code || variant == attempt.launch.original;
+  if ((is_own_work || answer.status() != Answer::DIFFERS) && accept(answer) && !strategy.is_abandoned)
+    return median_of(answer.durations_ns(), Middle::kUpper);
+  if (strategy.is_abandoned) return std::nullopt;
   // Under a plan, the original would run.
   if (answer.status() == Answer::CONDITION_FAILS) return attempt.original_ns;
   if (variant.code) {
@@ -245,6 +298,11 @@ size_t TargetSearch::variants_run() const {
   for (const Strategy& strategy : strategies_)
     count += strategy.code_search ? strategy.code_search->variants_run() : 0;
   return count;
+}
+
+std::vector<std::string> TargetSearch::binaries() const {
+  if (!kernel_) return {};
+  return {kernel_->libraries().begin(), kernel_->libraries().end()};
 }
 
 std::string TargetSearch::code_remark() const {

@@ -27,7 +27,7 @@ class TargetSearch {
   [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] bool is_prepared() const { return kernel_.has_value(); }
 
-  void prepare(Description kernel, std::shared_ptr<const Recompilable> code, StrategyChoice choice);
+  void prepare(Description kernel, const KernelFacts& facts, StrategyChoice choice);
   void close(const std::string& why);
   // Only while it is open and prepared. Throws ProcessLost.
   void try_launch(Attempt attempt);
@@ -37,6 +37,9 @@ class TargetSearch {
   [[nodiscard]] const std::optional<formats::Search>& log() const { return log_; }
   [[nodiscard]] size_t shapes_tried() const { return log_ ? log_->trials.size() - 1 : 0; }
   [[nodiscard]] size_t variants_run() const;  // that were recompiled
+  [[nodiscard]] bool was_tried() const { return shapes_tried() + variants_run() > 0; }
+  // The paths of the program that launched it, and of its libraries.
+  [[nodiscard]] std::vector<std::string> binaries() const;
   // Why there is no rule, or what else the kernel's author should know. It may be empty if there is a rule.
   [[nodiscard]] std::string remark() const;
   [[nodiscard]] bool has_finding() const { return has_finding_; }
@@ -49,6 +52,11 @@ class TargetSearch {
 
  private:
   bool begin(Attempt& attempt);
+  [[nodiscard]] MemoryUse memory_use(const OfferedLaunch& launch) const;
+  void pass_over(const std::string& why);
+  bool is_silent(const Attempt& attempt);
+  // Returns whether the trial has a time that counts.
+  bool accept(const Answer& answer);
   void search(Strategy& strategy, const Attempt& attempt);
   void search_code(Strategy& strategy, const Attempt& attempt);
   void check_finalists(Strategy& strategy, const Attempt& attempt);
@@ -63,6 +71,7 @@ class TargetSearch {
   Target target_;
   std::optional<Description> kernel_;
   std::shared_ptr<const Recompilable> code_;  // null if it has no PTX that translates
+  std::shared_ptr<const Code> print_probe_;
   std::vector<Strategy> strategies_;
   std::set<Variant> hung_;
   std::optional<formats::Search> log_;
@@ -70,6 +79,8 @@ class TargetSearch {
 
   bool is_open_ = true;
   bool has_finding_ = false;
+  bool has_ordered_atomics_ = false;
+  bool may_wait_ = true;
   bool is_remark_provisional_ = false;  // it says why no launch so far could be tried
   std::string remark_;
   std::string why_not_proved_;

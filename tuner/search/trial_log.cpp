@@ -12,7 +12,7 @@ formats::Search start_log(const OfferedLaunch& launch) {
 
 void log_trial(formats::Search& log, formats::Trial trial, const OfferedLaunch& launch,
                const Description& kernel) {
-  if (log.grid != launch.original.grid) return;
+  if (log.grid != launch.original.grid || log.block != launch.original.block) return;
   const occupancy::Demand demand{static_cast<uint32_t>(trial.variant.block.volume()), kernel.registers(),
                                  uint64_t{kernel.static_shared_bytes()} + launch.dynamic_shared_bytes};
   // The arithmetic takes the carve-out to be the driver's choice.

@@ -36,6 +36,14 @@ NewCode::NewCode(const Code& code, const std::string& kernel, std::span<const ui
   check(tuning_driver().module_get_function(&function_, module_.get(), kernel.c_str()));
 }
 
+std::optional<uint64_t> NewCode::address_of(const char* variable) const {
+  CUdeviceptr address = 0;
+  const CUresult result = driver().module_get_global(&address, nullptr, module_.get(), variable);
+  if (result == CUDA_ERROR_NOT_FOUND) return std::nullopt;
+  check(result);
+  return address;
+}
+
 void NewCode::stand_in_for(CUfunction original) const {
   const Parameters parameters = parameters_of(function_);
   if (parameters != parameters_of(original) || !fits(code_.made_for, parameters))

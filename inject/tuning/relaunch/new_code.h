@@ -15,6 +15,8 @@ class NewCode {
   void stand_in_for(CUfunction original) const;
 
   [[nodiscard]] CUfunction function() const { return function_; }
+  // Of a variable of its own. Empty if it has none of that name. Throws DriverError.
+  [[nodiscard]] std::optional<uint64_t> address_of(const char* variable) const;
 
  private:
   const Code& code_;

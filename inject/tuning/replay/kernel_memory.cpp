@@ -6,6 +6,15 @@
 #include "inject/platform/guard.h"
 
 namespace warpwise::inject {
+namespace {
+
+template <typename Value>
+const Value* host_pointer(uint64_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as numbers
+  return reinterpret_cast<const Value*>(address);
+}
+
+}  // namespace
 
 std::string map_variables(const KernelModule& loaded, MemoryMap& memory) {
   const LoadedCode& code = loaded.code();
@@ -35,14 +44,59 @@ void add_pageable_memory(ReachableMemory& reachable) {
   }
 }
 
-const char* find_unsavable_argument(const Launch& launch, const ReachableMemory& reachable) {
-  for (const uint64_t word : words_of(Arguments(launch, parameters_of(launch.call.function)).copy())) {
-    if (const char* what = reachable.unsavable_at(word)) return what;
+const char* PointerFollower::follow_arguments(const Launch& launch) {
+  const std::vector<uint64_t> words = words_of(Arguments(launch, parameters_of(launch.call.function)).copy());
+  for (const uint64_t word : words) {
     // Smaller words are sizes and counts.
-    if (reachable.can_save(word) || word <= UINT32_MAX) continue;
-    if (is_cuda_address(word)) return "memory that warpwise did not see allocated";
+    if (word > UINT32_MAX && !reachable_.can_save(word) && !reachable_.unsavable_at(word) &&
+        is_cuda_address(word))
+      return "memory that warpwise did not see allocated";
+  }
+  return follow(words);
+}
+
+const char* PointerFollower::follow(std::vector<uint64_t> words) {
+  // Each trial compares all of it across the bus.
+  constexpr uint64_t kMaxPinnedBytes = uint64_t{256} << 20;
+  constexpr uint64_t kMaxBiasBytes = 256;
+  using Pinned = ReachableMemory::Pinned;
+  while (!words.empty()) {
+    // It stays until it leads nowhere, as it may be both the end of one piece and the start of the next.
+    const uint64_t pointer = words.back();
+    const auto found = reachable_.unsavable_at(pointer);
+    if (!found) {
+      words.pop_back();
+      continue;
+    }
+    if (found->pinned == Pinned::kNo) return found->what;
+    const auto is_inside = [&](uint64_t address) { return address - found->address <= found->bytes; };
+    if (order_.may_poll_anywhere || std::ranges::any_of(order_.polled_pointers, is_inside))
+      return "mapped host memory, where it may wait for the host";
+    if ((pinned_bytes_ += found->bytes) > kMaxPinnedBytes) return "more than 256 MiB of mapped host memory";
+
+    std::erase_if(reachable_.unsavable,
+                  [&](const MemoryRange& one) { return one.address == found->address; });
+    auto& home = found->pinned == Pinned::kPrivate ? reachable_.savable : reachable_.watched;
+    home.insert(std::ranges::upper_bound(home, found->address, {}, &MemoryRange::address), *found);
+    // That of an array counted from 1 lies a little before its own piece.
+    const auto next = std::ranges::upper_bound(reachable_.unsavable, pointer, {}, &MemoryRange::address);
+    if (next != reachable_.unsavable.end() && next->pinned != Pinned::kNo &&
+        next->address - pointer <= kMaxBiasBytes)
+      words.push_back(next->address);
+    const uint64_t first = round_up(found->address, sizeof(uint64_t));
+    for (uint64_t at = first; at + sizeof(uint64_t) <= found->end(); at += sizeof(uint64_t)) {
+      if (const uint64_t word = *host_pointer<uint64_t>(at);
+          word > UINT32_MAX && reachable_.unsavable_at(word))
+        words.push_back(word);
+    }
   }
   return nullptr;
+}
+
+std::string bytes_in(const std::vector<MemoryRange>& ranges) {
+  std::string bytes;
+  for (const MemoryRange& range : ranges) bytes.append(host_pointer<char>(range.address), range.bytes);
+  return bytes;
 }
 
 }  // namespace warpwise::inject

@@ -10,7 +10,8 @@
 namespace warpwise::inject {
 namespace {
 
-// The host can touch managed memory with no call of the driver, so a trial cannot pause a thread that does.
+// The host can touch managed or pinned memory with no call of the driver, so a trial cannot pause a thread
+// that does.
 bool has_other_threads() {
   size_t threads = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -60,13 +61,15 @@ std::vector<MemoryRange> ReachableMemory::savable_parts(std::span<const MemoryRa
   return parts;
 }
 
-const char* ReachableMemory::unsavable_at(uint64_t address) const {
+std::optional<ReachableMemory::Unsavable> ReachableMemory::unsavable_at(uint64_t address) const {
   const Unsavable* range = last_from(unsavable, address);
-  if (range != nullptr && address <= range->end()) return range->what;
+  if (range != nullptr && address <= range->end()) return *range;
   const MemoryRange* of_host = last_from(pageable, address);
-  return of_host != nullptr && address <= of_host->end() && !can_save(address)
-             ? "host memory, which this GPU can write directly"
-             : nullptr;
+  const MemoryRange* in_watch = last_from(watched, address);
+  if (of_host == nullptr || address > of_host->end() || can_save(address) ||
+      (in_watch != nullptr && address <= in_watch->end()))
+    return std::nullopt;
+  return Unsavable{*of_host, "host memory, which this GPU can write directly"};
 }
 
 MemoryRange ReachableMemory::unsavable_span() const {
@@ -84,6 +87,7 @@ MemoryRange ReachableMemory::unsavable_span() const {
 
 ReachableMemory reachable_memory(MemoryMap& memory) {
   using Kind = MemoryMap::Kind;
+  using Pinned = ReachableMemory::Pinned;
   const auto regions = memory.regions();
   CUcontext context = current_context();
   const bool is_alone = !has_other_threads() && std::ranges::all_of(regions, [&](const auto& entry) {
@@ -98,20 +102,26 @@ ReachableMemory reachable_memory(MemoryMap& memory) {
       continue;
     const MemoryRange range{address, region.bytes};
     const char* unsavable = nullptr;
+    Pinned pinned = Pinned::kNo;
     if (region.kind == Kind::kOfGraph) {
       unsavable = "memory that belongs to a graph";
     } else if (attribute_of(address, CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0) {
       if (is_alone) reachable.managed_bytes += range.bytes;
       if (!is_alone) unsavable = "managed memory, which the program's other threads or GPUs could write";
-    } else if (region.kind == Kind::kHost ||
-               attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST) {
+    } else if (region.kind == Kind::kHost || region.kind == Kind::kRegistered) {
+      unsavable = "mapped host memory that the GPU knows by another address";
+      // Registered memory may be a file's, or another process's too.
+      if (attribute_of(address, CU_POINTER_ATTRIBUTE_DEVICE_POINTER) == address &&
+          attribute_of(address, CU_POINTER_ATTRIBUTE_HOST_POINTER) == address)
+        pinned = is_alone && region.kind == Kind::kHost ? Pinned::kPrivate : Pinned::kShared;
+    } else if (attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST) {
       unsavable = "mapped host memory";
     } else if (region.kind == Kind::kMapped ? !is_readable_here(address)
                                             : region.context != context || !is_on_this_gpu(address)) {
       unsavable = "memory of another context or GPU";
     }
     if (unsavable == nullptr) reachable.savable.push_back(range);
-    if (unsavable != nullptr) reachable.unsavable.push_back({range, unsavable});
+    if (unsavable != nullptr) reachable.unsavable.push_back({range, unsavable, pinned});
   }
   return reachable;
 }

@@ -13,20 +13,35 @@ namespace {
 constexpr uint64_t kQueueingNs = 25 * kMicrosecond;
 constexpr size_t kCostRepeats = 9;
 
+constexpr const char* kSharedPinned =
+    "mapped host memory that it can reach has changed, which another thread or process may be using";
+
 }  // namespace
+
+const char* Replay::save(ReachableMemory& reachable, const Order& order) {
+  PointerFollower pointers(reachable, order);
+  add_pageable_memory(reachable);
+  if (const char* what = pointers.follow_arguments(launch_)) return what;
+  // Many a structure on the GPU holds a pointer of the host's that no kernel follows.
+  if (order.writes_only_through_arguments) reachable.pageable.clear();
+  snapshot_.emplace(kernels_.emplace(), reachable);
+  const size_t saved = reachable.savable.size();
+  if (const char* what = pointers.follow(snapshot_->find_unsavable_addresses(reachable))) return what;
+  if (reachable.savable.size() > saved) snapshot_.emplace(*kernels_, reachable);
+  watched_ = reachable.watched;
+  watched_contents_ = bytes_in(watched_);
+  return nullptr;
+}
+
+bool Replay::has_watched_memory_changed() const { return bytes_in(watched_) != watched_contents_; }
 
 Answer Replay::begin(const Order& order) {
   ReachableMemory reachable = reachable_memory(memory_);
-  const auto reaches = [](const char* what) { return not_this_kernel(std::string("it may reach ") + what); };
   try {
-    ReachableMemory with_pageable = reachable;
-    add_pageable_memory(with_pageable);
-    if (const char* what = find_unsavable_argument(launch_, with_pageable)) return reaches(what);
-    // Many a structure on the GPU holds a pointer of the host's that no kernel follows.
-    if (!order.writes_only_through_arguments) reachable = std::move(with_pageable);
-    const SnapshotKernels& kernels = kernels_.emplace();
-    Snapshot& snapshot = snapshot_.emplace(kernels, reachable);
-    if (const char* what = snapshot.find_unsavable_address(reachable)) return reaches(what);
+    if (const char* what = save(reachable, order))
+      return not_this_kernel(std::string("it may reach ") + what);
+    const SnapshotKernels& kernels = *kernels_;
+    Snapshot& snapshot = *snapshot_;
     std::vector<uint64_t> costs_ns = time(nullptr, kCostRepeats);
     std::ranges::sort(costs_ns);
     events_cost_ns_ = costs_ns[kCostRepeats / 2];
@@ -35,6 +50,7 @@ Answer Replay::begin(const Order& order) {
     run_original();
     has_launched_ = true;
     snapshot.save_result();
+    if (has_watched_memory_changed()) return not_this_launch(kSharedPinned);
     if (!snapshot.has_changes() &&
         !snapshot.start_from_other_outputs(reachable.savable_parts(order.outputs), run_original))
       return not_this_launch("it changed nothing in memory, so a comparison would show nothing");
@@ -73,6 +89,11 @@ std::vector<uint64_t> Replay::time(const Variant* variant, size_t repeats, CUfun
   return durations_ns;
 }
 
+bool Replay::has_reached_printf(const NewCode& code) const {
+  const std::optional<uint64_t> flag = code.address_of(Code::kPrintFlag);
+  return flag && kernels_->download(*flag, sizeof(uint32_t)).front() != 0;
+}
+
 Answer Replay::run(const Variant& variant, size_t repeats, const KernelModule& loaded) {
   std::optional<NewCode> code;
   try {
@@ -90,6 +111,8 @@ Answer Replay::run(const Variant& variant, size_t repeats, const KernelModule& l
   try {
     Answer answer{.durations_ns = time(&variant, repeats, code ? code->function() : nullptr)};
     if (!snapshot_->compare_and_restore()) answer.status = wire::tuning::Answer::DIFFERS;
+    if (has_watched_memory_changed()) return not_this_kernel(kSharedPinned);
+    if (code && has_reached_printf(*code)) answer.status = wire::tuning::Answer::WOULD_PRINT;
     if (answer.durations_ns.empty()) answer.status = wire::tuning::Answer::REFUSED;
     return answer;
   } catch (const std::exception& error) {

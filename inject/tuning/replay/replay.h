@@ -24,6 +24,10 @@ class Replay {
   [[nodiscard]] bool has_launched() const { return has_launched_; }
 
  private:
+  // Returns what kind of memory stands in the way, or null.
+  const char* save(ReachableMemory& reachable, const Order& order);
+  [[nodiscard]] bool has_watched_memory_changed() const;
+  [[nodiscard]] bool has_reached_printf(const NewCode& code) const;
   // Empty if the driver refuses the launch. With no variant it times nothing, which is the events' own cost.
   std::vector<uint64_t> time(const Variant* variant, size_t repeats, CUfunction function = nullptr);
 
@@ -31,6 +35,8 @@ class Replay {
   MemoryMap& memory_;
   std::optional<SnapshotKernels> kernels_;
   std::optional<Snapshot> snapshot_;
+  std::vector<MemoryRange> watched_;
+  std::string watched_contents_;
   std::deque<Owned<CUevent>> events_;
   uint64_t events_cost_ns_ = 0;
   bool has_launched_ = false;

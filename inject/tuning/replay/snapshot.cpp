@@ -72,17 +72,21 @@ Snapshot::Snapshot(const SnapshotKernels& kernels, const ReachableMemory& reacha
   kernels_.wait();
 }
 
-const char* Snapshot::find_unsavable_address(const ReachableMemory& reachable) const {
+std::vector<uint64_t> Snapshot::find_unsavable_addresses(const ReachableMemory& reachable) const {
   const MemoryRange span = reachable.unsavable_span();
-  if (span.bytes == 0) return nullptr;
+  if (span.bytes == 0) return {};
+  std::vector<uint64_t> pointers;
+  std::set<std::pair<uint64_t, bool>> pieces;  // A pointer to the start of one may be the end of another.
   for (const size_t index : kernels_.find_addresses(all_, flags_, span.address, span.end() + 1)) {
     const Chunk& chunk = before_[index];
     const uint64_t lead = std::min(round_up(chunk.live, sizeof(uint64_t)) - chunk.live, chunk.bytes);
     for (const uint64_t word : kernels_.download(chunk.saved + lead, chunk.bytes - lead)) {
-      if (const char* what = reachable.unsavable_at(word)) return what;
+      const auto found = reachable.unsavable_at(word);
+      if (found && found->pinned == ReachableMemory::Pinned::kNo) return {word};
+      if (found && pieces.emplace(found->address, word == found->address).second) pointers.push_back(word);
     }
   }
-  return nullptr;
+  return pointers;
 }
 
 std::vector<Chunk> Snapshot::save_changed(std::vector<Chunk>& state, Owned<CUdeviceptr>& memory) {

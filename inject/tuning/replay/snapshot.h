@@ -17,8 +17,8 @@ class Snapshot {
  public:
   Snapshot(const SnapshotKernels& kernels, const ReachableMemory& reachable);
 
-  // What kind of unsavable memory the saved memory holds a pointer to. Null if none.
-  [[nodiscard]] const char* find_unsavable_address(const ReachableMemory& reachable) const;
+  // For each piece of unsavable memory that the saved memory points to, one such pointer.
+  [[nodiscard]] std::vector<uint64_t> find_unsavable_addresses(const ReachableMemory& reachable) const;
 
   // Saves the memory as it is now, as the launch's right result.
   void save_result();

@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "inject/platform/clock.h"
 #include "inject/platform/guard.h"
@@ -42,6 +43,9 @@ Description describe(CUfunction handle, const KernelModule& loaded) {
         return 0;
       },
       &description.libraries);
+  // The loader lists the program first, with no name.
+  std::error_code ignored;
+  description.libraries.front() = std::filesystem::read_symlink("/proc/self/exe", ignored);
   for (const ptx::Unit& unit : code.ptx().units()) description.ptx.push_back(unit.text);
   return description;
 }

@@ -58,9 +58,13 @@ Variant read_variant(pbf_reader message) {
   return variant;
 }
 
-std::vector<MemoryRange> read_ranges(pbf_reader& message) {
+std::vector<uint64_t> read_words(pbf_reader& message) {
   const auto packed = message.get_packed_uint64();
-  const std::vector<uint64_t> ends(packed.begin(), packed.end());
+  return {packed.begin(), packed.end()};
+}
+
+std::vector<MemoryRange> read_ranges(pbf_reader& message) {
+  const std::vector<uint64_t> ends = read_words(message);
   std::vector<MemoryRange> ranges;
   for (size_t index = 0; index + 1 < ends.size(); index += 2)
     ranges.push_back({ends[index], ends[index + 1] - ends[index]});
@@ -144,6 +148,8 @@ std::optional<Order> TunerConnection::receive_order() {
       case tuning::Order::kVariantFieldNumber: order.variant = read_variant(message.get_message()); break;
       case tuning::Order::kOutputsFieldNumber: order.outputs = read_ranges(message); break;
       case tuning::Order::kPtxFieldNumber: order.ptx = message.get_bytes(); break;
+      case tuning::Order::kPolledPointersFieldNumber: order.polled_pointers = read_words(message); break;
+      case tuning::Order::kMayPollAnywhereFieldNumber: order.may_poll_anywhere = message.get_bool(); break;
       case tuning::Order::kWritesOnlyThroughArgumentsFieldNumber:
         order.writes_only_through_arguments = message.get_bool();
         break;

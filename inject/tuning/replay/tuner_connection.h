@@ -21,6 +21,8 @@ struct Order {
   std::vector<MemoryRange> outputs;
   bool writes_only_through_arguments = false;
   std::string ptx;
+  std::vector<uint64_t> polled_pointers;
+  bool may_poll_anywhere = false;
 };
 
 struct Wanted {

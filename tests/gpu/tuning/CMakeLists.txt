@@ -1,3 +1,5 @@
+add_cuda_program(applications applications.cu)
+target_compile_options(applications PRIVATE -g)
 add_cuda_program(fooling fooling.cu)
 add_cuda_program(features features.cu)
 add_cuda_program(recompiling recompiling.cu)
