@@ -15,6 +15,7 @@ _warpwise_values() {
     "--gpu "*) "$program" occupancy --list | sed -E 's/ +[^ ]+ +[^ ]+ SMs$//; s/ /-/g' | tr '[:upper:]' '[:lower:]' ;;
     "--cc "*) "$program" occupancy --list | awk '!seen[$(NF - 2)]++ { print $(NF - 2) }' ;;
     "--group "*) compgen -g ;;
+    *" "*"|"*) tr '|' '\n' <<<"$value" ;;
     # A list starts with the default, or follows "of:".
     *) sed -nE 's/^([a-z-]+) \(default\)/\1/p; s/.* of: (.* or [a-z]+).*/\1/p' <<<"$text" |
       sed -E 's/,? or |, /\n/g' | cut -d ' ' -f 1 ;;
