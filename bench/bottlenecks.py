@@ -111,6 +111,8 @@ def compare(name: str, command: Command, totals: Totals) -> list[list[str]]:
     our_seconds = timeit.timeit(lambda: execute(WARPWISE, "run", "-o", trace, "--", *command), number=1)
     plain_seconds = timeit.timeit(lambda: execute(*command), number=1)
     report = report_of(trace)
+    if not report["gpu_ns"]:
+        return []
     judged_ns = sum(kernel["total_ns"] or 0 for kernel in report["kernels"] if kernel["bottleneck"])
     totals.judged_shares.append(judged_ns / report["gpu_ns"])
     totals.held_shares.append(held_ns(report["time"][0]) / (0.7e9 + 0.02 * report["runs"][0]["wall_ns"]))

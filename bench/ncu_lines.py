@@ -46,5 +46,5 @@ def line_shares(report: Path, program: str, kernel: str) -> dict[Line, float]:
     for launch in page.split('"Kernel Name"')[1:]:
         rows = csv.DictReader(launch.splitlines()[1:])
         for row, line in zip(rows, lines_of_instructions(program)[kernel]):
-            counts[line] += int(row["# Samples"])
+            counts[line] += int(row.get("# Samples", 0))  # A very short launch has no such column.
     return {line: count / counts.total() for line, count in counts.items() if line and count}

@@ -38,6 +38,12 @@ def _own_trace() -> Optional[Path]:
     return Path(path) if process == str(os.getpid()) else None
 
 
+def _inject(setting: str, value: str) -> None:
+    os.environ[setting] = value
+    os.environ["CUDA_INJECTION64_PATH"] = _library()._name
+    os.environ.setdefault("NVTX_INJECTION64_PATH", _library()._name)
+
+
 def attach(trace: Optional[AnyPath] = None) -> None:
     """Makes CUDA load warpwise when it starts. Call it before anything uses CUDA, if `profile` comes later.
 
@@ -46,7 +52,11 @@ def attach(trace: Optional[AnyPath] = None) -> None:
     """
     if _library().warpwise_is_too_late():
         raise WarpwiseError(_TOO_LATE)
-    if _own_trace() or os.environ.get("WARPWISE_COLLECTOR") or os.environ.get("WARPWISE_OUTPUT"):
+    if _own_trace():
+        return
+    if os.environ.get("WARPWISE_COLLECTOR") or os.environ.get("WARPWISE_OUTPUT"):
+        if "libwarpwise" not in os.environ.get("CUDA_INJECTION64_PATH", "") + os.environ.get("LD_PRELOAD", ""):
+            _inject("WARPWISE_CAPTURE_RANGE", "1")
         return
     path = Path(trace or f"warpwise.{os.getpid()}.wwtrace").absolute()
     if trace and path.exists():
@@ -54,9 +64,7 @@ def attach(trace: Optional[AnyPath] = None) -> None:
     # A container's process gets the same id each time.
     if path.exists():
         path = path.with_suffix(f".{time.time_ns()}.wwtrace")
-    os.environ["WARPWISE_PARTS"] = f"{os.getpid()}:{path}"
-    os.environ["CUDA_INJECTION64_PATH"] = _library()._name
-    os.environ.setdefault("NVTX_INJECTION64_PATH", _library()._name)
+    _inject("WARPWISE_PARTS", f"{os.getpid()}:{path}")
 
 
 class Profile:

@@ -137,8 +137,9 @@ Summary Analyses::snapshot() const {
   summary.is_window = summary.is_window || !options.window.is_whole();
   if (options.window.is_whole()) return summary;
   summary.selection = selection_text(options.window);
-  if (summary.launches == 0 && !options.window.is_unix_time)
-    summary.notes.emplace_back("no launch falls between --from and --to, which count from the first launch");
+  if (summary.launches == 0)
+    summary.notes.push_back(std::string("no launch falls between --from and --to") +
+                            (options.window.is_unix_time ? "" : ", which count from the first launch"));
   return summary;
 }
 

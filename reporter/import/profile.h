@@ -24,7 +24,7 @@ class Names {
   std::unordered_map<std::string_view, uint32_t> ids_;
 };
 
-// What another profiler's file holds, in any order. It takes 40 bytes or less for an event.
+// What another profiler's file holds, in any order. It takes 48 bytes or less for an event.
 struct Profile {
   using Size = std::optional<uint32_t>;
 

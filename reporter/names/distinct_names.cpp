@@ -79,14 +79,22 @@ void tell_apart(const std::vector<const Spelling*>& alike, const std::string& so
     tell_apart(group, lead + (word.empty() ? "-" : fitted(word, 30)), depth + 1, differences);
 }
 
+std::vector<const KernelName*> names_in(const Summary& summary) {
+  std::vector<const KernelName*> names(summary.configurations.size());
+  std::ranges::transform(summary.configurations, names.begin(),
+                         [](const Configuration& entry) { return entry.name.get(); });
+  return names;
+}
+
 }  // namespace
 
-DistinctNames::DistinctNames(const Summary& summary) {
+DistinctNames::DistinctNames(const Summary& summary) : DistinctNames(names_in(summary)) {}
+
+DistinctNames::DistinctNames(const std::vector<const KernelName*>& names) {
   using Named = std::pair<decltype(Stem().key()), const KernelName*>;
   std::vector<Named> stems;
-  stems.reserve(summary.configurations.size());
-  for (const Configuration& entry : summary.configurations)
-    stems.emplace_back(stem_of(entry.name->brief).key(), entry.name.get());
+  stems.reserve(names.size());
+  for (const KernelName* name : names) stems.emplace_back(stem_of(name->brief).key(), name);
   std::ranges::sort(stems, {}, [](const Named& one) { return std::tie(one.first, one.second->mangled); });
   stems.erase(std::unique(stems.begin(), stems.end()), stems.end());
   for (auto first = stems.begin(), end = first; first != stems.end(); first = end) {

@@ -11,6 +11,7 @@ namespace warpwise::reporter {
 class DistinctNames {
  public:
   explicit DistinctNames(const Summary& summary);
+  explicit DistinctNames(const std::vector<const KernelName*>& names);
   std::string operator[](const KernelName& name) const;
 
  private:

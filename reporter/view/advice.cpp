@@ -94,7 +94,8 @@ std::string advice_lead(const Summary& summary, std::span<const RankedFinding> a
   if (2 * saving_ns > static_cast<double>(parts[most]) || (most == TimePart::kUnknown && !advice.empty()))
     return "";
   std::string text =
-      fmt::format("Kernels run for only {} of the time from first to last GPU work, and {} is {}{}",
+      fmt::format("Kernels{} run for only {} of the time from first to last GPU work, and {} is {}{}",
+                  parts.communication.all_ns > 0 ? ", collectives among them," : "",
                   percent_text(kernel_share), percent_text(static_cast<double>(parts[most]) / own_ns),
                   is_idle(most) ? "idle time " : "", part_words(most));
   if (const LineCost* line = time->line_with_most(most, &LineCost::all).first; line != nullptr && line->site)

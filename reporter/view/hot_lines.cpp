@@ -146,7 +146,7 @@ Section hot_lines_section(const Summary& summary, const ViewOptions& options) {
       if (!is_first && line.share < kLeastHotShare) break;
       table.rows.push_back(
           {{Cell::name(is_first || options.medium == Medium::kPage ? names[*kernel.name] : ""),
-            {fitted(place_text(line), 30)},
+            {fitted(place_text(line), options.width(30))},
             Cell::share(line.share),
             {why_it_stalls(line)}}});
     }

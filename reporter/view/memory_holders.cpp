@@ -49,9 +49,10 @@ void add_holders(Section& section, const char* title, std::span<const MemoryHold
   for (const MemoryHolder& holder : holders.first(std::min(shown, holders.size()))) {
     rest -= holder.bytes;
     table.rows.push_back(
-        {{Cell::name(fitted(line_text(holder), 32), holder.site ? call_site_text(*holder.site) : ""),
+        {{Cell::name(fitted(line_text(holder), options.width(32)),
+                     holder.site ? call_site_text(*holder.site) : ""),
           Cell::name(holder.module),
-          Cell::name(fitted(holder.operation, 34), holder.operation),
+          Cell::name(fitted(holder.operation, options.width(34)), holder.operation),
           {what_it_is(holder)},
           size_cell(holder.bytes),
           Cell::share(static_cast<double>(holder.bytes) / static_cast<double>(std::max<uint64_t>(all, 1))),

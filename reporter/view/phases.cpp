@@ -19,10 +19,10 @@ Section phases_section(const Summary& summary, const ViewOptions& options) {
                {"Kernel time", Table::kWide},
                {"Launches", Table::kWide}}};
   for (const Phase& phase : std::span(time->phases).first(shown)) {
-    std::string name = fitted(phase.name, 44);
+    std::string name = fitted(phase.name, options.width(44));
     if (phase.is_steps) name += name.empty() ? "The steps" : " (the steps)";
     table.rows.push_back({{Cell::name(std::move(name)),
-                           {fitted(os::file_name(phase.file), 26)},
+                           {fitted(os::file_name(phase.file), options.width(26))},
                            Cell::count(phase.runs),
                            Cell::duration(phase.window_ns),
                            Cell::share(static_cast<double>(phase.window_ns) / std::max(window_ns, 1.0)),

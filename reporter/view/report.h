@@ -24,6 +24,8 @@ struct ViewOptions {
                            : medium == Medium::kMarkdown ? 20
                                                          : top.value_or(on_screen));
   }
+  // How many letters of a name to show, given what suits a terminal. The page wraps long names.
+  [[nodiscard]] size_t width(size_t on_screen) const { return medium == Medium::kPage ? 1000 : on_screen; }
   // "and 3 more lines; --top N shows them."
   [[nodiscard]] std::string and_more(const std::string& rest) const {
     return "and " + rest +

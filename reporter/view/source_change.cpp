@@ -9,11 +9,10 @@ namespace {
 
 using formats::ArgumentPlace;
 
-std::string listed_with_and(std::vector<std::string> items) {
-  constexpr size_t kMaxListed = 12;
-  if (items.size() > kMaxListed) {
-    const size_t more = items.size() - (kMaxListed - 1);
-    items.resize(kMaxListed);
+std::string listed_with_and(std::vector<std::string> items, size_t most = 12) {
+  if (items.size() > most) {
+    const size_t more = items.size() - (most - 1);
+    items.resize(most);
     items.back() = fmt::format("{} more", more);
   }
   const std::string last = items.back();
@@ -26,10 +25,10 @@ std::string unnamed_text(uint32_t argument, const std::vector<ArgumentPlace>& pl
                          const formats::Rule& rule) {
   std::vector<std::string> members;
   for (const ArgumentPlace& place : places) {
-    if (rule.names.contains(place)) members.push_back(rule.names.at(place).substr(1));
+    if (rule.names.contains(place)) members.push_back(rule.names.at(place));
   }
   if (members.size() == places.size())
-    return fmt::format("argument {}'s {}", argument + 1, listed_with_and(members));
+    return fmt::format("argument {} ({})", argument + 1, listed_with_and(members, 4));
   if (places.size() == 1)
     return fmt::format("the member at byte {} of argument {}", places[0].offset, argument + 1);
   return fmt::format("{} members of argument {}", places.size(), argument + 1);

@@ -5,11 +5,38 @@
 namespace warpwise::tests {
 namespace {
 
-using Report = Command;
+class Report : public Command {
+ protected:
+  // Checks the lines that a page shows after each command for which `output_for` gives something, and counts
+  // them.
+  static int check_page(const std::string& path,
+                        const std::function<std::optional<std::string>(const std::string&)>& output_for) {
+    std::istringstream page(read_file(SOURCE_FOLDER "/" + path));
+    std::optional<std::string> output;
+    int checked = 0;
+    for (std::string line; std::getline(page, line);) {
+      if (line.starts_with("$ ") || line == "```") {
+        output = output_for(line);
+      } else if (output && line != "...") {
+        EXPECT_THAT(*output, HasSubstr(line + "\n"));
+        ++checked;
+      }
+    }
+    return checked;
+  }
+};
 
 TEST_F(Report, IsWhatTheReadmeShows) {
+  const std::string text = output_of("warpwise report $RECORDINGS/resnet50_training.wwtrace");
+  EXPECT_GT(check_page("README.md",
+                       [&](const std::string& line) {
+                         return line.starts_with("$ warpwise run") ? std::optional(text) : std::nullopt;
+                       }),
+            10);
+}
+
+TEST_F(Report, PutsRejectedLaunchesBeforeTheKernels) {
   const std::string text = output_of("warpwise report $RECORDED/vector_add.wwtrace");
-  EXPECT_THAT(read_file(SOURCE_FOLDER "/README.md"), HasSubstr(text));
   EXPECT_LT(text.find("Rejected by CUDA"), text.find("Kernel "));
 }
 
@@ -17,20 +44,13 @@ TEST_F(Report, IsWhatTheWalkThroughShows) {
   output_of(
       "cp $RECORDINGS/time/copy-overlap.wwtrace slow.wwtrace; cp $RECORDINGS/time/copy-overlap.fixed.wwtrace "
       "fixed.wwtrace");
-  std::istringstream page(read_file(SOURCE_FOLDER "/docs/walk-through.md"));
-  std::optional<std::string> output;
-  int checked = 0;
-  for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("$ warpwise report") || line.starts_with("$ warpwise compare")) {
-      output = shell(line.substr(2)).out;
-    } else if (line.starts_with("$ ") || line == "```") {
-      output.reset();
-    } else if (output && line != "...") {
-      EXPECT_THAT(*output, HasSubstr(line + "\n"));
-      ++checked;
-    }
-  }
-  EXPECT_GT(checked, 30);
+  EXPECT_GT(check_page("docs/walk-through.md",
+                       [&](const std::string& line) {
+                         const bool reads =
+                             line.starts_with("$ warpwise report") || line.starts_with("$ warpwise compare");
+                         return reads ? std::optional(shell(line.substr(2)).out) : std::nullopt;
+                       }),
+            30);
 }
 
 TEST_F(Report, OfResNet50FitsOneScreen) {

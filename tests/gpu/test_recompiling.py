@@ -62,7 +62,7 @@ class Applications(TuningTest):
     def test_a_kernel_with_a_printf_is_replayed_only_where_it_prints_nothing(self) -> None:
         tuning = self.case("silent")
         self.assertEqual(set(tuning.rules("recompiled")), {"with_printf"}, tuning.messages)
-        self.assertIn("argument 1's divisor as a constant", tuning.messages)
+        self.assertIn("argument 1 (.divisor) as a constant", tuning.messages)
         self.assertIn("its launches print", self.case("prints").messages)
 
     def test_pinned_memory_is_put_back_unless_the_host_could_tell(self) -> None:

@@ -77,6 +77,10 @@ print(json.dumps([[part.load()[key] for key in ("launches", "complete")] for par
         self.program(text, "warpwise", "run", "--capture-range", "-o", "t.wwtrace", "--")
         self.assertEqual([warpwise.load(trace)["launches"] for trace in self.folder.glob("*.wwtrace")], [6])
 
+    def test_a_trace_that_the_environment_names_gets_the_parts(self):
+        self.program("with warpwise.profile():\n    launch(6)\nlaunch(2)", "env", "WARPWISE_OUTPUT=t.wwtrace")
+        self.assertEqual(warpwise.load(self.folder / "t.wwtrace")["launches"], 6)
+
     def test_an_exception_passes_through_and_a_part_without_cuda_says_so(self):
         done = self.program("with warpwise.profile():\n    raise KeyError('mine')", status=1)
         self.assertRegex(done.stderr, "(?s)CUDA has not started.*KeyError: 'mine'")

@@ -41,6 +41,38 @@ TEST(Assumptions, RestrictOnlyWhatNoOtherThreadOrPointerCanReach) {
   }
 }
 
+TEST(Assumptions, AKernelPollsOnlyWhereABranchFollowsFromAnOrderedLoad) {
+  const std::string wait = "setp.eq.u32 p, r, 0; @p bra again;";
+  for (const auto& [body, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"ld.volatile.global.u32 r, [in]; add.u32 r, r, 1; st.volatile.global.u32 [in], r;", ""},
+           {"ld.global.u32 r, [in];" + wait, ""},
+           {"ld.volatile.global.u32 i, [in]; add.u32 r, i, 1;" + wait, "in "},
+           {"atom.global.add.u32 r, [out], 0;" + wait, "out "},
+           {"membar.sys; ld.global.u32 r, [in];" + wait, "in "},
+           {".shared .u32 word; ld.volatile.global.u32 r, [in]; st.shared.u32 [word], r;", "in "},
+           {"ld.global.u64 t, [in]; ld.volatile.u32 r, [t];" + wait, "anywhere"}}) {
+    const tuner::Recompilable kernel = kernel_with("again: " + body);
+    std::string found = kernel.accesses.polls_unknown ? "anywhere" : "";
+    for (const auto& [place, use] : kernel.accesses.addresses)
+      found += !use.may_be_polled ? "" : place.argument == 0 ? "in " : "out ";
+    EXPECT_EQ(found, expected) << body;
+    EXPECT_EQ(kernel.accesses.polls, !expected.empty()) << body;
+  }
+}
+
+TEST(Assumptions, AnAccessThatDependsOnTheBlockIsNotSureInCodeForAnyBlock) {
+  const auto kernel = kernel_with(
+      "ld.global.u32 r, [in]; setp.lt.u32 p, size, 32; @p ret; mad.wide.u32 t, size, 4, out; st.global.u32 "
+      "[t], r;");
+  const OfferedLaunch launch = launch_with({argument_of(kIn), argument_of(kOut), argument_of(8)});
+  for (const uint32_t any_block_up_to : {0, 64}) {
+    formats::Specialisation made_for;
+    recompile::PointerFacts(kernel.code, kernel.accesses, launch, {}, false, any_block_up_to)
+        .restrict_pointers(made_for, {{0}, {1}});
+    EXPECT_EQ(made_for.pointers.empty(), any_block_up_to != 0);
+  }
+}
+
 TEST(Assumptions, AnAddressWithNoPointerAmongItsArgumentsMayLieAnywhere) {
   const auto kernel = kernel_with(
       "ld.global.u32 r, [in]; and.b32 r, r, 15; mul.wide.u32 t, r, 256; add.s64 t, t, out; st.u32 [t], r;");

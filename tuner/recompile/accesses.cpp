@@ -106,6 +106,7 @@ class AccessFinder {
           (instruction->opcode == "ld" && (found_.has_fence || is_ordered(*instruction)));
       if (address == nullptr || !sees_writes || !may_steer(*instruction, readers)) continue;
       const ptx::Origins origins = function.origins.of(*address);
+      found_.polls = true;
       found_.polls_unknown |= origins.has_unknown;
       for (const ArgumentPlace& place : code_.places_among(origins))
         found_.addresses[place].may_be_polled = true;

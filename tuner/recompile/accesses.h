@@ -23,8 +23,10 @@ struct Accesses {
   // It has a barrier, a warp-level operation, a fence, an atomic or a volatile access, so that one thread may
   // read what another has written.
   bool synchronises = false;
-  // So it matters how many are resident. Or it waits for another GPU, which writes what it then reads.
+  // By a volatile load or an atomic's result, it may learn that another block or GPU has written what it then
+  // reads.
   bool may_await_blocks = false;
+  bool polls = false;      // It may also branch on that, and so wait. A progress counter is no such case.
   bool has_fence = false;  // with which it may wait for other blocks by plain loads
   bool exits_in_callee = false;
 

@@ -46,9 +46,7 @@ std::shared_ptr<const Code> print_probe(const Recompilable& kernel, uint32_t max
 }
 
 // Blocks that wait for each other deadlock unless all of them are resident.
-bool CodeSearch::must_stay_resident() const {
-  return kernel_->accesses.may_await_blocks || kernel_->accesses.has_fence;
-}
+bool CodeSearch::must_stay_resident() const { return kernel_->accesses.polls || kernel_->accesses.has_fence; }
 
 bool CodeSearch::fits(const std::string& cubin) const {
   // The driver keeps this much for each thread. For more it first waits for all kernels, which may be waiting

@@ -16,7 +16,7 @@ void add_recompiling(StrategyChoice& choice, const Target& target, const Descrip
     choice.why_not_recompiled = facts.why_not_recompilable;
   } else if (facts.verdict.is_irreversible) {
     choice.why_not_recompiled = "it may change what a trial cannot restore";
-  } else if (facts.recompilable->accesses.may_await_blocks && target.has_other_streams) {
+  } else if (facts.recompilable->accesses.polls && target.has_other_streams) {
     choice.why_not_recompiled = "it may wait for a kernel of another stream";
   } else if (has_lockstep_warps(facts, kernel) && !facts.verdict.works_alone) {
     choice.why_not_recompiled =

@@ -311,7 +311,9 @@ std::string TargetSearch::code_remark() const {
     return why_not_recompiled_.empty() ? "" : "It is not recompiled: " + why_not_recompiled_;
   const std::string& error = strategy->code_search->compile_error();
   if (variants_run() == 0) return error.empty() ? "" : "Its translation did not compile: " + error;
-  std::string text = fmt::format("None of {} recompiled variants is clearly faster", variants_run());
+  std::string text = variants_run() == 1
+                         ? "Its one recompiled variant is not clearly faster"
+                         : fmt::format("None of {} recompiled variants is clearly faster", variants_run());
   if (code_mismatches_ > 0)
     text += fmt::format("; {} gave another result, most likely as ptxas fused other multiplies and adds",
                         code_mismatches_);
