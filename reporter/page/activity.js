@@ -1,7 +1,7 @@
 // What each GPU did over time.
 
 import { box, html, svg } from "./dom.js";
-import { count, counted, duration, percent } from "./format.js";
+import { axisDurations, count, counted, duration, percent } from "./format.js";
 import { isMeasured } from "./kernel_rows.js";
 import { aside, card, legendKey } from "./widgets.js";
 
@@ -52,7 +52,9 @@ function trackRow(track, { startNs, binNs }, top) {
     }),
   );
   for (const leaving of ["pointerleave", "blur"]) {
-    picture.addEventListener(leaving, () => {
+    picture.addEventListener(leaving, (event) => {
+      // A finger leaves as soon as it has tapped.
+      if (event instanceof PointerEvent && event.pointerType === "touch") return;
       cursor.setAttribute("width", "0");
       readout.textContent = overall;
     });
@@ -106,12 +108,13 @@ export function timeChart({ label, overall, width, moments, indexAt, cursorAt, t
     const frame = picture.getBoundingClientRect();
     point(indexAt((clientX - frame.left) / frame.width));
   };
+  picture.addEventListener("pointerdown", follow);
   picture.addEventListener("pointermove", follow);
   picture.addEventListener("keydown", ({ key, shiftKey }) => {
     if (key === "ArrowLeft" || key === "ArrowRight")
       point(at + (key === "ArrowLeft" ? -1 : 1) * (shiftKey ? 16 : 1));
   });
-  return { picture, readout, cursor, follow };
+  return { picture, readout, cursor };
 }
 
 /**
@@ -121,16 +124,23 @@ export function timeChart({ label, overall, width, moments, indexAt, cursorAt, t
 export function timeAxis(startNs, spanNs) {
   const decade = 10 ** Math.max(Math.floor(Math.log10(spanNs / 6)), 0);
   const step = [1, 2, 5].map((factor) => factor * decade).find((size) => spanNs / size <= 6) ?? 10 * decade;
-  const ticks = [];
+  /** @type {number[]} */
+  const ticksNs = [];
   for (
     let tick = Math.ceil(startNs / step);
-    ticks.length < 8 && tick * step < startNs + spanNs * 0.93;
+    ticksNs.length < 8 && tick * step < startNs + spanNs * 0.9;
     ++tick
-  ) {
-    const left = (100 * (tick * step - startNs)) / spanNs;
-    ticks.push(html("span", { style: `left:${left.toFixed(2)}%` }, tick === 0 ? "0" : duration(tick * step)));
-  }
-  return html("div", { class: "axis", "aria-hidden": "true" }, ticks);
+  )
+    ticksNs.push(tick * step);
+  const labels = axisDurations(ticksNs, step);
+  return html(
+    "div",
+    { class: labels.some(({ length }) => length > 6) ? "axis long" : "axis", "aria-hidden": "true" },
+    ticksNs.map((tickNs, at) => {
+      const left = (100 * (tickNs - startNs)) / spanNs;
+      return html("span", { class: left > 75 && "late", style: `left:${left.toFixed(2)}%` }, labels[at]);
+    }),
+  );
 }
 
 /** @param {Report} report */

@@ -36,8 +36,11 @@ export function addressOf(kernel, configuration) {
   return `#kernel-${shortHash(kernel.mangled_name)}.${configurationHash(configuration)}`;
 }
 
+/** @param {string} address */
+export const namesKernel = (address) => address.startsWith("#kernel-");
+
 /**
- * The places of the kernel, or -1, and of its configuration, or else of its first.
+ * The places of the kernel and of its configuration. Each is -1 if the report lacks it.
  * @param {Kernel[]} kernels
  * @param {string} address
  * @returns {[number, number]}
@@ -45,8 +48,6 @@ export function addressOf(kernel, configuration) {
 export function placesAt(kernels, address) {
   const [, name, shape] = /^#kernel-(\w+)(?:\.(\w+))?$/.exec(address) ?? [];
   const index = name ? kernels.findIndex(({ mangled_name }) => shortHash(mangled_name) === name) : -1;
-  return [
-    index,
-    Math.max(kernels[index]?.configurations.findIndex((one) => configurationHash(one) === shape) ?? 0, 0),
-  ];
+  const configurations = kernels[index]?.configurations ?? [];
+  return [index, shape ? configurations.findIndex((one) => configurationHash(one) === shape) : 0];
 }

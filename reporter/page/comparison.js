@@ -14,6 +14,20 @@ import { aside, card, checkList, gauge, legendKey, meter, sign, tag } from "./wi
 const OUTCOME_TONES = { pass: "good", unsure: "warn", fail: "bad" };
 const TOP_RESULTS = 4;
 
+/**
+ * A kernel that is too small to fail the comparison passes even if its verdict is unsure.
+ * @param {Result} result
+ */
+const isChangedOrUnsure = ({ isNotable, verdict }) => isNotable || verdict === "unsure";
+
+/** @param {Result} result */
+function markedRatio({ ratio, isBaseSampled, isNewSampled }) {
+  return ratioText(ratio) + (isBaseSampled || isNewSampled ? "*" : "");
+}
+
+/** @param {Comparison} comparison */
+const hasSamples = ({ total }) => total?.isBaseSampled || total?.isNewSampled;
+
 /** @param {Result} result */
 function verdictTag({ outcome, verdict }) {
   if (outcome === "fail") return tag(verdict === "slower" ? "fails: slower" : "fails", "bad");
@@ -24,11 +38,11 @@ function verdictTag({ outcome, verdict }) {
  * @param {Result} result
  * @param {number} longestNs
  */
-function beforeAndAfter({ base_ns, new_ns }, longestNs) {
+function beforeAndAfter({ base_ns, new_ns, isBaseSampled, isNewSampled }, longestNs) {
   return box(
     "pair-bars",
-    gauge(meter([(base_ns ?? 0) / longestNs, "rest"]), duration(base_ns)),
-    gauge(meter([(new_ns ?? 0) / longestNs, "kernels"]), html("b", {}, duration(new_ns))),
+    gauge(meter([(base_ns ?? 0) / longestNs, "rest"]), duration(base_ns, isBaseSampled)),
+    gauge(meter([(new_ns ?? 0) / longestNs, "kernels"]), html("b", {}, duration(new_ns, isNewSampled))),
   );
 }
 
@@ -38,7 +52,8 @@ function beforeAndAfter({ base_ns, new_ns }, longestNs) {
  * @param {number} threshold
  * @param {number} reach The ratio at the right edge.
  */
-function intervalPlot({ ratio: middle, interval, outcome, verdict }, threshold, reach) {
+function intervalPlot(result, threshold, reach) {
+  const { ratio: middle, interval, outcome, verdict } = result;
   if (!middle || !interval) return UNKNOWN;
   /** @param {number} value */
   const at = (value) => 70 + 64 * Math.max(-1, Math.min(Math.log(value) / Math.log(reach), 1));
@@ -63,7 +78,7 @@ function intervalPlot({ ratio: middle, interval, outcome, verdict }, threshold, 
     html(
       "span",
       {},
-      html("b", {}, ratioText(middle)),
+      html("b", {}, markedRatio(result)),
       html("small", {}, ` ${low.toFixed(2)} to ${high.toFixed(2)}`),
     ),
   );
@@ -71,7 +86,7 @@ function intervalPlot({ ratio: middle, interval, outcome, verdict }, threshold, 
 
 /** @param {Result} result */
 function contrastDetails({ label, name, contrasts }) {
-  const details = html("details", {}, html("summary", { title: label }, label));
+  const details = html("details", {}, html("summary", {}, label));
   details.addEventListener(
     "toggle",
     () =>
@@ -120,7 +135,7 @@ function resultsTable({ threshold, total }, kernels, title) {
       rises: true,
       cell: (row) => [
         row.name ? contrastDetails(row) : row.label,
-        row.isNotable && row.cause && aside(sentence(row.cause)),
+        isChangedOrUnsure(row) && row.cause && aside(sentence(row.cause)),
       ],
     },
     { title: "Verdict", key: (row) => `${row.outcome} ${row.verdict}`, rises: true, cell: verdictTag },
@@ -158,7 +173,7 @@ function resultsCard(comparison) {
     `Kernels (${count(kernels.length)})`,
     filterBar(table, (row) => `${row.label} ${row.name}`, {
       label: "Changed or unsure",
-      holds: (row) => row.isNotable,
+      holds: isChangedOrUnsure,
     }),
     table.element,
     comparison.total &&
@@ -167,6 +182,7 @@ function resultsCard(comparison) {
         legendKey("rest", "base, above"),
         legendKey("kernels", "new, below"),
         "A ratio has its interval, over the band of the threshold. Right is slower.",
+        hasSamples(comparison) && " * from a sample of launches.",
       ),
   );
 }
@@ -199,7 +215,7 @@ function verdictCard({ outcome, reason, total, run, kernels }) {
               "div",
               {},
               html("b", {}, result.label),
-              result.ratio !== undefined && ` ${ratioText(result.ratio)}`,
+              result.ratio !== undefined && ` ${markedRatio(result)}`,
               result.cause && aside(sentence(result.cause)),
             ),
           ),
@@ -219,7 +235,7 @@ function totalCard({ total }) {
     html(
       "p",
       { class: "headline" },
-      html("b", {}, ratio ? ratioText(ratio) : "Not timed"),
+      html("b", {}, ratio ? markedRatio(total) : "Not timed"),
       interval && ` ${interval[0].toFixed(2)} to ${interval[1].toFixed(2)} `,
       verdictTag(total),
     ),
@@ -227,12 +243,22 @@ function totalCard({ total }) {
       "dl",
       { class: "bars" },
       html("dt", {}, "base"),
-      html("dd", {}, gauge(meter([base_ns / Math.max(base_ns, new_ns, 1), "rest"]), duration(total.base_ns))),
+      html(
+        "dd",
+        {},
+        gauge(
+          meter([base_ns / Math.max(base_ns, new_ns, 1), "rest"]),
+          duration(total.base_ns, total.isBaseSampled),
+        ),
+      ),
       html("dt", {}, "new"),
       html(
         "dd",
         {},
-        gauge(meter([new_ns / Math.max(base_ns, new_ns, 1), "kernels"]), duration(total.new_ns)),
+        gauge(
+          meter([new_ns / Math.max(base_ns, new_ns, 1), "kernels"]),
+          duration(total.new_ns, total.isNewSampled),
+        ),
       ),
     ),
     total.cause && aside(sentence(total.cause)),
@@ -240,7 +266,8 @@ function totalCard({ total }) {
 }
 
 /** @param {Comparison} comparison */
-function methodCard({ total, base_runs, new_runs, threshold, noise_floor, ignored_kernels: ignored, notes }) {
+function methodCard(comparison) {
+  const { total, base_runs, new_runs, threshold, noise_floor, ignored_kernels: ignored, notes } = comparison;
   /** @param {number} fraction */
   const exactly = (fraction) => `${Number((fraction * 100).toPrecision(6))}%`;
   /** @type {[Tone, string, string][]} */
@@ -262,6 +289,8 @@ function methodCard({ total, base_runs, new_runs, threshold, noise_floor, ignore
       "Compiled code",
       "The figures are the compiler’s. Nothing was run or timed.",
     ]);
+  if (hasSamples(comparison))
+    checks.push(["warn", "Times are sampled (*)", "Every launch is counted, and only some are timed."]);
   if (ignored > 0)
     checks.push([
       "warn",

@@ -3,6 +3,8 @@
 /** @import { Extent, Times } from "./model.d.ts" */
 
 export const UNKNOWN = "–";
+// The report's sentences come worded, so a unit is spelled as they spell it.
+const TIME_UNITS = ["ns", "us", "ms", "s"];
 
 /**
  * @param {number} value
@@ -22,7 +24,20 @@ function scaled(value, step, units) {
  */
 export function duration(nanoseconds, isSampled = false) {
   if (nanoseconds === undefined) return UNKNOWN;
-  return scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]) + (isSampled ? "*" : "");
+  return scaled(nanoseconds, 1000, TIME_UNITS) + (isSampled ? "*" : "");
+}
+
+/**
+ * Labels for an axis: in one unit, and with the decimals that tell them apart.
+ * @param {number[]} timesNs
+ * @param {number} stepNs The least difference that must show.
+ */
+export function axisDurations(timesNs, stepNs) {
+  const unit = Math.min(Math.floor(Math.log10(Math.max(...timesNs.map(Math.abs), 1)) / 3), 3);
+  const decimals = Math.max(3 * unit - Math.floor(Math.log10(Math.max(stepNs, 1))), 0);
+  return timesNs.map((timeNs) =>
+    timeNs === 0 ? "0" : `${(timeNs / 1000 ** unit).toFixed(decimals)}\u00a0${TIME_UNITS[unit]}`,
+  );
 }
 
 /** @param {number | undefined} size */

@@ -1,6 +1,6 @@
 // All that is known of one kernel, in a sheet over the page. The address names it, so it can be linked to.
 
-import { addressOf, placesAt } from "./address.js";
+import { addressOf, namesKernel, placesAt } from "./address.js";
 import { box, html, refill } from "./dom.js";
 import {
   UNKNOWN,
@@ -16,7 +16,7 @@ import {
 } from "./format.js";
 import { hasOwnAdvice, isMeasured, kernelRow, limitText, shapeText, threadsOf } from "./kernel_rows.js";
 import { durationPlot, figure, occupancyCurve, wavePlot } from "./plots.js";
-import { ruleItem } from "./rules.js";
+import { ruleItem, rulesOf } from "./rules.js";
 import { sectionBlocks } from "./sections.js";
 import { dataTable, numberColumn } from "./table.js";
 import { searchView } from "./tuning.js";
@@ -32,6 +32,7 @@ import {
   tag,
 } from "./widgets.js";
 
+/** @import { Child } from "./dom.js" */
 /** @import { Configuration, Kernel, Report, Residency } from "./model.d.ts" */
 
 const SWEEP_AXES = [
@@ -130,7 +131,7 @@ function configurationView(report, kernel, configuration) {
       grid === extentText(configuration.grid) &&
       blockText === extentText(configuration.block),
   );
-  const rule = report.plan?.rules[search?.rule ?? -1];
+  const rules = search ? rulesOf(report.plan, search) : [];
   const demands = [
     threadsOf(configuration),
     configuration.registers,
@@ -177,8 +178,8 @@ function configurationView(report, kernel, configuration) {
       durationsFigure(configuration),
     ),
     search && html("h3", {}, "What tune measured"),
-    rule && adviceList(ruleItem(rule)),
-    search && searchView(search),
+    rules.length > 0 && adviceList(rules.map(ruleItem)),
+    search && searchView(search, rules),
     curves && html("h3", {}, "Theoretical occupancy, if one thing changed"),
     curves &&
       residency &&
@@ -236,18 +237,45 @@ function configurationTable({ configurations }, choose, isChosen) {
  */
 export function kernelSheet(report) {
   const dialog = html("dialog", { class: "sheet", "aria-labelledby": "sheet-title" });
-  // Opening adds one entry to the history, so that Back closes the sheet and does not leave the report.
   dialog.addEventListener("close", () => {
-    if (dialog.open || location.hash === "") return;
-    if (history.state === "sheet") history.back();
-    else history.replaceState(null, "", location.href.split("#")[0]);
+    if (!dialog.open && history.state === "sheet") history.back();
   });
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
 
-  /** @param {number} index */
+  /**
+   * The sheet has one entry in the history, above the report's own, so that Back closes it and stays on the page.
+   * @param {string} address
+   */
+  function setAddress(address) {
+    if (history.state === "sheet") return history.replaceState("sheet", "", address);
+    if (namesKernel(location.hash)) history.replaceState(null, "", location.href.split("#")[0]);
+    history.pushState("sheet", "", address);
+  }
+
+  /**
+   * @param {string} title
+   * @param {string} subtitle
+   * @param {...Child} content
+   */
+  function show(title, subtitle, ...content) {
+    const header = html(
+      "header",
+      {},
+      html("div", {}, html("h2", { id: "sheet-title" }, title), aside(subtitle)),
+      html("button", { type: "button", click: () => dialog.close() }, "Close"),
+    );
+    refill(dialog, box("sheet-body", header, content));
+    if (!dialog.open) dialog.showModal();
+    dialog.scrollTop = 0;
+  }
+
+  /**
+   * @param {number} index
+   * @param {number} place -1 if a link asked for a configuration that is not there.
+   */
   function open(index, place = 0) {
     const kernel = report.kernels[index];
-    const first = kernel?.configurations[place];
+    const first = kernel?.configurations[Math.max(place, 0)];
     if (!kernel || !first) return;
     let chosen = first;
     const view = box("configuration");
@@ -255,9 +283,7 @@ export function kernelSheet(report) {
     const choose = (configuration) => {
       chosen = configuration;
       refill(view, configurationView(report, kernel, configuration));
-      const address = addressOf(kernel, configuration);
-      if (location.hash === "") history.pushState("sheet", "", address);
-      else history.replaceState(history.state, "", address);
+      setAddress(addressOf(kernel, configuration));
     };
     choose(first);
     const { times } = kernelRow(kernel, index);
@@ -270,38 +296,40 @@ export function kernelSheet(report) {
         `${totalTime(times)}, ${shareText(report, weightOf(times) / report.weightNs)} of GPU time`,
       );
     if (kernel.library) facts.push(`a kernel of ${kernel.library}, so its shape is not yours to change`);
-    refill(
-      dialog,
-      box(
-        "sheet-body",
+    show(
+      kernel.short_name,
+      facts.join(" · "),
+      place < 0 &&
         html(
-          "header",
+          "p",
           {},
-          html("div", {}, html("h2", { id: "sheet-title" }, kernel.short_name), aside(facts.join(" · "))),
-          html("button", { type: "button", click: () => dialog.close() }, "Close"),
+          tag("note", "warn"),
+          " The link’s launch configuration is not in this report, so the kernel opens at another.",
         ),
-        kernel.name !== kernel.short_name &&
-          html(
-            "details",
-            {},
-            html("summary", {}, "Full name"),
-            html("pre", {}, kernel.name),
-            html("pre", {}, kernel.mangled_name),
-          ),
-        kernel.source &&
-          box("source", html("h3", {}, kernel.source.title), ...sectionBlocks(kernel.source, 60)),
-        kernel.configurations.length > 1 && configurationTable(kernel, choose, (row) => row === chosen),
-        view,
-      ),
+      kernel.name !== kernel.short_name &&
+        html(
+          "details",
+          {},
+          html("summary", {}, "Full name"),
+          html("pre", {}, kernel.name),
+          html("pre", {}, kernel.mangled_name),
+        ),
+      kernel.source &&
+        box("source", html("h3", {}, kernel.source.title), ...sectionBlocks(kernel.source, 60)),
+      kernel.configurations.length > 1 && configurationTable(kernel, choose, (row) => row === chosen),
+      view,
     );
-    if (!dialog.open) dialog.showModal();
-    dialog.scrollTop = 0;
   }
 
   function followAddress() {
+    if (!namesKernel(location.hash)) return dialog.close();
     const [kernel, place] = placesAt(report.kernels, location.hash);
-    if (kernel >= 0) open(kernel, place);
-    else dialog.close();
+    if (kernel >= 0) return open(kernel, place);
+    setAddress(location.hash);
+    show(
+      "The link’s kernel is not in this report",
+      "The link may be from another recording, or --kernel, --top, --from or --to left the kernel out.",
+    );
   }
   return { element: dialog, open, followAddress };
 }

@@ -3,6 +3,7 @@
 import { comparisonView } from "./comparison.js";
 import { html, svg } from "./dom.js";
 import { reportView } from "./report.js";
+import { fillTables } from "./table.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Comparison, Report } from "./model.d.ts" */
@@ -35,6 +36,23 @@ function wordmark() {
   );
 }
 
+// Paper cannot be clicked, so what is folded away on the screen is unfolded while the page is printed.
+function unfoldForPrinting() {
+  /** @type {HTMLDetailsElement[]} */
+  let unfolded = [];
+  addEventListener("beforeprint", () => {
+    fillTables(true);
+    unfolded = [...document.querySelectorAll("details")].filter(
+      (details) => !details.open && !details.closest("td"),
+    );
+    for (const details of unfolded) details.open = true;
+  });
+  addEventListener("afterprint", () => {
+    fillTables(false);
+    for (const details of unfolded) details.open = false;
+  });
+}
+
 function start() {
   /** @type {Report | Comparison} */
   const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -48,7 +66,7 @@ function start() {
         "div",
         {},
         wordmark(),
-        html("h1", { title: view.title }, view.title),
+        html("h1", {}, view.title),
         html("p", { class: "muted" }, view.facts.filter(Boolean).join(" · ")),
       ),
       themeButton(),
@@ -58,6 +76,7 @@ function start() {
   );
   if (view.followAddress) addEventListener("hashchange", view.followAddress);
   view.followAddress?.();
+  unfoldForPrinting();
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
     event.preventDefault();

@@ -34,7 +34,7 @@ function memoryRow(chart) {
     );
     return svg("path", { class: `memory-${owner}`, d: `M0,100${steps.join("")}V100Z` });
   });
-  const { picture, readout, follow } = timeChart(
+  const { picture, readout } = timeChart(
     {
       label: `Memory of ${chart.title}`,
       overall: `up to ${bytes(most)}`,
@@ -49,7 +49,6 @@ function memoryRow(chart) {
     },
     ...areas.reverse(),
   );
-  picture.addEventListener("pointerdown", follow);
   return [
     box(
       "track",

@@ -187,8 +187,8 @@ export interface Search {
   name: string;
   mangledName: string;
   device: string;
-  /** A place in Plan.rules. */
-  rule?: number;
+  /** Places in Plan.rules. */
+  rules: number[];
   /** The original is the first. */
   trials: [Trial, ...Trial[]];
 }
@@ -201,11 +201,14 @@ export interface Gain {
 export interface Rule {
   name: string;
   mangledName: string;
-  evidence: "proved" | "checked" | "recompiled";
+  evidence: "proved" | "checked" | "recompiled" | "unchecked";
   isEnabled: boolean;
-  block: string;
+  hasNewCode: boolean;
   change: string;
-  /** Of its launches, in whole runs. */
+  briefChange: string;
+  /** Which launches it covers, and when. */
+  scope: string;
+  /** Of its launches: in whole runs or, if it is unchecked, in trials. */
   gain?: Gain;
   source?: string;
   assumptions: string[];
@@ -243,7 +246,12 @@ export interface Run {
 export interface Report {
   kind: "report";
   complete: boolean;
+  running: boolean;
   partial: boolean;
+  /** Whether the clock, and not the program, chose where it starts or stops. */
+  window: boolean;
+  /** What --from and --to have kept, in words. */
+  selection?: string;
   mode: "full" | "light" | "mixed" | "log" | "imported" | "none";
   sampled_graphs: boolean;
   tool?: string;
@@ -291,6 +299,8 @@ export interface Result {
   cause?: string;
   label: string;
   isNotable: boolean;
+  isBaseSampled: boolean;
+  isNewSampled: boolean;
   /** A label, and the figure on each side. */
   contrasts: [string, string, string][];
 }

@@ -14,6 +14,7 @@ import {
   copyLine,
   isSampled,
   meter,
+  prose,
   shareText,
 } from "./widgets.js";
 
@@ -116,9 +117,7 @@ function kernelTimeCard(report, rows, open) {
       { class: "shares" },
       top.map(({ name, times, click }) =>
         item(
-          click
-            ? html("button", { type: "button", class: "link", title: name, click }, name)
-            : html("span", {}, name),
+          click ? html("button", { type: "button", class: "link", click }, name) : html("span", {}, name),
           totalTime(times),
           weightOf(times),
           "kernels",
@@ -161,19 +160,16 @@ function accountCard(report, { columns, rows }) {
         html(
           "li",
           {},
-          html(
-            "span",
-            { title: remark?.text },
-            label?.text,
-            remark?.text && html("small", {}, ` ${remark.text}`),
-          ),
+          html("span", {}, label?.text, remark?.text && [" ", html("small", {}, remark.text)]),
           html("small", {}, duration(time?.value)),
           html("b", {}, share?.text),
           meter([share?.value ?? 0, colour]),
         ),
       ),
     ),
-    aside(`${counted(report.launches, "launch", "launches")} in the recording.`),
+    aside(
+      `${counted(report.launches, "launch", "launches")} in ${report.selection ? "this part of " : ""}the recording.`,
+    ),
   );
 }
 
@@ -206,7 +202,7 @@ function adviceCard(report, open) {
     "What to change first",
     (report.adviceCount > 0 || !measured) &&
       report.adviceLead &&
-      html("p", { class: "headline" }, report.adviceLead),
+      html("p", { class: "headline" }, prose(report.adviceLead)),
     adviceList(items.slice(0, TOP_ADVICE)),
     items.length > TOP_ADVICE &&
       html(
@@ -258,15 +254,21 @@ function trustCard(report) {
   const checks = [];
   if (report.why_incomplete.length > 0)
     checks.push([
-      "bad",
-      "The recording is incomplete",
+      report.running ? "warn" : "bad",
+      report.running ? "The job is still running" : "The recording is incomplete",
       report.why_incomplete.map((reason) => `${reason}.`).join(" "),
     ]);
   if (report.losses.length > 0)
     checks.push(["bad", "Something was lost", report.losses.map(sentence).join(" ")]);
+  if (report.selection)
+    checks.push([
+      "warn",
+      "Only a part of the run",
+      `Because of --from or --to, this is ${report.selection}.`,
+    ]);
   if (checks.length === 0)
     checks.push(
-      report.partial
+      report.partial || report.window
         ? ["warn", "Whole, but only a part", "Nothing in these files was lost."]
         : ["good", "Complete", "Nothing was cut or lost."],
     );
@@ -310,7 +312,7 @@ function emptyCard(report) {
       html(
         "ul",
         { class: "causes" },
-        causes.map(({ text }) => html("li", {}, text)),
+        causes.map(({ text }) => html("li", {}, prose(text ?? ""))),
       ),
     ],
   );

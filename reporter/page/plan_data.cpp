@@ -1,7 +1,11 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "ingest/kernel_name.h"
+#include "reporter/model/units.h"
+#include "reporter/names/distinct_names.h"
 #include "reporter/page/page_data.h"
 #include "reporter/view/source_change.h"
 #include "text/input_error.h"
@@ -23,6 +27,81 @@ Json trial_json(const formats::Trial& trial) {
                {"failure", json_of(trial.failure)}});
 }
 
+// As in the table of kernels, if the recording has the kernel.
+std::string kernel_title(const std::string& mangled, const Summary& summary, const DistinctNames& names) {
+  const auto recorded = std::ranges::find_if(
+      summary.configurations, [&](const Configuration& entry) { return entry.name->mangled == mangled; });
+  return recorded == summary.configurations.end() ? ingest::name_kernel(mangled)->brief
+                                                  : names[*recorded->name];
+}
+
+// The places of the rules that `apply` tries for a launch, in its order, and then of the launch's own that
+// are off.
+std::vector<size_t> rules_for(const formats::Search& launch, const std::vector<formats::Rule>& rules) {
+  std::vector<const formats::Rule*> applied;
+  std::vector<size_t> off;
+  uint32_t shared_bytes = 0;
+  for (const formats::Rule& rule : rules) {
+    if (rule.kernel != launch.kernel || rule.gpu != launch.gpu) continue;
+    const bool is_own = rule.block == launch.block && std::ranges::count(rule.grids, launch.grid) > 0;
+    if (is_own && rule.is_checked_shape()) shared_bytes = rule.dynamic_shared_bytes;
+    if (rule.is_applied()) applied.push_back(&rule);
+    if (!rule.is_applied() && is_own) off.push_back(&rule - rules.data());
+  }
+  std::vector<size_t> places;
+  for (const formats::Choice& choice :
+       formats::choose_rules(applied, launch.grid, launch.block, shared_bytes)) {
+    if (choice.rule == nullptr) break;
+    places.push_back(choice.rule - rules.data());
+    // Only new code has conditions that can fail.
+    if (!choice.rule->variant.code) break;
+  }
+  places.insert(places.end(), off.begin(), off.end());
+  return places;
+}
+
+std::string covered_launches(const formats::Rule& rule) {
+  const Code* code = rule.variant.code.get();
+  const std::string block = to_string(rule.block);
+  if (rule.serves_any_block())
+    return fmt::format("blocks of any shape with up to {} threads", code->made_for.any_block_up_to);
+  if (rule.is_checked_shape() || (code != nullptr && code->made_for.grid))
+    return fmt::format("<<<{}, {}>>> only", to_string(rule.grids.front()), block);
+  if (code != nullptr && !code->made_for.remapping && code->made_for.min_blocks == 0)
+    return "launches with blocks of " + block;
+  std::vector<std::string> grids(rule.grids.size());
+  std::ranges::transform(rule.grids, grids.begin(), [](Dim3 grid) { return to_string(grid); });
+  return fmt::format(
+      "launches with blocks of {} and a grid within a factor of two of {}{}", block, joined(grids, " or "),
+      code == nullptr && rule.variant.block != rule.block ? " whose threads fill the new blocks exactly"
+                                                          : "");
+}
+
+std::string scope_text(const formats::Rule& rule, const std::vector<formats::Rule>& rules) {
+  const std::string text = "It covers " + covered_launches(rule);
+  if (!rule.is_applied()) return text + ".";
+  const std::vector<size_t> order = rules_for({rule.kernel, rule.gpu, rule.grids.front(), rule.block}, rules);
+  if (order.empty() || &rules[order.front()] == &rule) return text + ".";
+  return text + (rule.serves_any_block()             ? ", where no other rule of the kernel applies."
+                 : rules[order.front()].variant.code ? ", where the recompiled rule's conditions fail."
+                                                     : ", where no earlier rule of the kernel applies.");
+}
+
+// A few words for a table. A new block implies a new grid.
+std::string brief_change(const formats::Rule& rule) {
+  if (rule.variant.code) return rule.serves_any_block() ? "new code for any block" : "new code";
+  std::vector<std::string> changes;
+  const auto variant = rule.variant_for(rule.grids.front(), rule.block, rule.dynamic_shared_bytes);
+  if (rule.variant.block != rule.block) {
+    changes.push_back("block " + to_string(rule.variant.block));
+  } else if (variant && variant->grid != rule.grids.front()) {
+    changes.push_back("grid " + to_string(variant->grid));
+  }
+  if (const auto percent = rule.variant.carve_out_percent)
+    changes.push_back(fmt::format("carve-out {}%", *percent));
+  return changes.empty() ? "no change" : joined(changes, ", ");
+}
+
 // What must hold for a rule to be followed, and what it takes on trust.
 std::vector<std::string> assumptions_of(const formats::Rule& rule) {
   if (rule.is_outdated())
@@ -30,16 +109,17 @@ std::vector<std::string> assumptions_of(const formats::Rule& rule) {
   if (rule.evidence == formats::Evidence::kChecked)
     return {"The results were the same on the tuning data, and nothing shows that they are on other data."};
   if (rule.evidence == formats::Evidence::kUnchecked)
-    return {"The kernel's result varies from run to run, so no result was compared."};
+    return {"The kernel's result varies from run to run, as with float atomics, so no result was compared."};
   std::vector<std::string> texts;
   const formats::Specialisation made_for =
       rule.variant.code ? rule.variant.code->made_for : formats::Specialisation{};
   const bool has_restrict = std::ranges::any_of(made_for.pointers, &formats::PointerArgument::is_restrict);
   if (rule.variant.code) {
     texts.push_back(std::string("Each launch is tested for its block") +
+                    (rule.serves_any_block() ? "'s size" : "") +
                     (made_for.needs_constants() ? ", those constants" : "") +
                     (has_restrict ? ", pointers that are apart" : "") +
-                    "; if that fails, the original runs.");
+                    "; if that fails, the next rule or the original runs.");
   }
   texts.push_back(
       std::string("It assumes no data race") +
@@ -47,24 +127,18 @@ std::vector<std::string> assumptions_of(const formats::Rule& rule) {
   return texts;
 }
 
-Json rule_json(const formats::Rule& rule) {
-  return Json({{"name", ingest::name_kernel(rule.kernel)->brief},
+Json rule_json(const formats::Rule& rule, const std::string& name, const std::vector<formats::Rule>& rules) {
+  return Json({{"name", name},
                {"mangledName", rule.kernel},
                {"evidence", formats::name_of(rule.evidence)},
                {"isEnabled", rule.is_applied()},
-               {"block", to_string(rule.variant.block)},
+               {"hasNewCode", rule.variant.code != nullptr},
+               {"briefChange", brief_change(rule)},
+               {"scope", scope_text(rule, rules)},
                {"change", source_change(rule)},
                {"gain", gain_json(rule.gain)},
                {"source", json_of(rule.source)},
                {"assumptions", assumptions_of(rule)}});
-}
-
-Json place_of_rule(const formats::Search& search, const std::vector<formats::Rule>& rules) {
-  const auto rule = std::ranges::find_if(rules, [&](const formats::Rule& candidate) {
-    return candidate.kernel == search.kernel && candidate.gpu == search.gpu &&
-           candidate.block == search.block && std::ranges::count(candidate.grids, search.grid) > 0;
-  });
-  return rule == rules.end() ? Json() : Json(rule - rules.begin());
 }
 
 }  // namespace
@@ -100,13 +174,14 @@ std::string check_plan_fits(const formats::Plan& plan, const Summary& summary) {
 
 Json plan_json(const HtmlOptions& options, const Summary& summary) {
   const formats::Plan& plan = options.plan.value();
+  const DistinctNames names(summary);
   Json searches = Json::array();
   for (const formats::Search& search : plan.searches) {
     if (search.trials.empty()) continue;
-    searches.push_back(Json({{"name", ingest::name_kernel(search.kernel)->brief},
+    searches.push_back(Json({{"name", kernel_title(search.kernel, summary, names)},
                              {"mangledName", search.kernel},
                              {"device", search.gpu},
-                             {"rule", place_of_rule(search, plan.rules)},
+                             {"rules", rules_for(search, plan.rules)},
                              {"trials", list_of(search.trials, trial_json)}}));
   }
   // The whole plan was timed with such a rule.
@@ -114,7 +189,11 @@ Json plan_json(const HtmlOptions& options, const Summary& summary) {
       plan.rules, [](const formats::Rule& rule) { return rule.enabled && rule.is_outdated(); });
   return Json({{"command", formats::apply_line(options.plan_path, summary.runs.front().command)},
                {"warning", json_of(options.plan_warning)},
-               {"rules", list_of(plan.rules, rule_json)},
+               {"rules", list_of(plan.rules,
+                                 [&](const formats::Rule& rule) {
+                                   return rule_json(rule, kernel_title(rule.kernel, summary, names),
+                                                    plan.rules);
+                                 })},
                {"gpuGain", has_lost_rule ? Json() : gain_json(plan.gpu_gain)},
                {"wallGain", !has_lost_rule && plan.explains_wall_gain() ? gain_json(plan.wall_gain) : Json()},
                {"searches", searches}});

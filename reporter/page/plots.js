@@ -1,7 +1,7 @@
 // The pictures of one launch configuration.
 
 import { html, svg } from "./dom.js";
-import { count, counted, duration, percent } from "./format.js";
+import { axisDurations, count, counted, duration, percent } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Curve, Histogram, Residency, Waves } from "./model.d.ts" */
@@ -145,9 +145,11 @@ export function durationPlot({ counts, isLogarithmic }, { minNs, medianNs, maxNs
     );
   });
   const middle = isLogarithmic ? Math.sqrt(minNs * maxNs) : (minNs + maxNs) / 2;
+  const timesNs = isSingle ? [middle] : [minNs, middle, maxNs];
+  let labels = timesNs.map((timeNs) => duration(timeNs));
+  if (new Set(labels).size < labels.length) labels = axisDurations(timesNs, middle - minNs);
   /** @type {[number, string][]} */
-  const ticks = [[0.5, duration(middle)]];
-  if (!isSingle) ticks.push([0, duration(minNs)], [1, duration(maxNs)]);
+  const ticks = labels.map((label, at) => [isSingle ? 0.5 : at / 2, label]);
   return figure(
     "Durations",
     caption + (isLogarithmic ? " The scale is logarithmic." : ""),

@@ -64,7 +64,7 @@ function kernelsCard(report, rows, open) {
           html(
             "div",
             {},
-            html("button", { type: "button", class: "link", title: kernel.short_name }, kernel.short_name),
+            html("button", { type: "button", class: "link" }, kernel.short_name),
             hasAdvice && tag("advice", "warn"),
             kernel.library && tag(kernel.library),
             isAutotuning(kernel) && tag("autotuning"),
@@ -165,6 +165,8 @@ export function reportView(report) {
       !isOneRun && counted(report.runs.length, "run"),
       isOneRun && run.processes > 1 && `${count(run.processes)} processes`,
       isOneRun && run.wall_ns !== undefined && `a run of ${duration(run.wall_ns)}`,
+      report.running && "still running",
+      report.selection ?? false,
     ],
     content: [
       place("out-of-memory"),

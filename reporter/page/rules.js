@@ -4,11 +4,29 @@ import { box, html } from "./dom.js";
 import { counted, duration, ratioText, sentence } from "./format.js";
 import { adviceList, aside, card, copyLine, gainItem, tag } from "./widgets.js";
 
-/** @import { Gain, Plan, Rule } from "./model.d.ts" */
+/** @import { Gain, Plan, Rule, Search } from "./model.d.ts" */
 
 /** @param {Gain | undefined} gain */
 export function ratioOf(gain) {
   return gain?.afterNs ? gain.beforeNs / gain.afterNs : undefined;
+}
+
+/**
+ * In the order in which `apply` tries them on the search's launch. Those that are off come last.
+ * @param {Plan | undefined} plan
+ * @param {Search} search
+ */
+export function rulesOf(plan, search) {
+  return search.rules.flatMap((place) => plan?.rules[place] ?? []);
+}
+
+/**
+ * Where its gain was measured.
+ * @param {Rule} rule
+ */
+export function gainSource({ gain, evidence }) {
+  if (!gain) return "not measured";
+  return evidence === "unchecked" ? "in trials" : "in whole runs";
 }
 
 /** @param {Gain} gain */
@@ -38,13 +56,15 @@ export function planItem(plan) {
 }
 
 /** @param {Rule} rule */
-export function ruleItem({ name, evidence, isEnabled, change, gain, source, assumptions }) {
+export function ruleItem(rule) {
+  const { name, evidence, isEnabled, change, scope, gain, source, assumptions } = rule;
   const status = isEnabled ? tag(evidence, "good") : tag(`${evidence}, off`);
   return gainItem(
-    [!gain ? "not measured" : evidence === "unchecked" ? "in trials" : "in whole runs", ratioText(ratioOf(gain)), "on its launches"],
+    [gainSource(rule), ratioText(ratioOf(gain)), "on its launches"],
     isEnabled,
     box("subject", html("b", {}, name), status),
     html("p", {}, html("code", {}, change), gain && `: ${gainText(gain)}`, "."),
+    html("p", {}, scope),
     aside(source && `Launched from ${source}. `, assumptions.join(" ")),
   );
 }
@@ -52,20 +72,32 @@ export function ruleItem({ name, evidence, isEnabled, change, gain, source, assu
 /** @param {Plan | undefined} plan */
 export function rulesCard(plan) {
   if (!plan) return undefined;
-  const isOff = plan.rules.some(({ evidence, isEnabled }) => evidence === "checked" && !isEnabled);
+  /** @param {Rule["evidence"]} kind */
+  const isOff = (kind) => plan.rules.some(({ evidence, isEnabled }) => evidence === kind && !isEnabled);
+  const turnOn = () => ["set ", html("code", {}, "enabled = true"), " on that rule in the plan."];
   return card(
     "rules",
     "What tuning gained",
     plan.warning && html("p", {}, tag("warning", "warn"), ` ${sentence(plan.warning)}`),
     plan.rules.length === 0 && aside("The plan has no rules: nothing that was tried gained in whole runs."),
-    isOff &&
+    isOff("checked") &&
       html(
         "p",
         {},
-        "A checked rule is off, because nothing proves that the kernel gives the same results with it on other data. If you know that it does, set ",
-        html("code", {}, "enabled = true"),
-        " on that rule in the plan.",
+        "A checked rule is off, because nothing proves that the kernel gives the same results with it on other data. If you know that it does, ",
+        turnOn(),
       ),
+    isOff("unchecked") &&
+      html(
+        "p",
+        {},
+        "An unchecked rule is off, because its results could not be compared. To try it with your own tests, ",
+        turnOn(),
+      ),
+    plan.rules.length > 0 && [
+      aside("To run the program with the rules that are on:"),
+      copyLine(plan.command),
+    ],
     adviceList(plan.rules.map(ruleItem)),
   );
 }

@@ -3,7 +3,7 @@
 import { box, html } from "./dom.js";
 import { UNKNOWN, duration } from "./format.js";
 import { dataTable } from "./table.js";
-import { card, gauge, legendKey, meter } from "./widgets.js";
+import { card, gauge, legendKey, meter, prose } from "./widgets.js";
 
 /** @import { Block, Cell, Report, Row, Section, Table } from "./model.d.ts" */
 /** @import { Column } from "./table.js" */
@@ -23,7 +23,7 @@ export function blocksOf({ sections }, id) {
  * @param {Row} row
  */
 function cellView({ text, type, value, isSampled, detail }, { cells, colour = "kernels" }) {
-  if (type === "name") return html("span", { title: detail ?? text }, text);
+  if (type === "name") return text && html("span", { title: detail }, text);
   if (value === undefined) return text === "-" ? UNKNOWN : text;
   if (type === "share")
     return gauge(meter([value, colour]), text, cells.some((cell) => cell.isSampled) && "*");
@@ -70,7 +70,7 @@ function tableView(label, table, pageRows) {
     const isText = type === "text" || type === "name";
     return {
       title: title || "Remark",
-      kind: `${CELL_CLASSES[type]} ${room}`,
+      kind: `${CELL_CLASSES[type]} ${title ? room : "untitled"}`,
       rises: isText,
       key: ({ cells }) => (isText ? cells[at]?.text : cells[at]?.value),
       cell: (row) => row.cells[at] && cellView(row.cells[at], row),
@@ -91,7 +91,12 @@ function tableView(label, table, pageRows) {
 
 /** @param {Block} block */
 export function sentenceView({ lead = "", text, isAside }) {
-  return html("p", { class: isAside && "aside" }, lead.charAt(0).toUpperCase() + lead.slice(1), text);
+  return html(
+    "p",
+    { class: isAside && "aside" },
+    lead.charAt(0).toUpperCase() + lead.slice(1),
+    prose(text ?? ""),
+  );
 }
 
 /** @param {Section} section */

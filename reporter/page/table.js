@@ -5,6 +5,15 @@ import { count } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 
+const MAX_PRINTED_ROWS = 1000;
+/** @type {WeakMap<Element, (isPrinting: boolean) => void>} */
+const tableFillers = new WeakMap();
+
+/** @param {boolean} isPrinting Whether to show all rows, or again those that were on the screen. */
+export function fillTables(isPrinting) {
+  for (const table of document.querySelectorAll(".table")) tableFillers.get(table)?.(isPrinting);
+}
+
 /**
  * @template Row
  * @typedef {object} Column
@@ -12,7 +21,7 @@ import { count } from "./format.js";
  * @property {(row: Row) => Child | Child[]} cell
  * @property {(row: Row) => number | string | undefined} [key] What it sorts by; unknown ones come last.
  * @property {boolean} [rises] Whether the first click puts the lowest first.
- * @property {string} [kind] Classes: "name", "number", and "wide" or "wider" where a narrow page drops it.
+ * @property {string} [kind] Classes: "name", "number", and "wide" or "wider" where a narrow page puts it last.
  */
 
 /**
@@ -65,6 +74,7 @@ function sortedRows(rows, key, rises) {
 export function dataTable({ label, columns, rows, pageRows = 50, sortedBy, choose, isChosen }) {
   const body = html("tbody");
   const more = html("button", { type: "button", class: "more" });
+  const omitted = html("p", { class: "aside on-paper" });
   let sorted = rows;
   let kept = rows;
   /** @type {(row: Row) => boolean} */
@@ -75,7 +85,9 @@ export function dataTable({ label, columns, rows, pageRows = 50, sortedBy, choos
     const element = html(
       "tr",
       { class: choose && "choosable", "aria-current": isChosen?.(row) },
-      columns.map((column) => html("td", { class: column.kind }, column.cell(row))),
+      columns.map((column) =>
+        html("td", { class: column.kind, "data-title": column.title }, column.cell(row)),
+      ),
     );
     element.addEventListener("click", () => {
       choose?.(row);
@@ -87,8 +99,13 @@ export function dataTable({ label, columns, rows, pageRows = 50, sortedBy, choos
   }
 
   /** @param {number} number */
-  function showMore(number) {
-    body.append(...kept.slice(body.rows.length, body.rows.length + number).map(line));
+  function showRows(number) {
+    while (body.rows.length > number) body.deleteRow(-1);
+    body.append(...kept.slice(body.rows.length, number).map(line));
+    omitted.textContent =
+      body.rows.length < rows.length
+        ? `These are ${count(body.rows.length)} of ${count(rows.length)} rows.`
+        : "";
     more.hidden = body.rows.length === kept.length;
     more.textContent = `Show more (${count(body.rows.length)} of ${count(kept.length)})`;
   }
@@ -96,7 +113,7 @@ export function dataTable({ label, columns, rows, pageRows = 50, sortedBy, choos
   function redraw() {
     kept = sorted.filter(keeps);
     refill(body);
-    showMore(Math.max(pageRows, isChosen ? Math.min(kept.findIndex(isChosen) + 1, 500) : 0));
+    showRows(Math.max(pageRows, isChosen ? Math.min(kept.findIndex(isChosen) + 1, 500) : 0));
     return kept.length;
   }
 
@@ -118,17 +135,26 @@ export function dataTable({ label, columns, rows, pageRows = 50, sortedBy, choos
     return heading;
   });
 
-  more.addEventListener("click", () => showMore(Math.max(pageRows, body.rows.length)));
+  more.addEventListener("click", () => showRows(body.rows.length + Math.max(pageRows, body.rows.length)));
   redraw();
-  return {
-    element: box(
-      "table",
-      box(
-        "scroller",
-        html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, headings)), body),
-      ),
-      more,
+  // On a narrow page such a table sets each row as a few lines, with the columns' titles before the values.
+  const stacks = columns.length > 3 || columns.some(({ kind = "" }) => /wide|words/.test(kind));
+  const element = box(
+    stacks ? "table stacks" : "table",
+    box(
+      "scroller",
+      html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, headings)), body),
     ),
+    more,
+    omitted,
+  );
+  let screenRows = 0;
+  tableFillers.set(element, (isPrinting) => {
+    if (isPrinting) screenRows = body.rows.length;
+    showRows(isPrinting ? Math.max(screenRows, MAX_PRINTED_ROWS) : screenRows);
+  });
+  return {
+    element,
     filter(wanted) {
       keeps = wanted;
       return redraw();

@@ -1,5 +1,6 @@
 // One step as it ran: the GPU's work, the cause of each gap, and the host's calls.
 
+import { timeAxis } from "./activity.js";
 import { box, html, refill, svg } from "./dom.js";
 import { duration } from "./format.js";
 import { blocksOf, sentenceView } from "./sections.js";
@@ -10,6 +11,7 @@ import { aside, card, legendKey } from "./widgets.js";
 
 const PICTURE_WIDTH = 1200;
 const SHORTEST_SPAN_NS = 1000;
+const FINGER_PIXELS = 12;
 // The first two parts are kernels and copies, and the rest are causes of idle time.
 const FIRST_IDLE_PART = 2;
 
@@ -45,11 +47,28 @@ function slicePaths(timeline, slices, { fromNs, spanNs }) {
 }
 
 /** @param {Timeline} timeline */
+const gapsOf = ({ rows }) => rows.find(({ title }) => title === "Idle")?.slices ?? [];
+
+/**
+ * The slice at a time, or else the nearest within the slack.
+ * @param {Slice[]} slices
+ * @param {number} timeNs
+ * @param {number} slackNs
+ */
+function sliceNear(slices, timeNs, slackNs) {
+  let nearest;
+  for (const slice of slices) {
+    const distanceNs = Math.max(slice[0] - timeNs, timeNs - slice[0] - slice[1], 0);
+    if (distanceNs <= slackNs) [nearest, slackNs] = [slice, distanceNs];
+  }
+  return nearest;
+}
+
+/** @param {Timeline} timeline */
 function idleLegend(timeline) {
   /** @type {Map<number, number>} */
   const totals = new Map();
-  for (const [, lengthNs, , part] of timeline.rows.find(({ title }) => title === "Idle")?.slices ?? [])
-    totals.set(part, (totals.get(part) ?? 0) + lengthNs);
+  for (const [, lengthNs, , part] of gapsOf(timeline)) totals.set(part, (totals.get(part) ?? 0) + lengthNs);
   return box(
     "legend",
     legendKey("kernels", "kernels"),
@@ -76,9 +95,9 @@ function timelineView(timeline) {
   };
   let span = start;
 
-  const hint = "Point at a slice, or step through a row with the arrow keys.";
+  const hint = "Point at a slice or tap it, or step through a row with the arrow keys.";
   const readout = html("p", { class: "slice-text", "aria-live": "polite" }, hint);
-  const axis = html("div", { class: "axis", "aria-hidden": "true" });
+  const axis = html("div");
   const pictures = rows.map(({ title }) =>
     svg("svg", {
       viewBox: `0 0 ${PICTURE_WIDTH} 1`,
@@ -93,12 +112,7 @@ function timelineView(timeline) {
     const spanNs = Math.min(Math.max(wanted.spanNs, SHORTEST_SPAN_NS), wholeNs);
     span = { fromNs: Math.min(Math.max(wanted.fromNs, firstNs), firstNs + wholeNs - spanNs), spanNs };
     pictures.forEach((picture, row) => refill(picture, slicePaths(timeline, rows[row]?.slices ?? [], span)));
-    refill(
-      axis,
-      [0, 0.2, 0.4, 0.6, 0.8].map((at) =>
-        html("span", { style: `left:${100 * at}%` }, duration(span.fromNs + at * spanNs)),
-      ),
-    );
+    refill(axis, timeAxis(span.fromNs, spanNs));
   };
   /** @param {number} factor */
   const zoom = (factor, at = 0.5) =>
@@ -117,17 +131,33 @@ function timelineView(timeline) {
       const { left, width } = picture.getBoundingClientRect();
       return (clientX - left) / width;
     };
-    let lastAlong = 0;
+    /** @param {PointerEvent} event */
+    const point = (event) => {
+      const timeNs = span.fromNs + along(event) * span.spanNs;
+      const pixels = event.pointerType === "touch" ? FINGER_PIXELS : 1;
+      const slackNs = (pixels * span.spanNs) / picture.getBoundingClientRect().width;
+      // Where a row is empty, the gap at that time says why.
+      describe(
+        sliceNear(slices, timeNs, 0) ??
+          (row === 0 ? sliceNear(gapsOf(timeline), timeNs, 0) : undefined) ??
+          sliceNear(slices, timeNs, slackNs) ??
+          sliceNear(gapsOf(timeline), timeNs, 0),
+      );
+    };
+    // The time that stays under the pointer during a drag.
+    let heldNs = 0;
+    picture.addEventListener("pointerdown", (event) => {
+      if (!event.isPrimary || event.button !== 0) return;
+      // A finger would otherwise hold on to a slice, which the next drawing replaces.
+      picture.setPointerCapture(event.pointerId);
+      heldNs = span.fromNs + along(event) * span.spanNs;
+      point(event);
+    });
     picture.addEventListener("pointermove", (event) => {
-      const at = along(event);
-      if (event.buttons === 1) show({ ...span, fromNs: span.fromNs + (lastAlong - at) * span.spanNs });
-      lastAlong = at;
-      const timeNs = span.fromNs + at * span.spanNs;
-      const near = (/** @type {number} */ slackNs) =>
-        slices.findLast(
-          ([startNs, lengthNs]) => startNs - slackNs <= timeNs && timeNs <= startNs + lengthNs + slackNs,
-        );
-      describe(near(0) ?? near(span.spanNs / PICTURE_WIDTH));
+      if (!event.isPrimary) return;
+      if (picture.hasPointerCapture(event.pointerId))
+        show({ ...span, fromNs: heldNs - along(event) * span.spanNs });
+      point(event);
     });
     picture.addEventListener("dblclick", (event) => zoom(4, along(event)));
     picture.addEventListener("wheel", (event) => {

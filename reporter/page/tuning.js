@@ -3,11 +3,11 @@
 import { box, html, refill, svg } from "./dom.js";
 import { UNKNOWN, counted, duration, percent, ratioText } from "./format.js";
 import { PERCENT_TICKS, figure, plot, plotX, plotY, pointLabel } from "./plots.js";
-import { ratioOf } from "./rules.js";
+import { gainSource, ratioOf, rulesOf } from "./rules.js";
 import { dataTable, numberColumn } from "./table.js";
 import { aside, card, tag } from "./widgets.js";
 
-/** @import { Report, Search, Trial } from "./model.d.ts" */
+/** @import { Report, Rule, Search, Trial } from "./model.d.ts" */
 
 /**
  * @typedef {object} Measure
@@ -25,6 +25,11 @@ function fastestOf(trials) {
   return trials.reduce((best, trial) =>
     (trial.durationNs ?? Infinity) < (best.durationNs ?? Infinity) ? trial : best,
   );
+}
+
+/** @param {Trial} trial */
+function trialText({ grid, blockText, carveOutPercent }) {
+  return `<<<${grid}, ${blockText}>>>${carveOutPercent === undefined ? "" : `, carve-out ${carveOutPercent}%`}`;
 }
 
 /**
@@ -155,13 +160,13 @@ function partingText(search) {
   const timed = search.trials.filter((trial) => trial.durationNs !== undefined);
   if (timed.length === 0) return "No shape could be timed.";
   const fastest = fastestOf(timed);
-  const lead = `Replayed alone, the fastest block is ${fastest.blockText}, with ${duration(fastest.durationNs)}`;
+  const lead = `Replayed alone, the fastest shape is ${trialText(fastest)}, with ${duration(fastest.durationNs)}`;
   if (fastest.occupancy === undefined) return `${lead}.`;
   const highest = Math.max(...timed.map(({ occupancy = 0 }) => occupancy));
   if (fastest.occupancy >= highest)
     return `${lead} at ${percent(highest)} occupancy, and none that ran has more.`;
   const fullest = fastestOf(timed.filter(({ occupancy }) => occupancy === highest));
-  return `${lead} at ${percent(fastest.occupancy)} occupancy. The best with ${percent(highest)} is ${fullest.blockText}, and takes ${duration(fullest.durationNs)}.`;
+  return `${lead} at ${percent(fastest.occupancy)} occupancy. The best with ${percent(highest)} is ${trialText(fullest)}, and takes ${duration(fullest.durationNs)}.`;
 }
 
 /** @param {Search} search */
@@ -175,11 +180,7 @@ function trialTable(search) {
         kind: "name",
         key: (row) => row.blockText,
         rises: true,
-        cell: (row) => [
-          `<<<${row.grid}, ${row.blockText}>>>`,
-          row.carveOutPercent !== undefined && tag(`carve-out ${row.carveOutPercent}%`),
-          row === search.trials[0] && tag("original"),
-        ],
+        cell: (row) => [trialText(row), row === search.trials[0] && tag("original")],
       },
       {
         title: "Time",
@@ -194,8 +195,11 @@ function trialTable(search) {
   }).element;
 }
 
-/** @param {Search} search */
-export function searchView(search) {
+/**
+ * @param {Search} search
+ * @param {Rule[]} rules Of its launch.
+ */
+export function searchView(search, rules) {
   // A carve-out has no known occupancy, so those trials are only in the table.
   const [first, ...rest] = search.trials;
   const plain = rest.filter((trial) => trial.carveOutPercent === undefined);
@@ -238,6 +242,12 @@ export function searchView(search) {
   return box(
     "search",
     html("p", {}, partingText(search)),
+    rules.some(({ hasNewCode }) => hasNewCode) &&
+      html(
+        "p",
+        {},
+        "These trials are of the kernel’s original code. The recompiled code’s times are not drawn.",
+      ),
     box(
       "figures beside",
       measures.map((measure) =>
@@ -253,19 +263,30 @@ export function searchView(search) {
   );
 }
 
+/** @param {Rule[]} rules Of one launch. */
+function ruleLines(rules) {
+  if (rules.length === 0) return tag("none");
+  return rules.map((rule, at) =>
+    box(
+      "rule-line",
+      tag(`${rule.evidence}${rule.isEnabled ? "" : ", off"}`, rule.isEnabled ? "good" : "plain"),
+      ` ${at > 0 && rule.isEnabled ? "otherwise " : ""}${rule.briefChange}`,
+      rule.gain && html("small", {}, ` ${ratioText(ratioOf(rule.gain))} ${gainSource(rule)}`),
+    ),
+  );
+}
+
 /** @param {Report} report */
 export function tuningCard({ plan, kernels }) {
   const first = plan?.searches[0];
   if (!plan || !first) return undefined;
   const recorded = new Set(kernels.map(({ mangled_name }) => mangled_name));
   let chosen = first;
-  const view = html("div", {}, searchView(first));
+  const view = html("div", {}, searchView(first, rulesOf(plan, first)));
   /** @param {Search} search */
-  const choose = (search) => refill(view, searchView((chosen = search)));
+  const choose = (search) => refill(view, searchView((chosen = search), rulesOf(plan, search)));
   /** @param {Search} search */
   const gain = (search) => speedup(fastestOf(search.trials), search);
-  /** @param {Search} search */
-  const ruleOf = (search) => plan.rules[search.rule ?? -1];
   return card(
     "tuning",
     "The shapes that tune tried",
@@ -289,31 +310,17 @@ export function tuningCard({ plan, kernels }) {
               !recorded.has(row.mangledName) && tag("not in this report", "warn"),
             ),
         },
-        {
-          title: "Original",
-          kind: "number wide",
-          cell: ({ trials: [{ grid, blockText }] }) => `<<<${grid}, ${blockText}>>>`,
-        },
+        { title: "Original", kind: "number wide", cell: (row) => trialText(row.trials[0]) },
         { title: "Trials", kind: "number wider", cell: (row) => String(row.trials.length) },
-        { title: "Fastest", kind: "number wide", cell: (row) => fastestOf(row.trials).blockText },
+        { title: "Fastest", kind: "words wide", cell: (row) => trialText(fastestOf(row.trials)) },
         { title: "In one replay", kind: "number muted wide", key: gain, cell: (row) => ratioText(gain(row)) },
-        numberColumn("In whole runs", "", (row) => ratioOf(ruleOf(row)?.gain), ratioText),
-        {
-          title: "Rule",
-          cell: (row) => {
-            const rule = ruleOf(row);
-            return rule
-              ? tag(
-                  `${rule.block}, ${rule.evidence}${rule.isEnabled ? "" : ", off"}`,
-                  rule.isEnabled ? "good" : "plain",
-                )
-              : tag("none");
-          },
-        },
+        { title: "Rules", kind: "words", cell: (row) => ruleLines(rulesOf(plan, row)) },
       ],
     }).element,
     aside(
       "A replay runs one launch alone, and can show more than a program gains. Whole runs are what counts.",
+      plan.rules.some(({ hasNewCode }) => hasNewCode) &&
+        " The fastest shape and its replay are of the original code. New code runs where its conditions hold.",
     ),
     view,
   );

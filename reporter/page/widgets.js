@@ -61,9 +61,22 @@ export function card(id, title, ...children) {
   );
 }
 
+/**
+ * One of the report's sentences, in which backticks stand around a command or a keyword.
+ * @param {string} text
+ * @returns {Child[]}
+ */
+export function prose(text) {
+  return text.split(/\B`(\w[\w -]*)`\B/).map((part, at) => (at % 2 === 1 ? html("code", {}, part) : part));
+}
+
 /** @param {...(Child | Child[])} children */
 export function aside(...children) {
-  return html("p", { class: "aside" }, ...children);
+  return html(
+    "p",
+    { class: "aside" },
+    children.flat().flatMap((child) => (typeof child === "string" ? prose(child) : child)),
+  );
 }
 
 /**
@@ -176,7 +189,7 @@ export function adviceItem(report, finding, subject) {
       : [verb, duration(timeNs, isSampled(report)), whose],
     false,
     box("subject", subject, tag(finding.code, "warn")),
-    html("p", {}, `${finding.cause}. `, html("b", {}, `${finding.change}.`)),
+    html("p", {}, prose(`${finding.cause}. `), html("b", {}, prose(`${finding.change}.`))),
     finding.snippet && copyLine(finding.snippet),
     finding.caution && aside(`${finding.caution}.`),
   );

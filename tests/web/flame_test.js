@@ -36,7 +36,7 @@ test("the flame graph zooms in and out, by mouse and by keyboard", async (t) => 
   assert.equal(await bar(page, "AddmmBackward0").count(), 0);
   assert.match(
     await textOf(page, "#flame .slice-text"),
-    /Block.forward \(block.py:30\): 220 µs, 58%, 3 launches/,
+    /Block.forward \(block.py:30\): 220 us, 58%, 3 launches/,
   );
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");

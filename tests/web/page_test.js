@@ -4,14 +4,22 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { IS_FIREFOX, opened, overflows, profileLog, source, textOf, warpwise, written } from "./pages.js";
+import {
+  IS_FIREFOX,
+  NEEDS_EMULATION,
+  opened,
+  profileLog,
+  source,
+  textOf,
+  warpwise,
+  written,
+} from "./pages.js";
 
 /** @import { Page } from "playwright-core" */
 
 const VECTOR_ADD = source("examples/recorded/vector_add.wwtrace");
 const RESNET = source("tests/recordings/resnet50_step.wwtrace");
 const COPY_IN_LOOP = source("tests/recordings/time/copy-in-loop.wwtrace");
-const NEEDS_EMULATION = { skip: IS_FIREFOX && "Playwright cannot set this in Firefox" };
 const HOSTILE = "</script><img src=x onerror=alert(1)>";
 
 /** @param {Page} page */
@@ -129,6 +137,32 @@ test("a link names the same configuration in a report that is sorted otherwise",
     assert.equal(await textOf(other, selector), await textOf(page, selector));
 });
 
+test("a link to what the report lacks says so, and Back stays on the page", async (t) => {
+  const page = await opened(t, ["report", VECTOR_ADD]);
+  const address = page.url();
+  const back = async () => {
+    await page.evaluate(() => history.back());
+    await page.locator("dialog").waitFor({ state: "hidden" });
+    assert.equal(await page.evaluate(() => location.href), address);
+  };
+  await page.goto("about:blank");
+  await page.goto(`${address}#kernel-12345678.9abcdef0`);
+  assert.match(await textOf(page, "dialog"), /kernel is not in this report/);
+  await back();
+  await page.locator("#kernels tbody button").click();
+  const link = await page.evaluate(() => location.href);
+  await back();
+  await page.goto(link.replace(/\w+$/, "00000000"));
+  assert.match(await textOf(page, "dialog"), /^add .* configuration is not in this report/);
+});
+
+test("a report of a window names it, and is not called complete", async (t) => {
+  const page = await opened(t, ["report", COPY_IN_LOOP, "--from", "5ms", "--to", "20ms"]);
+  for (const part of [".masthead", "#trust"])
+    assert.match(await textOf(page, part), /only what starts from 5.00 ms until 20.0 ms/);
+  assert.doesNotMatch(await textOf(page, "#trust"), /Complete|Nothing was cut/);
+});
+
 test("--top keeps each kernel's whole total", async (t) => {
   /** @param {Page} page */
   const rows = async (page) =>
@@ -143,25 +177,46 @@ test("a typical step shows host and GPU, zooms, and gives each gap's cause", asy
     await textOf(page, "#advice li >> nth=0"),
     /^saves at most 132 ms of wall time slow_runs.cu:80 copy-in-loop/,
   );
-  assert.match(await textOf(page, "#step"), /Steps: 200.* GPU Idle Thread \d+ .* idle in copy calls, \d+ µs/);
+  assert.match(await textOf(page, "#step"), /Steps: 200.* GPU Idle Thread \d+ .* idle in copy calls, \d+ us/);
   const [gpu, idle] = await page.locator(".step-rows svg").all();
   await gpu.press("ArrowRight");
-  assert.match(await textOf(page, "#step .slice-text"), /^work.*: 35\d µs/);
+  assert.match(await textOf(page, "#step .slice-text"), /^work.*: 35\d us/);
   await idle.press("ArrowRight");
   assert.match(await textOf(page, "#step .slice-text"), /slow_runs.cu:(79|80)/);
   const axis = () => textOf(page, ".step-rows .axis");
   const whole = await axis();
   await page.getByRole("button", { name: "Zoom in" }).click();
   assert.notEqual(await axis(), whole);
+  for (let zooms = 0; zooms < 12; ++zooms) await gpu.press("+");
+  const labels = await page.locator(".step-rows .axis span").allTextContents();
+  assert.ok(labels.length > 1);
+  assert.equal(new Set(labels).size, labels.length);
   await page.getByRole("button", { name: "Whole step" }).click();
   assert.equal(await axis(), whole);
+});
+
+test("under each gap that a call caused, a thread's row has that call", async (t) => {
+  const causes = ["launch", "copy", "allocation", "module_load", "wait"];
+  for (const name of ["time/allocation-in-loop", "gate/idle_wait.0"]) {
+    const page = await opened(t, ["report", source(`tests/recordings/${name}.wwtrace`)]);
+    const { rows, parts } = JSON.parse(await page.locator("#data").textContent()).timeline;
+    const calls = rows.slice(2).flatMap(({ slices }) => slices);
+    const gaps = rows[1].slices.filter(([, , , part]) => causes.includes(parts[part].name));
+    assert.ok(gaps.length > 0);
+    const hasCall = ([from, length, , part]) =>
+      calls.some((call) => call[3] === part && call[0] < from + length && from < call[0] + call[1]);
+    assert.deepEqual(
+      gaps.filter((gap) => !hasCall(gap)),
+      [],
+    );
+  }
 });
 
 test("the user's lines are listed with what they called", async (t) => {
   const page = await opened(t, ["report", source("tests/recordings/time/cupy.wwtrace")]);
   assert.equal(
     await textOf(page, "#lines tbody tr:first-child"),
-    "cupy_compiles.py:10 _compile_module_with_cache 75.0 µs 12 1.14 s ",
+    "cupy_compiles.py:10 _compile_module_with_cache 75.0 us 12 1.14 s ",
   );
 });
 
@@ -227,6 +282,17 @@ test("an empty trace says so, with the likely causes", async (t) => {
   assert.equal(await page.locator("#kernels, #activity, #advice").count(), 0);
 });
 
+test("a command in a sentence is set as code, and microseconds have one spelling", async (t) => {
+  const log = written(
+    "idle.log",
+    profileLog(Array(50).fill({ name: "tick", microseconds: 0.25, threads: 256 })),
+  );
+  const page = await opened(t, ["report", log]);
+  assert.ok((await page.locator("#advice p code").allTextContents()).includes("warpwise run"));
+  assert.match(await textOf(page, "main"), /\d us/);
+  assert.doesNotMatch(await textOf(page, "main"), /[`µ]/);
+});
+
 test("a trace that is cut before its first launch is incomplete, and not empty", async (t) => {
   const page = await opened(t, [
     "report",
@@ -275,15 +341,6 @@ test("the theme follows the system and the button", NEEDS_EMULATION, async (t) =
   assert.ok((await red()) < 64);
   await page.getByRole("button", { name: "Light theme" }).click();
   assert.ok((await red()) > 192);
-});
-
-test("a narrow page needs no sideways scrolling", async (t) => {
-  for (const trace of [RESNET, COPY_IN_LOOP]) {
-    const page = await opened(t, ["report", trace], { viewport: { width: 380, height: 800 } });
-    assert.deepEqual(await overflows(page), []);
-    await page.locator("#kernels tbody tr").first().click();
-    assert.deepEqual(await overflows(page), []);
-  }
 });
 
 test("10,000 configurations are all there, and only a page of them is drawn", async (t) => {

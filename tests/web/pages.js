@@ -38,6 +38,8 @@ export function source(path) {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }
 
+export const NEEDS_EMULATION = { skip: IS_FIREFOX && "Playwright cannot set this in Firefox" };
+
 /**
  * @param {string} name
  * @param {string | Buffer} content
@@ -132,10 +134,16 @@ export async function opened(test, words, options = {}) {
 export const textOf = async (page, selector) =>
   (await page.locator(selector).innerText()).replace(/\s+/g, " ");
 
-/** @param {Page} page */
+/**
+ * What is wider than its box, and so is cut off or needs sideways scrolling.
+ * @param {Page} page
+ */
 export const overflows = (page) =>
   page.evaluate(() =>
-    [document.documentElement, ...document.querySelectorAll("dialog[open], .card, .table .scroller")]
+    [
+      document.documentElement,
+      ...document.querySelectorAll("dialog[open], h1, .card, .table .scroller, td, .link, .shares li > *"),
+    ]
       .filter((element) => element.scrollWidth > element.clientWidth + 1)
       .map((element) => element.outerHTML.slice(0, 80)),
   );

@@ -1,6 +1,7 @@
 // The page of `report --plan`.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { attempt, opened, profileLog, source, textOf, written } from "./pages.js";
@@ -46,9 +47,9 @@ trials = [
     /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- build/,
   );
   const parting =
-    /fastest block is 768, with 20.0 µs at 75% occupancy. The best with 100% is 256, and takes 30.0 µs/;
+    /fastest shape is <<<5462, 768>>>, with 20.0 us at 75% occupancy. The best with 100% is <<<16384, 256>>>, and takes 30.0 us/;
   assert.match(await textOf(page, "#tuning"), parting);
-  assert.match(await textOf(page, "#tuning [aria-current]"), /1.50× – 768, checked/);
+  assert.match(await textOf(page, "#tuning [aria-current]"), /1.50× checked block 768/);
   assert.deepEqual(
     [await page.locator("#tuning .dot.time").count(), await page.locator("#tuning .failed").count()],
     [4, 1],
@@ -57,11 +58,11 @@ trials = [
   await page.getByRole("button", { name: "other" }).click();
   assert.match(await textOf(page, "#tuning [aria-current]"), /not in this report/);
   assert.deepEqual(await page.locator(".heat td.time").allTextContents(), [
-    "9.00\u00a0µs",
+    "9.00\u00a0us",
     "×",
-    "3.00\u00a0µs",
+    "3.00\u00a0us",
   ]);
-  assert.deepEqual(await page.locator(".heat .fastest").allTextContents(), ["3.00\u00a0µs", "100%"]);
+  assert.deepEqual(await page.locator(".heat .fastest").allTextContents(), ["3.00\u00a0us", "100%"]);
   await page.locator("#kernels tbody tr").click();
   await page.locator("dialog").getByRole("button", { name: "<<<16384, 256>>>" }).click();
   assert.match(await textOf(page, "dialog .search"), parting);
@@ -81,7 +82,7 @@ test("a real plan shows what whole runs gained, and what its code assumes", asyn
   assert.match(await textOf(page, "#advice li >> nth=0"), /^measured 9.87×/);
   assert.match(
     await textOf(page, "#rules li >> nth=0"),
-    /^in whole runs 9.87× on its launches squares recompiled .*__restrict__.* if that fails, the original runs. It assumes no data race/,
+    /^in whole runs 9.87× on its launches squares recompiled .*__restrict__.* if that fails, the next rule or the original runs. It assumes no data race/,
   );
   assert.match(await textOf(page, "#tuning [aria-current]"), /9.87×/);
 });
@@ -119,7 +120,56 @@ test("a plan of checked rules says why they are off, and how to turn them on", a
   ]);
   assert.match(
     await textOf(page, "#rules"),
-    /is off, because nothing proves .* set enabled = true .* checked, off/,
+    /is off, because nothing proves .* set enabled = true .* warpwise apply \S+checked.plan.toml -- .* checked, off/,
   );
   assert.doesNotMatch(await textOf(page, "#advice"), /Apply the plan/);
+});
+
+const RECOMPILED = readFileSync(source("tests/recordings/format-3/recompiled.plan.toml"), "utf8");
+const SQUARES = 'kernel = "squares"\ngpu = "NVIDIA H200"\nblock = 128';
+const RULE = `[[rule]]\n${SQUARES}\ncode = "faa600abddf3d4a2"\ngain = { before_ns = 3000, after_ns = 2000 }`;
+
+function pageOfSquares(t, plan) {
+  const launches = [{ name: "squares", grid: 2, threads: 128 }];
+  const log = written("squares.log", profileLog(launches).replace("H100 80GB HBM3", "H200"));
+  return opened(t, ["report", log, "--plan", written("squares.toml", plan)]);
+}
+
+test("a rule that changes only the grid or the carve-out shows that change", async (t) => {
+  const checked = `${RULE}\nevidence = "checked"\nenabled = false\nnew_block = 128`;
+  const page = await pageOfSquares(
+    t,
+    `format = 3
+${checked}\ngrids = [[2, 1, 1]]\nnew_grid = 264
+${checked}\ngrids = [[64, 1, 1]]\nnew_grid = 64\ncarve_out_percent = 50
+[[search]]\n${SQUARES}\ngrid = 2
+trials = [{ grid = 2, block = 128, ns = 3000 }, { grid = 264, block = 128, ns = 2000 }]
+[[search]]\n${SQUARES}\ngrid = 64
+trials = [{ grid = 64, block = 128, ns = 3000 }, { grid = 64, block = 128, carve_out_percent = 50, ns = 2000 }]
+`,
+  );
+  assert.match(await textOf(page, "#rules"), /<<<264, 128>>>.* covers <<<2, 128>>> only.*Carveout to 50/);
+  assert.match(
+    await textOf(page, "#tuning tbody >> nth=0"),
+    /<<<264, 128>>> 1.50× checked, off grid 264 .* carve-out 50% 1.50× checked, off carve-out 50%/,
+  );
+});
+
+test("a recompiled and a proved rule each say when they apply, and the curve which code it is of", async (t) => {
+  const proved = `${RULE}\nevidence = "proved"\nenabled = true\nnew_block = 16\ngrids = [[2, 1, 1]]\npairs = { x = "x" }\n`;
+  const page = await pageOfSquares(t, RECOMPILED.replace("[[search]]", `${proved}[[search]]`));
+  assert.match(
+    await textOf(page, "#tuning"),
+    /recompiled new code 9.87× in whole runs proved otherwise block 16 1.50× .* trials are of the kernel’s original code/,
+  );
+  assert.match(await textOf(page, "#rules li >> nth=1"), /where the recompiled rule's conditions fail/);
+});
+
+test("an unchecked rule's gain is not shown as that of whole runs", async (t) => {
+  const page = await pageOfSquares(
+    t,
+    RECOMPILED.replace('"recompiled"', '"unchecked"').replace("enabled = true", "enabled = false"),
+  );
+  assert.match(await textOf(page, "#rules"), /An unchecked rule is off.* in trials 9.87× .* float atomics/);
+  assert.match(await textOf(page, "#tuning [aria-current]"), /unchecked, off new code 9.87× in trials/);
 });
