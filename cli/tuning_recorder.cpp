@@ -23,6 +23,7 @@ double headroom_of(reporter::Bottleneck bottleneck) {
 }
 
 std::string source_of(reporter::CallSite site) {
+  if (site.function.empty()) return "";
   if (site.function.find('<') != std::string::npos) site.function = ingest::short_name(site.function);
   return reporter::call_site_text(site);
 }

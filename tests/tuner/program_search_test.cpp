@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <thread>
 
 namespace warpwise::tests {
 namespace {
@@ -123,6 +124,20 @@ TEST_F(WholeSearch, NeverReplaysUnknownCodeThatMayPrintOrWait) {
 TEST_F(WholeSearch, RunsNothingWithoutABudget) {
   EXPECT_THAT(search({0s}).remark(), HasSubstr("budget was spent"));
   EXPECT_EQ(runner_.begun, 0);
+}
+
+TEST_F(WholeSearch, KeepsTheBudgetForCostlierKernelsThatComeLater) {
+  tuner::Profile survey{.gpu_ns = 1000};
+  for (const auto& [grid, total_ns] :
+       {std::pair(1U << 12, 400), {1U << 14, 400}, {1U << 16, 100}, {1U << 18, 100}})
+    survey.configurations.push_back({"k", "gpu", {grid}, {32}, 0, 1, static_cast<uint64_t>(total_ns)});
+  tuner::ProgramSearch search(survey, {1s}, [is_first = true](const auto&, auto) mutable {
+    if (std::exchange(is_first, false)) std::this_thread::sleep_for(300ms);
+  });
+  for (const uint32_t grid : {1U << 16, 1U << 18})
+    search.consider({"k", "gpu", {{grid}, {32}}, 0, 1}, runner_);
+  EXPECT_EQ(runner_.begun, 1);
+  EXPECT_THAT(search.targets().at(3).remark(), HasSubstr("the budget"));
 }
 
 TEST_F(WholeSearch, ReportsARaceWhenAProvedShapeGivesAnotherResult) {

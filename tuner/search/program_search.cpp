@@ -149,10 +149,22 @@ std::chrono::nanoseconds ProgramSearch::allowance_for(const TargetSearch& search
   return std::chrono::duration_cast<std::chrono::nanoseconds>((settings_.budget - spent_) * share);
 }
 
+// However small its allowance, a search takes as long as its first compilations.
+bool ProgramSearch::would_starve_others(const TargetSearch& search) const {
+  const auto searched = std::ranges::count_if(targets_, &TargetSearch::is_prepared);
+  const auto better = std::ranges::count_if(targets_, [&](const TargetSearch& other) {
+    return other.is_open() && !other.is_prepared() && other.target().costliest.library.empty() &&
+           other.target().promise_ns() > search.target().promise_ns();
+  });
+  return searched > 0 && better > 0 && spent_ / searched * (better + 1) > settings_.budget - spent_;
+}
+
 void ProgramSearch::try_launch(TargetSearch& search, const OfferedLaunch& launch, Runner& runner,
                                Clock::time_point start) {
   if (!launch.why_not.empty()) search.close(launch.why_not);
   if (search.is_open() && spent_ >= settings_.budget) search.close("the budget was spent before its turn");
+  if (search.is_open() && !search.is_prepared() && would_starve_others(search))
+    search.close("the budget is kept for kernels that may gain more");
   if (search.is_open() && !search.is_prepared()) prepare(search, runner);
   if (!search.is_open()) return;
   search.try_launch({launch, runner, Clock::now() + allowance_for(search), drain_time_,

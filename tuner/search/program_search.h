@@ -38,6 +38,7 @@ class ProgramSearch {
   void try_launch(TargetSearch& search, const OfferedLaunch& launch, Runner& runner, Clock::time_point start);
   void prepare(TargetSearch& search, Runner& runner);
   KernelFacts& facts_of(const std::string& kernel, const Description& description);
+  [[nodiscard]] bool would_starve_others(const TargetSearch& search) const;
   [[nodiscard]] std::chrono::nanoseconds allowance_for(const TargetSearch& search) const;
 
   Settings settings_;
