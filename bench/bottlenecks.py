@@ -45,6 +45,7 @@ BRIEF_METRICS += ",lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_e
 BRIEF = [*(f"--section={name}" for name in BRIEF_SECTIONS), "--metrics", BRIEF_METRICS, "--apply-rules", "no"]
 NCU_OPTIONS = BRIEF if "WARPWISE_BRIEF_NCU" in os.environ else ["--set", "full"]
 NCU_OPTIONS += "--filter-mode per-launch-config --kernel-name-base mangled".split()
+NCU_LOADS = {"compute": "sm__throughput", "memory": "gpu__compute_memory_throughput"}
 NCU_WORDS = (
     dict.fromkeys(("compute", "tensor"), "compute")
     | dict.fromkeys(("dram", "memory", "memory-access", "shared-memory", "atomics"), "memory")
@@ -73,7 +74,7 @@ def verdicts_by_ncus_rule(page: Path, kernel: Json) -> list[str]:
         if ncu_shape(row) == shape_of(kernel):
             loads = {
                 name: float(row[f"{metric}.avg.pct_of_peak_sustained_elapsed"])
-                for name, metric in (("compute", "sm__throughput"), ("memory", "gpu__compute_memory_throughput"))
+                for name, metric in NCU_LOADS.items()
             }
             most = max(loads.values())
             if most < 60:
@@ -140,7 +141,8 @@ def compare(name: str, command: Command, totals: Totals) -> list[list[str]]:
         totals.agreed += ours == reference
         totals.both_unknown += ours is None and reference is None
         lines = compare_lines(kernel, line_shares(ncu_report, command[0], mangled_name), totals)
-        rows.append([kernel["short_name"], ours or "unknown", reference or "unknown", " or ".join(by_rule), *lines])
+        verdicts = [ours or "unknown", reference or "unknown", " or ".join(by_rule)]
+        rows.append([kernel["short_name"], *verdicts, *lines])
     return rows
 
 

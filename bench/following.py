@@ -55,7 +55,7 @@ def follow(folder: Path, *words: str) -> float:
     _, _, usage = os.wait4(top.pid, 0)
     if shown.split(b"q quits")[-2].count(b"(pid ") != SENDERS:
         raise SystemExit("top did not show every sender")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def main() -> None:
@@ -69,7 +69,8 @@ def main() -> None:
         try:
             assert collector.stderr is not None and b"collecting" in collector.stderr.readline()
             senders = pool.map(send_paced, [folder / "socket"] * SENDERS, streams)
-            tops = [pool.submit(follow, folder, *words) for words in (["node.wwtrace"], ["--socket", "socket"])]
+            sources = (["node.wwtrace"], ["--socket", "socket"])
+            tops = [pool.submit(follow, folder, *words) for words in sources]
             list(senders)
             of_trace, of_socket = (top.result() / SECONDS for top in tops)
         finally:
@@ -77,7 +78,8 @@ def main() -> None:
         usage = os.wait4(collector.pid, 0)[2]
     print(
         f"{SENDERS} processes, {rate:,} launches a second each. Of one core, top takes {of_trace:.0%} on the",
-        f"trace and {of_socket:.0%} on the socket, and the collector {(usage.ru_utime + usage.ru_stime) / SECONDS:.0%}.",
+        f"trace and {of_socket:.0%} on the socket,",
+        f"and the collector {(usage.ru_utime + usage.ru_stime) / SECONDS:.0%}.",
     )
 
 

@@ -71,12 +71,15 @@ class Bench:
         return trace
 
     def print_launches(self, millions: list[int]) -> None:
-        print("| Launches | Bytes each | Decompress | `report` | Ratio | A launch | Memory | As HTML | `top` |")
+        print(
+            "| Launches | Bytes each | Decompress | `report` | Ratio | A launch | Memory | As HTML | `top` |"
+        )
         print("|--:" * 9 + "|")
         for count in (number * 10**6 for number in millions):
             trace = self.make("launches", count)
             report: Command = [self.warpwise, "report", trace]
-            commands: list[Command] = [[self.generator, "unpack", trace], report, [*report, "--format", "html"]]
+            commands: list[Command] = [[self.generator, "unpack", trace], report]
+            commands.append([*report, "--format", "html"])
             unpack, text, page, top = measure([*commands, [self.warpwise, "top", trace]], self.rounds)
             print(
                 f"| {count:,} | {trace.stat().st_size / count:.1f} | {unpack} | {text} "

@@ -24,14 +24,11 @@ class InstallationHook(BuildHookInterface):  # type: ignore[misc]
             build_data["shared_data"][str(installation / folder)] = folder
 
     def build(self, scratch: Path) -> Path:
+        jobs = os.environ.get("JOBS", len(os.sched_getaffinity(0)))
         for arguments in (
             ["-S", self.root, "-B", scratch / "build", "-DWARPWISE_TESTS=OFF", "-DWARPWISE_EXAMPLES=OFF"],
-            ["--build", scratch / "build", "--target", "manual", "library", "-j", os.environ.get("JOBS", _cores())],
+            ["--build", scratch / "build", "--target", "manual", "library", "-j", jobs],
             ["--install", scratch / "build", "--strip", "--prefix", scratch / "installation"],
         ):
             subprocess.run(["cmake", *map(str, arguments)], check=True)
         return scratch / "installation"
-
-
-def _cores() -> str:
-    return str(len(os.sched_getaffinity(0)))

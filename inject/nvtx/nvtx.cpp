@@ -259,7 +259,8 @@ bool attach_nvtx_extension(const NvtxExtension& extension) {
       reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return push(domain, kName); }),
       reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return pop(domain); }),
       reinterpret_cast<intptr_t>(+[](Domain domain, const void*, size_t) { return start(domain, kName); }),
-      reinterpret_cast<intptr_t>(+[](Domain domain, nvtxRangeId_t id, const void*, size_t) { end(domain, id); })};
+      reinterpret_cast<intptr_t>(
+          +[](Domain domain, nvtxRangeId_t id, const void*, size_t) { end(domain, id); })};
   // The functions of other extensions become no-ops.
   if (extension.module == kPayloads && extension.segment_count > 0 &&
       extension.segments->slot_count >= kFirstRangeSlot + functions.size())

@@ -55,7 +55,8 @@ def attach(trace: Optional[AnyPath] = None) -> None:
     if _own_trace():
         return
     if os.environ.get("WARPWISE_COLLECTOR") or os.environ.get("WARPWISE_OUTPUT"):
-        if "libwarpwise" not in os.environ.get("CUDA_INJECTION64_PATH", "") + os.environ.get("LD_PRELOAD", ""):
+        ways_in = ("CUDA_INJECTION64_PATH", "LD_PRELOAD")
+        if not any("libwarpwise" in os.environ.get(name, "") for name in ways_in):
             _inject("WARPWISE_CAPTURE_RANGE", "1")
         return
     path = Path(trace or f"warpwise.{os.getpid()}.wwtrace").absolute()

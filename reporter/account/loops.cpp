@@ -275,8 +275,10 @@ class Search {
       }
       if (pattern && !agrees && !repeats.is_named_step) continue;
       auto candidate = judge({.range = repeats.range});
-      // One that a thread opens as the GPU gets there, as NCCL's callbacks do, does not hold its step's calls.
-      if (candidate && (!pattern || repeats.is_named_step || pattern->is_as_frequent(*candidate))) return candidate;
+      // One that a thread opens as the GPU gets there, as NCCL's callbacks do, does not hold its step's
+      // calls.
+      if (candidate && (!pattern || repeats.is_named_step || pattern->is_as_frequent(*candidate)))
+        return candidate;
     }
     return pattern;
   }

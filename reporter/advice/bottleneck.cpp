@@ -88,8 +88,8 @@ void set_bottleneck(Configuration& configuration) {
   if (samples == nullptr || configuration.origin.communicates) return;
   const Counters counters = configuration.counters.value_or(Counters{});
   // A busy cache is not the limit while hardly a warp waits for it.
-  if (configuration.bottleneck == Bottleneck::kMemoryAccess && proto::arithmetic_load(counters) >= kBusyLoad &&
-      hardly_waits_for_memory(*samples))
+  if (configuration.bottleneck == Bottleneck::kMemoryAccess &&
+      proto::arithmetic_load(counters) >= kBusyLoad && hardly_waits_for_memory(*samples))
     configuration.bottleneck = Bottleneck::kCompute;
   // The counters do not tell shared memory from the rest of L1.
   const bool is_open = configuration.bottleneck == Bottleneck::kUnknown ||

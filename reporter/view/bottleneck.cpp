@@ -132,7 +132,8 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
                               of_peak(std::max(counters.dram_throughput, counters.cache_throughput))),
                   remedy_for_waste(configuration));
     case Bottleneck::kMemory:
-      return text("cache bandwidth", "A cache is at " + of_peak(counters.cache_throughput) + ", with little waste",
+      return text("cache bandwidth",
+                  "A cache is at " + of_peak(counters.cache_throughput) + ", with little waste",
                   "Keep values in registers, so that it needs fewer loads and stores" +
                       at_hottest(configuration, Stall::kMemory));
     case Bottleneck::kAtomics:

@@ -156,7 +156,8 @@ TEST_F(Sampling, GivesTheHardwareBackWhenItHasEnough) {
 }
 
 TEST_F(Sampling, GoesOnForLaterKernelsIfTheBudgetCannotPayForComingBack) {
-  EXPECT_EQ(run("launch=200 sleep=3000 hardware other=20", "FAKE_SLOW_PROFILER=1", "--counter-budget 0.42"), "taken\n");
+  EXPECT_EQ(run("launch=200 sleep=3000 hardware other=20", "FAKE_SLOW_PROFILER=1", "--counter-budget 0.42"),
+            "taken\n");
   EXPECT_EQ(kernel_of(report(), "other")["samples"], 2000);
 }
 

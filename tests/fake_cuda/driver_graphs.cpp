@@ -67,8 +67,8 @@ void run_nodes(CUgraphExec executable, CUstream stream, uint32_t correlation, bo
   }
   if (!is_whole) return;
   fake::stream_of(stream).busy_until_ns = end_ns;
-    fake::tool().graph({CUPTI_ACTIVITY_KIND_GRAPH_TRACE, correlation, start_ns, end_ns, device, kGraphId,
-                        context, stream_id});
+  fake::tool().graph(
+      {CUPTI_ACTIVITY_KIND_GRAPH_TRACE, correlation, start_ns, end_ns, device, kGraphId, context, stream_id});
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ class Measuring(GpuTest):
         self.assertLess(float(recording.output), SHORTEST_HOLD_US)
         sources = [kernel["achieved_source"] for kernel in recording.report["kernels"]]
         self.assertEqual(sources, ["measured"] * 7)
-        self.assertLess(float(record("autotuner.warm", example("autotuner", "warm")).output), SHORTEST_HOLD_US)
+        warm = record("autotuner.warm", example("autotuner", "warm"))
+        self.assertLess(float(warm.output), SHORTEST_HOLD_US)
 
     @needs("triton")
     def test_no_timing_of_tritons_is_held(self) -> None:
