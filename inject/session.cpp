@@ -132,7 +132,7 @@ bool Session::serve_outputs(bool last) {
     flushes &= timer.collect();
     if (ends) timer.queue_unfinished();
     if (client == nullptr) return;
-    flushes &= client->collect();
+    flushes &= client->collect(flushes);
     if (last) may_go_on ? client->flush() : client->finish();
     if (!last && ends) client->detach();
     if (ends || flushes) client->queue_last_samples();
@@ -146,7 +146,8 @@ bool Session::serve_outputs(bool last) {
     queue_startup_samples(recording, ends);
     host_sampler.queue_open_rows();
     // One record of a graph becomes thousands of rows.
-    while (features.graph_records.queue_finished(now_ns(), ends || flushes)) write_queue({});
+    while (features.graph_records.queue_finished(now_ns(), ends)) write_queue({});
+    flushes &= features.graph_records.has_queued_all();
     write_queue({.last = ends, .may_go_on = may_go_on, .is_flush = flushes});
   });
   if (flushes) {
@@ -232,10 +233,21 @@ uint64_t end_part() noexcept {
   is_in_part = false;
   Session* session = own_session();
   if (session == nullptr || Recording::active() == nullptr) return 0;
-  session->recording.window.profiler_started(false);
+  Window& window = session->recording.window;
+  window.await_records(true);
+  window.profiler_started(false);
+  const uint64_t start_ns = now_ns();
+  // Launches are counted until their records come, but copies are not.
+  run_guarded([&] {
+    CUcontext context = current_context();
+    if (context != nullptr && !has_captures() && wait_until_idle(context, kLimitNs) == CUDA_SUCCESS)
+      session->features.graph_records.note_idle(now_ns());
+  });
   session->wants_flush = true;
   session->writer.wake();
-  wait_for(kLimitNs, [&] { return !session->wants_flush || Recording::active() == nullptr; });
+  wait_for(kLimitNs - std::min(ns_since(start_ns), kLimitNs),
+           [&] { return !session->wants_flush || Recording::active() == nullptr; });
+  window.await_records(false);
   return session->wants_flush.exchange(false) ? now_ns() : session->caught_up_ns.load();
 }
 

@@ -170,7 +170,7 @@ std::optional<Row> Activity::row_of(const Record& record, const std::optional<Pe
           .stream = record.streamId,
           .flags = timed ? 0 : uint32_t{wire::LAUNCH_UNTIMED}};
   if (!timed) row.start_ns = call ? call->call_ns : now_ns();
-  if (!call) return recording_.window.is_open(row.start_ns) ? std::optional(row) : std::nullopt;
+  if (!call) return recording_.window.takes_record(row.start_ns) ? std::optional(row) : std::nullopt;
   row.range = call->range;
   row.host_ns = call->host_ns;
   row.call_ns = call->call_ns;

@@ -62,7 +62,8 @@ void Client::yield_to_other_client() {
   counters_.release_all();
 }
 
-bool Client::collect() {
+bool Client::collect(bool reads_counters) {
+  bool has_flushed = false;
   is_collecting_ = true;
   run_guarded(recording_, [&] {
     if (state_ == State::kDone) return;
@@ -75,19 +76,20 @@ bool Client::collect() {
                               "launches are missing from when the application shut CUPTI down");
       activity_.count_missing_as_lost();
     } else if (state_ == State::kTracing) {
-      counters_.tend();
+      counters_.tend(reads_counters);
       if (!counters_.gate().try_begin_flush()) return;
       const bool displaced = is_displaced();
       if (!displaced) activity_.flush(false);
       if (!displaced) run_guarded(recording_, [&] { counters_.sampler().take(); });
       counters_.gate().end_flush();
+      has_flushed = true;
       if (counters_.is_on()) counters_.budget().choose_costliest(now_ns());
       if (displaced) yield_to_other_client();
     }
   });
   is_collecting_ = false;
   counters_.sampler().tend(false);
-  return state_ != State::kTracing || activity_.is_caught_up();
+  return state_ != State::kTracing || (has_flushed && activity_.is_caught_up());
 }
 
 void Client::finish() {

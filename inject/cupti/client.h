@@ -12,7 +12,8 @@ class Client {
   static Client* attach(Features& features, void (*register_exit_handler)());
 
   // Fetches the records that are ready, and returns whether every direct launch has had its own.
-  bool collect();
+  // With `reads_counters`, it does not wait for a pause in which to read what has been measured.
+  bool collect(bool reads_counters = false);
   // Fetches all records, as the process exits.
   void finish();
   // Fetches all records, and goes on tracing.

@@ -445,7 +445,7 @@ void Counters::after_wait() {
   recording_.record_hold(start_ns);
 }
 
-void Counters::tend() {
+void Counters::tend(bool reads_now) {
   if (warm_up_ == WarmUp::kWanted) {
     with_gate_closed([&] { RangeProfiler::warm_up(api_); });
     warm_up_ = WarmUp::kDone;
@@ -456,7 +456,7 @@ void Counters::tend() {
   const uint64_t rest_ns = ns_since(last_ns);
   const bool gives_back = rest_ns >= (has_many_threads_ ? kGiveBackWithThreadsAfterNs : kGiveBackAfterNs);
   // The classic log has the measurement in the launch's own row.
-  const bool reads = rest_ns >= kReadAfterNs || recording_.settings.writes_log;
+  const bool reads = reads_now || rest_ns >= kReadAfterNs || recording_.settings.writes_log;
   if (!gives_back && !reads && range_state_ != RangeState::kOpen) return;
   with_gate_closed([&] {
     // The timing is asked about again, since one may have begun while the gate was open.

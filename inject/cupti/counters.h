@@ -63,7 +63,7 @@ class Counters {
   void note_many_threads() { has_many_threads_ = true; }
 
   // For the writer thread: reads the results, and gives the counters back, when that is due.
-  void tend();
+  void tend(bool reads_now);
   // These read what they can first.
   void release(CUcontext context);
   void release_all();

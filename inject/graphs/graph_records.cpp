@@ -127,6 +127,18 @@ void GraphRecords::add_whole(const Graph& graph, const Pending& whole, std::vect
   for (const GpuWork& node : graph.rows) events.push_back(untimed_in(launch, node));
 }
 
+void GraphRecords::note_idle(uint64_t time_ns) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [key, graph] : graphs_) {
+    for (Pending& pending : graph.launches) pending.overtaken_ns = time_ns;
+  }
+}
+
+bool GraphRecords::has_queued_all() {
+  const std::lock_guard lock(mutex_);
+  return by_correlation_.empty();
+}
+
 bool GraphRecords::queue_finished(uint64_t time_ns, bool is_last) {
   const size_t enough = queue_.capacity<GpuWork>() / 4;
   std::vector<GpuWork> events;

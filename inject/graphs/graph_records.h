@@ -34,6 +34,9 @@ class GraphRecords {
   // Queues launches whose records have all come or, if `is_last`, any. Returns whether it stopped to let the
   // queue be emptied.
   bool queue_finished(uint64_t time_ns, bool is_last);
+  [[nodiscard]] bool has_queued_all();
+  // The GPU was idle at this time, so a launch that still lacks records soon after will get no more.
+  void note_idle(uint64_t time_ns);
 
  private:
   struct Pending {

@@ -16,12 +16,17 @@ class Window {
   }
   [[nodiscard]] bool has_ended(uint64_t time_ns) const { return time_ns >= until_ns_; }
   void profiler_started(bool started);
+  // After a capture range, while its last records are waited for.
+  void await_records(bool awaits) { awaits_records_ = awaits; }
+  // For a record whose call is no longer known.
+  [[nodiscard]] bool takes_record(uint64_t time_ns) const { return awaits_records_ || is_open(time_ns); }
 
  private:
   uint64_t from_ns_;
   uint64_t until_ns_;
   bool follows_profiler_;
   std::atomic<bool> in_capture_range_;
+  std::atomic<bool> awaits_records_{false};
 };
 
 }  // namespace warpwise::inject

@@ -18,13 +18,13 @@ class WarpwiseError(RuntimeError):
 @functools.cache
 def _installed(name: str) -> Path:
     for file in importlib.metadata.files("warpwise") or []:
-        if file.name == name:
+        if file.match(name):
             return Path(file.locate()).resolve()
     raise WarpwiseError(f"the installation of warpwise lacks {name}. Install it again")
 
 
 def command_path() -> Path:
-    return _installed("warpwise")
+    return _installed("bin/warpwise")
 
 
 def library_path() -> Path:
@@ -33,7 +33,10 @@ def library_path() -> Path:
 
 def report(*arguments: AnyPath) -> str:
     """What `warpwise report` prints."""
-    done = subprocess.run([command_path(), "report", *arguments], capture_output=True, encoding="utf-8")
+    try:
+        done = subprocess.run([command_path(), "report", *arguments], capture_output=True, encoding="utf-8")
+    except OSError as error:
+        raise WarpwiseError(f"cannot run warpwise report: {error}") from error
     if done.returncode != 0:
         raise WarpwiseError(done.stderr.removeprefix("warpwise: ").strip())
     return done.stdout

@@ -25,6 +25,13 @@ class _Page:
         return self._text
 
 
+class CellFailed(Exception):
+    """Stops the cells that are queued behind one whose traceback has been shown."""
+
+    def _render_traceback_(self) -> list[str]:
+        return []
+
+
 def load_ipython_extension(shell: Any) -> None:
     from IPython.core.error import UsageError
     from IPython.display import display
@@ -33,10 +40,12 @@ def load_ipython_extension(shell: Any) -> None:
         """Runs the cell, and shows the report on its CUDA work. It takes options of `warpwise report`."""
         try:
             with profile(quiet=True) as part:
-                shell.run_cell(cell)
+                result = shell.run_cell(cell)
             display(_Page(part.html(*shlex.split(line)), part.text()))
         except WarpwiseError as error:
             raise UsageError(str(error)) from None
+        if not result.success:
+            raise CellFailed("the cell did not run to its end")
 
     shell.register_magic_function(warpwise, "cell")
     try:

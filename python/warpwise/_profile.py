@@ -50,9 +50,11 @@ def attach(trace: Optional[AnyPath] = None) -> None:
     All parts go into `trace`, a new file that is `warpwise.PID.wwtrace` by default. Only the first call
     counts, and under `warpwise run` none does.
     """
-    if _library().warpwise_is_too_late():
+    is_child = os.environ.get("WARPWISE_PARTS") and not _own_trace()
+    if not is_child and _library().warpwise_is_too_late():
         raise WarpwiseError(_TOO_LATE)
-    if _own_trace():
+    # A worker of multiprocessing may run its parent's script again.
+    if os.environ.get("WARPWISE_PARTS"):
         return
     if os.environ.get("WARPWISE_COLLECTOR") or os.environ.get("WARPWISE_OUTPUT"):
         ways_in = ("CUDA_INJECTION64_PATH", "LD_PRELOAD")
@@ -81,7 +83,7 @@ class Profile:
         if self.trace is None:
             raise WarpwiseError(
                 "this part has no trace of its own: it has not ended, CUDA has not started, "
-                "or `warpwise run` is recording it"
+                "this is a child process, or `warpwise run` is recording it"
             )
         return self.trace
 
@@ -103,16 +105,18 @@ def profile(*, quiet: bool = False) -> Iterator[Profile]:
         raise WarpwiseError("another part is being recorded. Parts cannot overlap")
     part = Profile()
     start_ns = time.time_ns()
-    _library().warpwise_begin_part()
     try:
+        _library().warpwise_begin_part()
         yield part
     finally:
-        end_ns = _library().warpwise_end_part()
-        _one_part.release()
+        try:
+            end_ns = _library().warpwise_end_part()
+        finally:  # An interrupt during that wait is raised as it ends.
+            _one_part.release()
         if end_ns != 0:
             part.trace = _own_trace()
             part.window = ("--from", f"@{start_ns}e-9", "--to", f"@{end_ns}e-9")
-        if not quiet and _own_trace():
+        if not quiet and os.environ.get("WARPWISE_PARTS"):
             _print_report(part)
 
 
@@ -121,4 +125,5 @@ def _print_report(part: Profile) -> None:
         text = f"{part.text()}warpwise: the trace is in {part.trace}" if part.trace else None
     except WarpwiseError as error:  # which must not end the program
         text = f"warpwise: {error}"
-    print(text or "warpwise: nothing was recorded, as CUDA has not started", file=sys.stderr)
+    why = "CUDA has not started" if _own_trace() else "a parent process has attached warpwise to itself"
+    print(text or f"warpwise: nothing was recorded, as {why}", file=sys.stderr)

@@ -268,6 +268,7 @@ TEST_F(Tune, AnEarlierPlanWhoseHashDoesNotMatchSaysToTuneAgain) {
 TEST_F(Tune, SavesPinnedMemoryThatNoOtherThreadCanSeeAndWatchesTheRest) {
   for (const std::string words : {"host", "indirect", "indirect past_end", "flag", "flag thread"})
     EXPECT_THAT(tune(words), HasSubstr("(4.00x)")) << words;
+  EXPECT_THAT(tune("flag raising thread"), HasSubstr("ended that run: mapped host memory"));
   EXPECT_THAT(tune("host polling", "--unproved"), HasSubstr("where it may wait for the host"));
 }
 

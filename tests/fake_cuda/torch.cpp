@@ -130,6 +130,17 @@ struct MulBackward0 {
 extern "C" {
 
 void launch() { launch_forward_kernel(); }
+void replay(int count) {
+  CUstream stream = nullptr;
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  cuStreamCreate(&stream, 0);
+  cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  cuLaunchKernel(&backward_kernel, 1, 1, 1, 32, 1, 1, 0, stream, nullptr, nullptr);
+  cuStreamEndCapture(stream, &graph);
+  cuGraphInstantiateWithFlags(&executable, graph, 0);
+  for (int launch = 0; launch < count; ++launch) cuGraphLaunch(executable, stream);
+}
 int add() { return at::_ops::add_Tensor::call(); }
 int linear() { return at::_ops::linear::call(); }
 int convolve(int searches) { return at::_ops::convolution::call(searches != 0); }

@@ -27,6 +27,11 @@ class Package(GpuTest):
         self.parts_of("torch")
 
     @needs("warpwise")
+    @needs("torch")
+    def test_a_part_waits_for_its_graphs(self) -> None:
+        self.parts_of("graph")
+
+    @needs("warpwise")
     @needs("jax")
     def test_parts_of_jax_use_the_cupti_that_it_brought(self) -> None:
         self.parts_of("jax")

@@ -30,8 +30,8 @@ def notebook(folder: str) -> Iterator[Callable[[str], Outputs]]:
             for kind, text in found.items():
                 outputs[kind] = outputs.get(kind, "") + text
 
-        client.execute_interactive(cell, output_hook=take, timeout=100)
-        return outputs
+        reply = client.execute_interactive(cell, output_hook=take, timeout=100, stop_on_error=False)
+        return outputs | {"status": reply["content"]["status"]}
 
     try:
         client.wait_for_ready(timeout=60)

@@ -72,6 +72,30 @@ print(json.dumps([[part.load()[key] for key in ("launches", "complete")] for par
         self.assertEqual(self.program("warpwise.attach('t.wwtrace')\n" + late).stdout, "1\n")
         self.assertIn("t.wwtrace exists", self.program("warpwise.attach('t.wwtrace')", status=1).stderr)
 
+    def test_a_worker_that_runs_the_script_again_records_nothing(self):
+        text = """import multiprocessing
+warpwise.attach("t.wwtrace")
+with warpwise.profile():
+    launch(2)
+if __name__ == "__main__":
+    worker = multiprocessing.get_context("spawn").Process(target=launch, args=(5,))
+    worker.start()
+    worker.join()
+    print(worker.exitcode)
+"""
+        self.assertEqual(self.program(text).stdout, "0\n")
+        self.assertEqual([warpwise.load(trace)["launches"] for trace in self.folder.glob("*.wwtrace")], [2])
+
+    def test_a_short_part_has_its_counters_and_its_graphs(self):
+        text = """
+with warpwise.profile() as part:
+    launch(3)
+    ctypes.CDLL("libtorch_cpu.so").replay(4)
+found = part.load()
+print(found["launches"], found["complete"], {kernel["achieved_source"] for kernel in found["kernels"]})
+"""
+        self.assertRegex(self.program(text).stdout, "^7 True .*measured")
+
     def test_under_run_a_part_is_a_capture_range(self):
         text = "launch(2)\nwith warpwise.profile():\n    launch(6)\nlaunch(2)"
         self.program(text, "warpwise", "run", "--capture-range", "-o", "t.wwtrace", "--")
@@ -107,6 +131,8 @@ print({line.split("/", 1)[1] for line in open("/proc/self/maps") if "libcupti" i
                 self.assertIn(f"&quot;launches&quot;:{count},", outputs["text/html"])
                 self.assertIn(f"{count} launches", outputs["text/plain"])
             self.assertEqual(run("kept")["text/plain"], "4")
+            failed = run("%%warpwise\nlaunch(1)\nraise KeyError('mine')")
+            self.assertEqual((failed["status"], "text/html" in failed), ("error", True))
 
     def test_a_notebook_that_has_started_cuda_is_told_to_restart(self):
         with notebook(str(self.folder)) as run:

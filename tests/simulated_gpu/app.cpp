@@ -19,6 +19,7 @@ constexpr size_t kValues = 1 << 16;
 
 std::set<std::string> words;
 CUdeviceptr calls = 0;
+int* flag = nullptr;  // in pinned memory
 
 bool is(const char* word) { return words.contains(word); }
 
@@ -61,6 +62,7 @@ uint64_t add(const CUDA_KERNEL_NODE_PARAMS& launch) {
   const unsigned block = launch.blockDimX;
   if (is("fault") && block != 256) fake::current_context()->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
   while (is("hang") && block != 256) pause();
+  if (is("raising") && block != 256) *flag = 1;
   auto* out = at<uint32_t>(fake::argument<CUdeviceptr>(launch, 0));
   if (is("indirect"))
     out = at<uint32_t>(*reinterpret_cast<CUdeviceptr*>(out)) - (is("past_end") ? kValues : 0);
@@ -152,9 +154,8 @@ int main(int count, char** given) {
   CUdeviceptr target = out;
   if (is("indirect")) require(cuMemAlloc(&target, 64));
   if (is("indirect")) *at<CUdeviceptr>(target) = out + (is("past_end") ? 4 * kValues : 0);
-  // An error flag that the kernel does not set.
-  if (void* flag = nullptr; is("flag")) {
-    require(cuMemAllocHost(&flag, sizeof(int)));
+  if (is("flag")) {
+    require(cuMemAllocHost(reinterpret_cast<void**>(&flag), sizeof *flag));
     at<void*>(out)[kValues / 2 - 1] = flag;
   }
   if (CUipcMemHandle handle; is("shared")) require(cuIpcGetMemHandle(&handle, out));
@@ -168,6 +169,7 @@ int main(int count, char** given) {
   if (is_done) other.join();
   launch_all(kernel, &target);
   if (!is_done.exchange(true)) other.join();
+  if (is("flag") && *flag != 0) std::puts("the flag is set");
   if (is("flag")) at<void*>(out)[kValues / 2 - 1] = nullptr;
   std::printf("%u\n", std::accumulate(at<uint32_t>(out), at<uint32_t>(out) + kValues, 0U,
                                       [](uint32_t sum, uint32_t value) { return 31 * sum + value; }));

@@ -43,7 +43,8 @@ struct ProcessLost {
 struct TimeIsUp {};
 
 inline bool loses_process(const Answer& answer) {
-  return answer.status() == Answer::FAULTED || answer.status() == Answer::HUNG;
+  return answer.status() == Answer::FAULTED || answer.status() == Answer::HUNG ||
+         answer.status() == Answer::HOST_MEMORY_CHANGED;
 }
 
 }  // namespace warpwise::tuner

@@ -108,6 +108,10 @@ bool TargetSearch::is_silent(const Attempt& attempt) {
 // Where the order of atomics explains another result, recompiled code is still timed, and nothing else is.
 bool TargetSearch::accept(const Answer& answer) {
   if (answer.status() == Answer::NOT_THIS_KERNEL) abandon_all(answer.why());
+  if (answer.status() == Answer::HOST_MEMORY_CHANGED) {
+    abandon_all(answer.why());
+    throw ProcessLost{answer.why()};
+  }
   if (answer.status() != Answer::DIFFERS || !has_ordered_atomics_) return answer.status() == Answer::DONE;
   const auto recompiled = std::ranges::find(strategies_, Strategy::Kind::kRecompiled, &Strategy::kind);
   if (recompiled == strategies_.end() || recompiled->is_abandoned) return false;

@@ -55,7 +55,7 @@ class TargetSearch {
   [[nodiscard]] MemoryUse memory_use(const OfferedLaunch& launch) const;
   void pass_over(const std::string& why);
   bool is_silent(const Attempt& attempt);
-  // Returns whether the trial has a time that counts.
+  // Returns whether the trial has a time that counts. Throws ProcessLost.
   bool accept(const Answer& answer);
   void search(Strategy& strategy, const Attempt& attempt);
   void search_code(Strategy& strategy, const Attempt& attempt);

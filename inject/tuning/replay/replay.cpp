@@ -111,7 +111,7 @@ Answer Replay::run(const Variant& variant, size_t repeats, const KernelModule& l
   try {
     Answer answer{.durations_ns = time(&variant, repeats, code ? code->function() : nullptr)};
     if (!snapshot_->compare_and_restore()) answer.status = wire::tuning::Answer::DIFFERS;
-    if (has_watched_memory_changed()) return not_this_kernel(kSharedPinned);
+    if (has_watched_memory_changed()) return {wire::tuning::Answer::HOST_MEMORY_CHANGED, kSharedPinned};
     if (code && has_reached_printf(*code)) answer.status = wire::tuning::Answer::WOULD_PRINT;
     if (answer.durations_ns.empty()) answer.status = wire::tuning::Answer::REFUSED;
     return answer;

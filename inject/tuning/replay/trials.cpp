@@ -160,12 +160,13 @@ uint64_t Trials::follow_orders(TunerConnection& tuner, const Launch& launch, Rep
     } catch (const std::exception& error) {
       answer = not_this_kernel(std::string("it could not be replayed: ") + error.what());
     }
-    has_faulted = answer.status == wire::tuning::Answer::FAULTED;
+    has_faulted = answer.status == wire::tuning::Answer::FAULTED ||
+                  answer.status == wire::tuning::Answer::HOST_MEMORY_CHANGED;
     tuner.send(answer);
   }
   // The tuner ends a process whose trial has faulted. If it has gone, a wrong result must still not get out.
   if (has_faulted) {
-    warn("a trial has faulted and left the GPU's memory wrong, so the program cannot go on");
+    warn("a trial has faulted and left the program's memory wrong, so the program cannot go on");
     std::_Exit(125);
   }
   return UINT64_MAX;

@@ -1,6 +1,6 @@
 """Records two parts of a loop with the Python package, and prints their figures and where CUPTI came from.
 
-Usage: parts.py torch|jax TRACE
+Usage: parts.py torch|graph|jax TRACE
 """
 
 import json
@@ -24,6 +24,22 @@ def torch_steps() -> Callable[[int], None]:
     return run
 
 
+def graph_steps() -> Callable[[int], None]:
+    import torch
+
+    matrix = torch.rand(4096, 4096, device="cuda")
+    (matrix @ matrix).sin_()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        (matrix @ matrix).sin_()
+
+    def run(count: int) -> None:
+        for _ in range(count):
+            graph.replay()
+
+    return run
+
+
 def jax_steps() -> Callable[[int], None]:
     import jax
 
@@ -39,7 +55,7 @@ def jax_steps() -> Callable[[int], None]:
 
 def main() -> None:
     warpwise.attach(sys.argv[2])
-    run = torch_steps() if sys.argv[1] == "torch" else jax_steps()
+    run = {"torch": torch_steps, "graph": graph_steps, "jax": jax_steps}[sys.argv[1]]()
     parts = []
     for count in (200, 400):
         run(3)
