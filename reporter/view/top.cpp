@@ -83,6 +83,8 @@ Section processes_section(const Latest& latest, std::optional<uint64_t> now_ns) 
                {"Idle"},
                {"Memory"},
                {""}}};
+  // A process's rank and id are in the middle of its name, which is where a cell is cut.
+  table.elastic = table.columns.size() - 1;
   for (const Latest::Process& process : latest.processes) {
     const size_t before = table.rows.size();
     const std::string state = state_text(process, now_ns);
