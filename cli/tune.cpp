@@ -133,9 +133,7 @@ formats::Plan plan_of(const tuner::ProgramSearch& program, const tuner::Confirma
   for (const tuner::TargetSearch& search : program.targets()) {
     if (search.log()) plan.searches.push_back(*search.log());
     for (Rule& rule : plan.rules) {
-      if (rule.variant.code &&
-          search.target().find(rule.kernel, rule.gpu, rule.grids.front(), rule.block) != nullptr)
-        add_names(rule, search.binaries());
+      if (rule.variant.code && is_of(rule, search.target())) add_names(rule, search.binaries());
     }
   }
   return plan;

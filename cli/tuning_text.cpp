@@ -65,10 +65,6 @@ std::string rule_text(const Rule& rule, const tuner::Target& target, bool is_sec
          terminal.paragraph("  ", change + why_not_enabled(rule));
 }
 
-bool is_of(const Rule& rule, const tuner::Target& target) {
-  return target.find(rule.kernel, rule.gpu, rule.grids.front(), rule.block) != nullptr;
-}
-
 reporter::Table gains_table(const tuner::Confirmation::Gains& gains) {
   using reporter::Cell;
   reporter::Table table{{{"Kernel"}, {"Share of GPU time"}, {"Before"}, {"After"}, {"Gain"}}};
@@ -157,6 +153,10 @@ std::string target_text(const tuner::Target& target) {
   const tuner::Observed& launch = target.costliest;
   if (!target.is_family()) return launch_text(launch.kernel, launch.grid, launch.block);
   return fmt::format("{}, in {} shapes", ingest::name_kernel(launch.kernel)->brief, target.shapes.size());
+}
+
+bool is_of(const Rule& rule, const tuner::Target& target) {
+  return target.find(rule.kernel, rule.gpu, rule.grids.front(), rule.block) != nullptr;
 }
 
 std::string tuning_text(const TuningResult& result, const Terminal& terminal) {

@@ -9,6 +9,9 @@ namespace warpwise::cli {
 // "mvt<<<16, 256>>>", or "sweep, in 95 shapes".
 std::string target_text(const tuner::Target& target);
 
+// Whether the rule is for one of the target's launches.
+bool is_of(const formats::Rule& rule, const tuner::Target& target);
+
 struct TuningResult {
   const tuner::Profile& survey;
   const std::vector<tuner::TargetSearch>& targets;

@@ -25,6 +25,15 @@ ArgumentPlace place_in(Node node, Keys keys = {}) {
   return place;
 }
 
+// The place has 0 bytes unless the table says otherwise.
+ArgumentPlace sized_place_in(Node node, Keys keys) {
+  uint32_t bytes = 0;
+  keys["bytes"] = [&](Node value) { bytes = number_of(value, sizeof(uint64_t)); };
+  ArgumentPlace place = place_in(node, std::move(keys));
+  place.bytes = bytes;
+  return place;
+}
+
 // As text, since TOML's integers are signed.
 uint64_t bits_in(Node node) {
   const std::string text = lower_case(trimmed(text_of(node)));
@@ -37,20 +46,13 @@ uint64_t bits_in(Node node) {
 
 ConstantArgument constant_of(Node node) {
   ConstantArgument constant;
-  uint32_t bytes = 0;
-  constant.place = place_in(node, {{"bytes", [&](Node value) { bytes = number_of(value, sizeof(uint64_t)); }},
-                                   {"value", [&](Node value) { constant.value = bits_in(value); }}});
-  constant.place.bytes = bytes;
+  constant.place = sized_place_in(node, {{"value", [&](Node value) { constant.value = bits_in(value); }}});
   return constant;
 }
 
 std::pair<ArgumentPlace, std::string> named_place_of(Node node) {
   std::string name;
-  uint32_t bytes = 0;
-  ArgumentPlace place =
-      place_in(node, {{"bytes", [&](Node value) { bytes = number_of(value, sizeof(uint64_t)); }},
-                      {"name", [&](Node value) { name = text_of(value); }}});
-  place.bytes = bytes;
+  const ArgumentPlace place = sized_place_in(node, {{"name", [&](Node value) { name = text_of(value); }}});
   return {place, name};
 }
 
@@ -63,15 +65,12 @@ PointerArgument::Range range_of(Node node) {
 
 BoundedArgument bounded_of(Node node) {
   BoundedArgument bounded;
-  uint32_t bytes = 0;
-  bounded.place = place_in(node, {{"bytes", [&](Node value) { bytes = number_of(value, sizeof(uint64_t)); }},
-                                  {"between", [&](Node value) {
-                                     const auto [least, most] = range_of(value);
-                                     bounded.least = least;
-                                     bounded.most = most;
-                                   }}});
-  if (bytes == 0) refuse(node.source(), "a bounded argument has 1 to 8 bytes");
-  bounded.place.bytes = bytes;
+  bounded.place = sized_place_in(node, {{"between", [&](Node value) {
+                                           const auto [least, most] = range_of(value);
+                                           bounded.least = least;
+                                           bounded.most = most;
+                                         }}});
+  if (bounded.place.bytes == 0) refuse(node.source(), "a bounded argument has 1 to 8 bytes");
   return bounded;
 }
 

@@ -18,17 +18,6 @@ constexpr int kNewestMajor = 13;
 
 std::string soname(int major) { return "libcupti.so." + std::to_string(major); }
 
-std::vector<std::string> loaded_modules() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, size_t /*size*/, void* all) {
-        static_cast<std::vector<std::string>*>(all)->emplace_back(module->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
-}
-
 // The application's own copy comes first: a framework that loads CUPTI later would be handed ours, which has
 // the same soname, and may need a newer one. An empty path is the loader's own search.
 std::vector<fs::path> folders_to_try() {

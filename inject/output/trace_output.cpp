@@ -38,6 +38,8 @@ void TraceOutput::abandon() noexcept {
 }
 
 ProcessFacts TraceOutput::facts() const {
+  const bool has_delay = settings_.from_ns > 0;
+  const bool has_duration = settings_.until_ns < UINT64_MAX;
   return {static_cast<uint32_t>(getpid()),
           os::host_name(),
           program_path(),
@@ -45,9 +47,9 @@ ProcessFacts TraceOutput::facts() const {
           static_cast<uint32_t>(driver_version()),
           settings_.rank,
           job_,
-          settings_.capture_range || settings_.from_ns > 0,
-          settings_.capture_range || settings_.until_ns<UINT64_MAX, settings_.from_ns> 0 ||
-              settings_.until_ns < UINT64_MAX};
+          settings_.capture_range || has_delay,
+          settings_.capture_range || has_duration,
+          has_delay || has_duration};
 }
 
 void TraceOutput::write(const PendingEvents& pending, State state) {

@@ -71,4 +71,15 @@ std::string program_path() {
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
+std::vector<std::string> loaded_modules() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, size_t /*size*/, void* all) {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(module->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
 }  // namespace warpwise::inject

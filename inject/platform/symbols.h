@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 // Looking symbols up without passing through the library's own dlsym.
 namespace warpwise::inject {
@@ -25,6 +26,9 @@ void* linked_symbol(const char* name, const void* caller);
 bool is_in_this_library(const void* address);
 bool is_in_main_program(const void* address);
 std::string program_path();
+
+// The paths of the loaded modules. The program comes first, and its path is empty.
+std::vector<std::string> loaded_modules();
 
 // A function of a library that is loaded at run time. One that is missing returns the error "unknown",
 // which is 999 for the driver and CUPTI alike.

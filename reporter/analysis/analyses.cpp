@@ -134,8 +134,8 @@ std::string selection_text(const Window& window) {
 Summary Analyses::snapshot() const {
   Summary summary = recording.snapshot();
   for_each_analysis([&]<typename Analysis>() { get<Analysis>().snapshot(*this, summary); });
-  summary.is_window = summary.is_window || !options.window.is_whole();
   if (options.window.is_whole()) return summary;
+  summary.is_window = true;
   summary.selection = selection_text(options.window);
   if (summary.launches == 0)
     summary.notes.push_back(std::string("no launch falls between --from and --to") +

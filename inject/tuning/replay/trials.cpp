@@ -1,12 +1,10 @@
 #include "inject/tuning/replay/trials.h"
 
-#include <link.h>
-
 #include <algorithm>
-#include <filesystem>
 
 #include "inject/platform/clock.h"
 #include "inject/platform/guard.h"
+#include "inject/platform/symbols.h"
 #include "inject/platform/warn.h"
 #include "inject/record/handles.h"
 #include "inject/tuning/replay/kernel_memory.h"
@@ -37,15 +35,8 @@ Description describe(CUfunction handle, const KernelModule& loaded) {
                           .machine_code = loaded.machine_code(kernel_name(handle)),
                           .local_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
                           .is_compiled_by_driver = loaded.module->is_compiled_by_driver(loaded.versions)};
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* paths) {
-        static_cast<std::vector<std::string>*>(paths)->emplace_back(library->dlpi_name);
-        return 0;
-      },
-      &description.libraries);
-  // The loader lists the program first, with no name.
-  std::error_code ignored;
-  description.libraries.front() = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  description.libraries = loaded_modules();
+  description.libraries.front() = program_path();
   for (const ptx::Unit& unit : code.ptx().units()) description.ptx.push_back(unit.text);
   return description;
 }
