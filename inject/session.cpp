@@ -12,6 +12,7 @@
 #include "inject/host/startup_sampler.h"
 #include "inject/interposer/deep_bind.h"
 #include "inject/output/log_output.h"
+#include "inject/output/relief_thread.h"
 #include "inject/output/trace_output.h"
 #include "inject/output/writer_thread.h"
 #include "inject/platform/driver.h"
@@ -25,11 +26,23 @@ namespace {
 
 constexpr const char* kOtherCuptiClient = "another tool in the application uses CUPTI";
 
+// One round of the writer thread.
+struct Round {
+  bool is_exiting = false;
+  bool window_has_ended = false;
+  bool may_go_on = true;
+  bool flushes = false;  // It is tried in each round until no launch is outstanding.
+
+  [[nodiscard]] bool is_last() const { return is_exiting || window_has_ended; }
+};
+
 // It is never destroyed.
 struct Session {
   explicit Session(Environment environment);
   void attach(CUresult init_result);
-  bool serve_outputs(bool last);
+  void start_threads();
+  bool serve_outputs(bool is_exiting);
+  void collect(Round& round);
   void write_queue(Output::State state);
 
   Recording recording;
@@ -39,6 +52,7 @@ struct Session {
   std::vector<std::unique_ptr<Output>> outputs;
   PendingEvents pending;
   WriterThread writer;
+  ReliefThread relief;
   pid_t process = getpid();
   std::atomic<bool> is_replacing_program{false};
   std::atomic<bool> wants_flush{false};
@@ -77,7 +91,10 @@ void abandon_in_child() {
 }
 
 Session::Session(Environment environment)
-    : recording(std::move(environment.settings), [this] { writer.wake(); }) {
+    : recording(std::move(environment.settings), [this] {
+        writer.wake();
+        relief.wake();
+      }) {
   if (const std::string& why = process_python().why_unreadable; !why.empty())
     recording.catalog.note(wire::Note::GENERAL, "Python's lines are not shown, because " + why);
   if (recording.settings.writes_trace) {
@@ -115,46 +132,56 @@ void Session::attach(CUresult init_result) {
   }
 }
 
-bool Session::serve_outputs(bool last) {
-  const bool window_has_ended = recording.window.has_ended(now_ns());
-  const bool ends = last || window_has_ended;
-  const bool may_go_on = !window_has_ended && (!last || is_replacing_program);
-  // It is tried in each round until no launch is outstanding.
-  bool flushes = wants_flush;
-  run_guarded(recording, [&] {
-    if (!ends) features.memory.prepare();
-    cupti::Client* client = cupti_client.load();
-    LaunchTimer& timer = features.launch_timer;
-    if (window_has_ended && !last) {
-      // The application runs on, so the window's last launches can be given time to finish.
-      wait_for(kSecond, [&] { return timer.collect() && (client == nullptr || client->collect()); });
-    }
-    flushes &= timer.collect();
-    if (ends) timer.queue_unfinished();
-    if (client == nullptr) return;
-    flushes &= client->collect(flushes);
-    if (last) may_go_on ? client->flush() : client->finish();
-    if (!last && ends) client->detach();
-    if (ends || flushes) client->queue_last_samples();
-  });
+void Session::start_threads() {
+  if (cupti_client != nullptr) {
+    relief.start([this] {
+      if (recording.queue.is_filling()) run_guarded(recording, [&] { write_queue({}); });
+    });
+  }
+  writer.start([this](bool is_exiting) { return serve_outputs(is_exiting); });
+}
+
+// Brings what the GPU has finished into the queue.
+void Session::collect(Round& round) {
+  if (!round.is_last()) features.memory.prepare();
+  cupti::Client* client = cupti_client.load();
+  LaunchTimer& timer = features.launch_timer;
+  if (round.window_has_ended && !round.is_exiting) {
+    // The application runs on, so the window's last launches can be given time to finish.
+    wait_for(kSecond, [&] { return timer.collect() && (client == nullptr || client->collect()); });
+  }
+  round.flushes &= timer.collect();
+  if (round.is_last()) timer.queue_unfinished();
+  if (client == nullptr) return;
+  round.flushes &= client->collect(round.flushes);
+  if (round.is_exiting) round.may_go_on ? client->flush() : client->finish();
+  if (round.window_has_ended && !round.is_exiting) client->detach();
+  if (round.is_last() || round.flushes) client->queue_last_samples();
+}
+
+bool Session::serve_outputs(bool is_exiting) {
+  Round round{is_exiting, recording.window.has_ended(now_ns())};
+  round.may_go_on = !round.window_has_ended && (!is_exiting || is_replacing_program);
+  round.flushes = wants_flush;
+  relief.during([&] { run_guarded(recording, [&] { collect(round); }); });
   const uint64_t collected_ns = now_ns();
-  run_guarded(recording, [&] { features.memory.tend(ends); });
-  if (!may_go_on) stop_recording();
+  run_guarded(recording, [&] { features.memory.tend(round.is_last()); });
+  if (!round.may_go_on) stop_recording();
   run_guarded(recording, [&] {
     if (recording.is_light()) note_deep_bound_modules(recording.catalog);
     features.launch_caches.drain();
-    queue_startup_samples(recording, ends);
+    queue_startup_samples(recording, round.is_last());
     host_sampler.queue_open_rows();
     // One record of a graph becomes thousands of rows.
-    while (features.graph_records.queue_finished(now_ns(), ends)) write_queue({});
-    flushes &= features.graph_records.has_queued_all();
-    write_queue({.last = ends, .may_go_on = may_go_on, .is_flush = flushes});
+    while (features.graph_records.queue_finished(now_ns(), round.is_last())) write_queue({});
+    round.flushes &= features.graph_records.has_queued_all();
+    write_queue({.last = round.is_last(), .may_go_on = round.may_go_on, .is_flush = round.flushes});
   });
-  if (flushes) {
+  if (round.flushes) {
     caught_up_ns = collected_ns;
     wants_flush = false;
   }
-  return may_go_on;
+  return round.may_go_on;
 }
 
 void Session::write_queue(Output::State state) {
@@ -198,9 +225,9 @@ void start_session(CUresult init_result) noexcept {
     for (const std::string& warning : environment.warnings) warn(warning);
 
     auto* session = std::make_unique<Session>(std::move(environment)).release();
-    if (is_in_part) session->recording.window.profiler_started(true);
+    if (is_in_part) session->recording.start_capture_range();
     run_guarded(session->recording, [&] { session->attach(init_result); });
-    session->writer.start([session](bool last) { return session->serve_outputs(last); });
+    session->start_threads();
     current_session = session;
     process_state.recording = &session->recording;
     process_state.features = &session->features;
@@ -225,7 +252,7 @@ bool has_missed_cuda() noexcept {
 
 void begin_part() noexcept {
   is_in_part = true;
-  if (Session* session = own_session()) session->recording.window.profiler_started(true);
+  if (Session* session = own_session()) session->recording.start_capture_range();
 }
 
 uint64_t end_part() noexcept {
@@ -235,7 +262,7 @@ uint64_t end_part() noexcept {
   if (session == nullptr || Recording::active() == nullptr) return 0;
   Window& window = session->recording.window;
   window.await_records(true);
-  window.profiler_started(false);
+  session->recording.stop_capture_range();
   const uint64_t start_ns = now_ns();
   // Launches are counted until their records come, but copies are not.
   run_guarded([&] {

@@ -280,15 +280,10 @@ void Callbacks::on_enter(Thread& thread, Function function, const CUpti_Callback
       if (!thread_state.in_hook) before_capture();
       break;
     case Role::kProfilerStart:
-      recording_.window.profiler_started(true);
+      recording_.start_capture_range();
       if (features_.memory.has_seen_allocations()) features_.memory.note({});
-      if (const uint64_t stopped_ns = stopped_ns_.exchange(0); stopped_ns != 0)
-        recording_.record_call(wire::CALL_UNRECORDED, stopped_ns, now_ns());
       break;
-    case Role::kProfilerStop:
-      recording_.window.profiler_started(false);
-      if (!recording_.window.is_open(now_ns()) && stopped_ns_ == 0) stopped_ns_ = now_ns();
-      break;
+    case Role::kProfilerStop: recording_.stop_capture_range(); break;
     case Role::kGraphInstantiate:
     case Role::kGraphChange:
       if (!thread_state.in_graph_sampler) features_.graph_sampler.note_bypass();

@@ -54,7 +54,6 @@ class Callbacks {
   Activity& activity_;
   MemoryCalls memory_calls_;
   std::atomic<uint32_t> threads_{0};
-  std::atomic<uint64_t> stopped_ns_{0};  // when cuProfilerStop closed the window
   CUpti_SubscriberHandle subscriber_ = nullptr;
   // With room for the ids of a CUPTI that is newer than the headers.
   std::array<Function, 2 * size_t{CUPTI_DRIVER_TRACE_CBID_SIZE}> functions_{};

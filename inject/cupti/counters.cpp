@@ -101,7 +101,10 @@ void Counters::turn_off(const std::string& reason, wire::Note::Code code) {
 bool Counters::wants(const Submission& launch) {
   CounterHistory& history = launch.configuration->counters;
   budget_.launched(history);
-  if (!history.has_run_untimed && !timers_.is_timing(launch.call_ns)) history.has_run_untimed = true;
+  const bool is_timed = timers_.is_timing(launch.call_ns);
+  if (std::atomic<bool>& has_run = is_timed ? history.has_run_timed : history.has_run_untimed; !has_run)
+    has_run = true;
+  if (!is_timed && history.has_run_timed && !is_warming_up_again_) is_warming_up_again_ = true;
   if (launch.configuration->device == taken_device_ && launch.call_ns < taken_until_ns_) return false;
   if (budget_.wants(history, launch.call_ns))
     return !has_captures() &&
@@ -396,6 +399,9 @@ void Counters::before_event(CUevent event, CUcontext context) {
   if (!begins_timing) return;
   // Passing the gate also lets any hold that another thread has begun end first.
   with_gate_closed([&] {
+    // Triton's do_bench times behind its warm-up, which hides the host's time to launch. A hold would let the
+    // GPU run dry, and so add that time to the first result.
+    if (is_warming_up_again_.exchange(false)) return;
     if (has_captures() || context == nullptr || !recording_.window.is_open(start_ns)) return;
     if (wants_samples_before_timing(start_ns)) begin_sampling(context, nullptr);
     if (range_state_ == RangeState::kOpen || sampler_.context() != nullptr ||
@@ -436,6 +442,7 @@ bool Counters::wait_as_program_will(CUcontext context) {
 }
 
 void Counters::after_wait() {
+  if (is_warming_up_again_) is_warming_up_again_ = false;
   if (range_state_ != RangeState::kOpen) return;
   const uint64_t start_ns = now_ns();
   if (timers_.is_timing(start_ns)) return;

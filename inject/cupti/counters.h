@@ -140,6 +140,8 @@ class Counters {
   std::atomic<bool> has_passed_over_timed_{false};
   std::atomic<bool> has_passed_over_samples_{false};
   std::atomic<bool> has_counted_full_grid_{false};
+  // Since its last wait, the program has launched outside a timing what it has timed before.
+  std::atomic<bool> is_warming_up_again_{false};
   std::atomic<const Kernel*> sampled_kernel_{nullptr};  // whose loop began this turn of sampling
   std::atomic<bool> expects_timed_launch_{true};        // that is to be measured
   std::atomic<uint64_t> last_range_ns_{0};              // 0 while no context holds the counters

@@ -27,7 +27,7 @@ bool Counters::wants_samples(const Submission& work) {
 }
 
 // A benchmark warms its kernel up, which the counters take, and then times all the other launches. The
-// first launch of a turn takes some 0.3 ms longer, which would mislead one that starts with a token launch
+// first launch of a turn takes up to 0.4 ms longer, which would mislead one that starts with a token launch
 // and then compares short ones.
 bool Counters::wants_samples_before_timing(uint64_t at_ns) const {
   return (has_passed_over_samples_ && !expects_timed_launch_) ||

@@ -50,11 +50,11 @@ CUresult stream_destroy(Real<Word> next, Word stream) {
 }
 
 CUresult profiler_start(Real<> next) {
-  return before([](Recording& recording) { recording.window.profiler_started(true); }, next);
+  return before([](Recording& recording) { recording.start_capture_range(); }, next);
 }
 
 CUresult profiler_stop(Real<> next) {
-  return before([](Recording& recording) { recording.window.profiler_started(false); }, next);
+  return before([](Recording& recording) { recording.stop_capture_range(); }, next);
 }
 
 CUresult unload(Real<Word> next, Word module) {

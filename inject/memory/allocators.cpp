@@ -12,9 +12,14 @@ namespace {
 
 constexpr std::string_view kTorchAllocator = "libc10_cuda.so";
 
-Allocator allocator_in(std::string_view module) {
+Allocator allocator_in(std::span<const proto::Frame> callers) {
+  // The segments of a torch.cuda.MemPool may come through a plug-in, such as NCCL's.
+  if (std::ranges::any_of(
+          callers, [](const proto::Frame& frame) { return os::file_name(frame.module) == kTorchAllocator; }))
+    return Allocator::kPyTorch;
+  if (callers.empty()) return Allocator::kNone;
+  const std::string_view module = callers.front().module;
   const std::string_view name = os::file_name(module);
-  if (name == kTorchAllocator) return Allocator::kPyTorch;
   const bool is_of_framework = module.find("/cupy_backends/") != std::string_view::npos ||
                                name.starts_with("xla_cuda_plugin") || name.starts_with("libtensorflow");
   return is_of_framework ? Allocator::kOtherFramework : Allocator::kNone;
@@ -88,8 +93,9 @@ bool divert(std::string_view name, Function* hook, std::atomic<Function*>& real)
 }  // namespace
 
 Allocator calling_allocator(uintptr_t anchor) {
-  return static_cast<Allocator>(classify_calling_module(
-      anchor, [](std::string_view module) { return static_cast<uint32_t>(allocator_in(module)); }));
+  return static_cast<Allocator>(classify_callers(anchor, [](std::span<const proto::Frame> callers) {
+    return static_cast<uint32_t>(allocator_in(callers));
+  }));
 }
 
 bool watch_tensors(MemoryRecorder& recorder) {

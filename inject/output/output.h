@@ -4,7 +4,7 @@
 
 namespace warpwise::inject {
 
-// Where the recording goes. Only the writer thread writes, so an output may block.
+// Where the recording goes. Only the library's own threads write, one at a time, so an output may block.
 class Output {
  public:
   struct State {

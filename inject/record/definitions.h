@@ -68,7 +68,8 @@ struct CounterHistory {
   std::atomic<bool> is_complete{false};      // no other set could change its bottleneck
   std::atomic<bool> is_costly{false};        // among those that the rest of the budget can pay for
   std::atomic<bool> has_run_untimed{false};  // outside the program's own timings
-  std::atomic<bool> is_long{false};          // the budget pays for few waits for it, so samples come next
+  std::atomic<bool> has_run_timed{false};
+  std::atomic<bool> is_long{false};  // the budget pays for few waits for it, so samples come next
   // CUPTI's records come late, so until then its share is judged by these.
   std::atomic<uint64_t> measured_ns{0};
   std::atomic<uint64_t> launches{0};

@@ -48,6 +48,15 @@ void EventQueue::count_lost_launches(uint64_t count) {
   waiting_.lost.of<proto::Launch>() += count;
 }
 
+bool EventQueue::is_filling() {
+  const std::lock_guard lock(mutex_);
+  return std::apply(
+      [&]<typename... Item>(const std::vector<Item>&... lane) {
+        return ((lane.size() >= capacity<Item>() / kFillingDivisor) || ...);
+      },
+      waiting_.lanes);
+}
+
 void EventQueue::take(PendingEvents& taken) {
   PendingEvents fresh{std::move(taken.lanes)};
   empty(fresh.lanes);

@@ -55,10 +55,10 @@ class EventQueue {
       if (with_row(item, [&](const auto& row) { return admits(row, lane.size() < most); }))
         lane.push_back(item);
     }
-    const bool is_filling = before < most / 8 && lane.size() >= most / 8;
+    const bool begins_to_fill = before < most / kFillingDivisor && lane.size() >= most / kFillingDivisor;
     const bool has_all = lane.size() == before + items.size();
     lock.unlock();
-    if (is_filling) wake_();
+    if (begins_to_fill) wake_();
     return has_all;
   }
   template <typename Row>
@@ -78,12 +78,15 @@ class EventQueue {
     const bool is_frequent = std::is_same_v<Item, GpuWork> || std::is_same_v<Item, proto::MemoryEvent>;
     return (is_frequent ? gpu_bytes_ : other_bytes_) / 2 / sizeof(Item);
   }
+  [[nodiscard]] bool is_filling();
   void wake_writer() const { wake_(); }
 
   // Exchanges the contents for `taken`, whose memory is used again. Each lane is in order of its starts.
   void take(PendingEvents& taken);
 
  private:
+  static constexpr size_t kFillingDivisor = 8;
+
   template <typename Row>
   bool admits(const Row& row, bool has_room) {
     const bool is_admitted = has_room && row.*std::get<0>(proto::Table<Row>::kColumns).member != 0;

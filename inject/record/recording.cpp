@@ -27,6 +27,17 @@ void Recording::record_call(wire::CallKind kind, uint64_t start_ns, uint64_t end
   queue.push(proto::Call{start_ns, end_ns - start_ns, thread_id(), kind, is_call ? thread_state.site : 0});
 }
 
+void Recording::start_capture_range() {
+  window.profiler_started(true);
+  if (const uint64_t stopped_ns = stopped_ns_.exchange(0); stopped_ns != 0)
+    record_call(wire::CALL_UNRECORDED, stopped_ns, now_ns());
+}
+
+void Recording::stop_capture_range() {
+  window.profiler_started(false);
+  if (!window.is_open(now_ns()) && stopped_ns_ == 0) stopped_ns_ = now_ns();
+}
+
 void Recording::note_failure(const char* what) noexcept {
   try {
     catalog.note(wire::Note::INCOMPLETE,

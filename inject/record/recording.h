@@ -34,6 +34,10 @@ class Recording {
     return end_ns;
   }
 
+  // As for cudaProfilerStart and Stop. The time between two ranges is marked as not recorded.
+  void start_capture_range();
+  void stop_capture_range();
+
   void note_failure(const char* what) noexcept;
 
   const Settings settings;
@@ -45,6 +49,7 @@ class Recording {
 
  private:
   std::atomic<bool> is_light_{true};
+  std::atomic<uint64_t> stopped_ns_{0};  // when a capture range closed the window
 };
 
 // Runs `work` so that no exception gets out, and marks the recording as incomplete if it throws.

@@ -136,14 +136,14 @@ Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel, S
   return {native_site(recording, thread, anchor, use)};
 }
 
-uint32_t classify_calling_module(uintptr_t anchor, uint32_t (*classify)(std::string_view)) {
+uint32_t classify_callers(uintptr_t anchor, uint32_t (*classify)(std::span<const proto::Frame>)) {
   KnownStacks& stacks = PerThread<ThreadSites>::own().calling_modules;
   const size_t stack_bytes = thread_stack_above(anchor);
   if (const auto known = stacks.find(anchor, stack_bytes, 0)) return *known;
   const std::vector<ReturnAddress> addresses = return_addresses(kFramesOfCuda);
   const std::vector<proto::Frame> frames = native_frames(addresses);
-  const auto caller = std::ranges::find_if_not(frames, os::is_cuda_module, &proto::Frame::module);
-  const uint32_t value = caller == frames.end() ? 0 : classify(caller->module);
+  const uint32_t value =
+      classify({std::ranges::find_if_not(frames, os::is_cuda_module, &proto::Frame::module), frames.end()});
   stacks.add(anchor, stack_bytes, 0, addresses, value);
   return value;
 }

@@ -13,9 +13,9 @@ struct Caller {
 // `kernel` is the handle that the call launches, or null.
 Caller find_caller(Recording& recording, uintptr_t anchor, const void* kernel, SiteUse use = SiteUse::kCall);
 
-// What `classify` makes of the path of the module that has called CUDA, or 0 if there is none. It is asked
+// What `classify` makes of the innermost frames outside CUDA, from the one that has called it. It is asked
 // once for each stack, and so must be the same function at every call.
-uint32_t classify_calling_module(uintptr_t anchor, uint32_t (*classify)(std::string_view));
+uint32_t classify_callers(uintptr_t anchor, uint32_t (*classify)(std::span<const proto::Frame>));
 
 // Adds the stack to the catalog, if it is the first for this kernel and block.
 void capture_call_stack(Recording& recording, Configuration& configuration);

@@ -59,6 +59,11 @@ TEST_F(MemoryOfProgram, TheAccountAddsUpToTheDriversFigureAndCountsNoTensorTwice
   EXPECT_EQ(report("t.wwtrace --by call")["calls"][0]["peak_bytes"], 468 * kMib);
 }
 
+TEST_F(MemoryOfProgram, ASegmentFromAPoolsPluginIsPyTorchsToo) {
+  expect_members(in_mib(memory("tensor=300 launch", "FAKE_TORCH_PLUGIN=1")["account"]),
+                 R"({"tensor_bytes": 300, "other_bytes": 0})");
+}
+
 TEST_F(MemoryOfProgram, AShortProgramHasTheDriversFigureFromBeforeItsFrees) {
   EXPECT_EQ(memory("plain=100 code=20 launch free")["account"]["held_bytes"], 620 * kMib);
 }

@@ -143,6 +143,19 @@ TEST_F(Sampling, LeavesTheTimingsOfAnAutotunerToTheCounters) {
   expect_members(kernel_of(report(), "gather", 4096), R"({"samples": null, "achieved_source": "measured"})");
 }
 
+TEST_F(Sampling, DoesNotDrainTheWarmUpOfATimingThatIsRepeated) {
+  const std::string warmed_up = "launch=1 event launch=1 event read-time other=1 launch=1 ";
+  EXPECT_EQ(gather(warmed_up + "event launch=20")["samples"], 100);
+  EXPECT_EQ(gather(warmed_up + "read-time event launch=20")["samples"], 2100);
+}
+
+TEST_F(Sampling, LosesNoLaunchWhileCuptiIsSlowToGiveItsSamples) {
+  std::string steps = "launch=23 microseconds=10 sleep=300";
+  for (int burst = 0; burst < 30; ++burst) steps += " launch=1000 sleep=25";
+  run(steps, "FAKE_SLOW_SAMPLES=1 WARPWISE_BUFFER_MIB=4");
+  expect_members(report(), R"({"launches": 30023, "lost_launches": 0})");
+}
+
 TEST_F(Sampling, TakesTurnsWithTheCountersOfALaterKernel) {
   run("launch=23 other=23");
   for (const char* name : {"gather", "other"}) {

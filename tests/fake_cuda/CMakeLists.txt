@@ -34,6 +34,7 @@ target_link_libraries(fake_nvml PUBLIC fake_driver)
 
 # PyTorch's allocator: bound lazily, as it is shipped; bound at once and read-only; and with other functions.
 add_fake_library(fake_c10 libc10.so c10.cpp)
+target_link_libraries(fake_c10 PUBLIC fake_driver)
 foreach(variant lazy now unknown)
   add_fake_library(fake_c10_${variant} libc10_cuda.so c10_cuda.cpp)
   target_link_libraries(fake_c10_${variant} PUBLIC fake_c10 fake_driver)

@@ -20,6 +20,9 @@ void reportOutOfMemoryToProfiler(int64_t bytes, size_t allocated, size_t reserve
 // How often those two were called.
 unsigned reports();
 
+// Stands for the library that gives a MemPool its segments. Returns 0 if there is no room.
+uint64_t allocate_in_plugin(size_t bytes);
+
 // The allocator. It returns 0 if there is no room, or if FAKE_TORCH_LIMIT_GIB would be passed.
 uint64_t allocate(size_t bytes);
 void release(uint64_t address);

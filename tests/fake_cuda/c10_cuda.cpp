@@ -27,6 +27,9 @@ uint64_t c10::allocate(size_t bytes) {
   const char* limit = std::getenv("FAKE_TORCH_LIMIT_GIB");
   if (const auto block = cached.extract(bytes)) {
     address = block.mapped();
+  } else if (fake::is_set("FAKE_TORCH_PLUGIN")) {
+    address = allocate_in_plugin(bytes);
+    reserved += sizes[address] = bytes;
   } else if ((limit != nullptr && reserved + bytes > std::stoul(limit) << 30) ||
              cuMemAlloc(&address, bytes) != CUDA_SUCCESS) {
     reportOutOfMemoryToProfiler(static_cast<int64_t>(bytes), 0, reserved, {});

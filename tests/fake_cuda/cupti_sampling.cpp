@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 #include <sstream>
+#include <thread>
 #include <utility>
 
 #include "tests/fake_cuda/fake.h"
@@ -151,6 +152,8 @@ CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* /*parameters*/) {
 }
 
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* parameters) {
+  // The real one is slow while a graph of short kernels runs.
+  if (fake::is_set("FAKE_SLOW_SAMPLES")) std::this_thread::sleep_for(std::chrono::seconds(1));
   Sampling& state = sampling();
   const std::lock_guard lock(state.mutex);
   if (state.own == nullptr || parameters->ctx != state.context) return CUPTI_ERROR_INVALID_OPERATION;

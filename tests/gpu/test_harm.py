@@ -81,8 +81,10 @@ class Tuned(GpuTest):
         tuning = tune("waits", example("waits_for_kernel"), "--runs", "2", "--unproved")
         self.assertEqual(set(tuning.outputs.splitlines()), {"served"}, tuning.messages)
 
-    def test_a_pointer_just_past_pinned_memory_is_known(self) -> None:
-        self.assertIn("mapped host memory", tune("past", example("driver_rules", "past_pinned")).messages)
+    def test_a_pointer_just_past_pinned_memory_has_that_put_back(self) -> None:
+        tuning = tune("past", example("driver_rules", "past_pinned"))
+        self.assertEqual(set(tuning.outputs.splitlines()), {"counted 1"})
+        self.assertGreater(len(tuning.plan["search"][0]["trials"]), 1)
 
     def test_a_kernel_that_prints_through_a_pointer_is_not_replayed(self) -> None:
         tuning = tune("print", example("driver_rules", "print"), "--unproved")

@@ -78,6 +78,12 @@ class Memory(GpuTest):
         self.assert_as_pytorch_counts("transformer", "eager", "backend:cudaMallocAsync")
 
     @needs("torch")
+    def test_a_pool_with_its_own_allocator_is_counted_once(self) -> None:
+        command = workload("memory_pool", *example("libpool_plugin.so"))
+        memory = record("memory.pool", command).report["memory"][0]
+        self.assertEqual((memory["peak_tensor_bytes"], memory["peak_bytes"]), (1024 * MIB, 1024 * MIB))
+
+    @needs("torch")
     def test_a_leak_in_pytorch_has_its_line(self) -> None:
         (leak,) = self.assert_as_pytorch_counts("mlp", "leak")["leaks"]
         self.assertEqual(leak["call_site"]["line"], line_of("leak", SCRIPT))

@@ -4,7 +4,7 @@ import json
 import sys
 import tempfile
 
-from tests.gpu.harness import KEPT, GpuTest, execute, needs, workload
+from tests.gpu.harness import KEPT, GpuTest, execute, needs, report_of, workload
 from tests.python.notebook import notebook
 
 
@@ -17,7 +17,11 @@ class Package(GpuTest):
         self.assertEqual([(part["complete"], part["mode"]) for part in found["parts"]], [(True, "full")] * 2)
         self.assertEqual(second["launches"], 2 * first["launches"])
         self.assertAlmostEqual(second["gpu_ns"] / first["gpu_ns"], 2, delta=0.5)
-        self.assertTrue(any(kernel["bottleneck"] for kernel in first["kernels"]), first["notes"])
+        if framework == "graph":
+            self.assertIn("first ran before sampling began", str(first["notes"]))
+        else:
+            self.assertTrue(any(kernel["bottleneck"] for kernel in first["kernels"]), first["notes"])
+        self.assertGreater(report_of(str(trace))["time"][0]["idle_by_cause"]["unknown"], 0)
         self.assertEqual(len(found["folders"]), 1, found["folders"])
         self.assertIn("-packages/nvidia/", found["folders"][0])
 

@@ -65,6 +65,8 @@ print(json.dumps([[part.load()[key] for key in ("launches", "complete")] for par
         self.assertEqual(done.stderr.count("the trace is in"), 1, done.stderr)
         launches = sorted(warpwise.load(trace)["launches"] for trace in self.folder.glob("*.wwtrace"))
         self.assertEqual(launches, [10, 50])
+        (time,) = warpwise.load(next(self.folder.glob("warpwise.*.wwtrace")))["time"]
+        self.assertGreater(time["idle_by_cause"]["unknown"], time["idle_by_cause"]["host_code"])
 
     def test_a_part_after_cuda_has_started_needs_attach_and_says_so(self):
         late = "launch(2)\nwith warpwise.profile() as part:\n    launch(1)\nprint(part.load()['launches'])"

@@ -83,7 +83,11 @@ int main(int /*count*/, char** words) {
   cudaMemset(cells, 0, kCells * sizeof(int));
   if (name == "update") update_in_another_order(cells);
   if (name == "capture") capture_beside_launches(cells);
-  if (name == "past_pinned") count_before<<<kCells / 32, 32>>>(cells + kCells);
+  if (name == "past_pinned") {
+    count_before<<<kCells / 32, 32>>>(cells + kCells);
+    cudaDeviceSynchronize();
+    std::printf("counted %d\n", cells[0]);
+  }
   if (name == "print") speak<<<kCells / 32, 32>>>(cells);
   if (name == "dma_buf") {
     int descriptor = -1;
