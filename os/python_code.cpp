@@ -16,8 +16,20 @@ std::string_view bare_name(std::string_view function) { return function.substr(f
 
 bool is_among(std::span<const KnownFunction> known, std::string_view file, std::string_view function) {
   return std::ranges::any_of(known, [&](const KnownFunction& one) {
-    return file.ends_with(one.file_end) && (one.name.empty() || one.name == bare_name(function));
+    // torch.profiler gives paths from the folder of packages.
+    return (file.ends_with(one.file_end) || file == one.file_end.substr(1)) &&
+           (one.name.empty() || one.name == bare_name(function));
   });
+}
+
+// Inductor writes its code to CACHE/xy/cxy....py, where xy.... is a hash of 51 letters and digits.
+bool is_made_by_inductor(std::string_view file) {
+  constexpr size_t kNameBytes = 1 + 51 + std::string_view(".py").size();
+  constexpr size_t kFolderBytes = std::string_view("/xy/").size();
+  if (file.size() < kFolderBytes + kNameBytes || file.rfind('/') != file.size() - kNameBytes - 1)
+    return false;
+  const std::string_view end = file.substr(file.size() - kNameBytes - kFolderBytes);
+  return end[0] == '/' && end[kFolderBytes] == 'c' && end.substr(1, 2) == end.substr(kFolderBytes + 1, 2);
 }
 
 }  // namespace
@@ -30,9 +42,9 @@ bool is_users_python(std::string_view file, std::string_view function) {
   }
   constexpr std::string_view kFolders[] = {"/site-packages/", "/dist-packages/", "/lib/python3.",
                                            "/lib64/python3.", "/torchinductor_", "/.triton/"};
-  return (file.ends_with(".py") || file.starts_with('/')) && std::ranges::none_of(kFolders, [&](auto folder) {
-           return file.find(folder) != std::string_view::npos;
-         });
+  return (file.ends_with(".py") || file.starts_with('/')) && !is_made_by_inductor(file) &&
+         std::ranges::none_of(kFolders,
+                              [&](auto folder) { return file.find(folder) != std::string_view::npos; });
 }
 
 bool is_python_wrapper(std::string_view file, std::string_view function) {

@@ -31,6 +31,11 @@ void Accountant::add_host_event(const Event& event) {
     add_call(event);
   } else if (event.kind == Event::Kind::kHostSample) {
     samples_.add(event.host_sample());
+  } else if (event.kind == Event::Kind::kUntimedWork) {
+    if (const auto gpu = gpus_.find(event.device); gpu != gpus_.end()) {
+      gpu->second.first_untimed_ns = std::min(gpu->second.first_untimed_ns, event.start_ns);
+      gpu->second.last_untimed_ns = event.start_ns;
+    }
   } else if (event.kind != Event::Kind::kSpan) {
     history_.add_pause({event.start_ns, event.end_ns, event.kind == Event::Kind::kHeld});
   }
@@ -122,6 +127,7 @@ void Accountant::reach(const Event& work) {
   if (work.thread != 0) blocking_.reach(work.call_ns);
   run_until(gpu, work.start_ns);
   if (gpu.window.end_ns < work.start_ns) explain_gap(gpu, work);
+  if (work.thread == 0 || work.call_ns > gpu.last_untimed_ns) gpu.first_untimed_ns = UINT64_MAX;
 }
 
 void Accountant::add_work(const Event& work) {
@@ -169,14 +175,23 @@ void Accountant::explain_gap(Gpu& gpu, const Event& work) {
                    ? pauses.end()
                    : std::ranges::upper_bound(pauses, from_ns, {}, &HostHistory::Pause::end_ns);
   for (; pause != pauses.end() && pause->start_ns < work.start_ns; ++pause) {
-    if (pause->start_ns > from_ns) explain_by_thread(gap, from_ns, pause->start_ns);
+    if (pause->start_ns > from_ns) explain_between_pauses(gap, from_ns, pause->start_ns);
     const uint64_t end_ns = std::min(pause->end_ns, work.start_ns);
     add_part(gpu, pause->is_held ? TimePart::kProfiler : TimePart::kUnknown,
              end_ns - std::max(from_ns, pause->start_ns));
     from_ns = gap.interval_start_ns = end_ns;
   }
-  if (from_ns < work.start_ns) explain_by_thread(gap, from_ns, work.start_ns);
+  if (from_ns < work.start_ns) explain_between_pauses(gap, from_ns, work.start_ns);
   blocking_.add_idle(site_costs_, gap.avoidable_ns);
+}
+
+// Untimed work may have run at any time from its call to the start of work that was submitted after it. No
+// thread is to blame for that time.
+void Accountant::explain_between_pauses(Gap& gap, uint64_t from_ns, uint64_t to_ns) {
+  const bool follows_untimed = gap.work.thread != 0 && gap.work.call_ns >= gap.gpu.first_untimed_ns;
+  const uint64_t known_ns = follows_untimed ? std::clamp(gap.gpu.first_untimed_ns, from_ns, to_ns) : to_ns;
+  if (from_ns < known_ns) explain_by_thread(gap, from_ns, known_ns);
+  if (known_ns < to_ns) add_part(gap.gpu, TimePart::kUnknown, to_ns - known_ns);
 }
 
 // The cause stays unknown. But a bound on what a copy costs must allow for its call, which may lie on either

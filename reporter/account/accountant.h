@@ -56,6 +56,9 @@ class Accountant {
     uint32_t copy = 0;
     bool has_step = false;          // the step under way is measured on it
     uint64_t unplaced_call_ns = 0;  // of a copy whose call has a length and no time
+    // The first and the last call of the untimed work that may not have run yet.
+    uint64_t first_untimed_ns = UINT64_MAX;
+    uint64_t last_untimed_ns = 0;
   };
   // The idle time that `work` ends.
   struct Gap {
@@ -75,6 +78,7 @@ class Accountant {
   void run_until(Gpu& gpu, uint64_t time_ns);
   void explain_gap(Gpu& gpu, const Event& work);
   void explain_without_call(Gap& gap, uint64_t duration_ns);
+  void explain_between_pauses(Gap& gap, uint64_t from_ns, uint64_t to_ns);
   void explain_by_thread(Gap& gap, uint64_t from_ns, uint64_t to_ns);
   void explain_before_call(Gap& gap, uint64_t from_ns, uint64_t to_ns);
   void add_call_time(Gap& gap, uint32_t site_cost, uint64_t from_ns, uint64_t to_ns);

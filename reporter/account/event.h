@@ -9,7 +9,17 @@ namespace warpwise::reporter::account {
 
 // Something that a process did, in 64 bytes: a hundred thousand are held at a time.
 struct Event {
-  enum class Kind : uint8_t { kKernel, kGraph, kCopy, kCall, kHeld, kUnrecorded, kSpan, kHostSample };
+  enum class Kind : uint8_t {
+    kKernel,
+    kGraph,
+    kCopy,
+    kUntimedWork,  // of which only the time of its call is known
+    kCall,
+    kHeld,
+    kUnrecorded,
+    kSpan,
+    kHostSample
+  };
 
   uint64_t start_ns = 0;
   uint64_t end_ns = 0;

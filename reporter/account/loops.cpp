@@ -117,6 +117,10 @@ class Search {
     }
     if ((regular + 1 < fewest_steps || 3 * regular < 2 * sizes.size()) && !is_step_name(anchor.range))
       return std::nullopt;
+    // A launch that comes twice in each of a few steps makes pieces that are alike by chance.
+    if (regular < 2 * kFewestSteps && 2 * candidate.covered_work < starts.back() - starts.front() &&
+        anchor.range == 0)
+      return std::nullopt;
     // The last step has no next one to end it.
     candidate.covered_ns += usual_ns;
     candidate.covered_work += usual_size;

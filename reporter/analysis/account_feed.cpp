@@ -77,10 +77,16 @@ uint32_t AccountFeed::range_of(uint32_t id) {
   return known->second;
 }
 
+void AccountFeed::add_untimed(const Event& work, uint64_t call_ns) {
+  account_.site_costs().add(work.site_cost, &Cost::count, work.count());
+  account_.add({.start_ns = call_ns, .device = work.device, .kind = Event::Kind::kUntimedWork});
+}
+
 template <typename Row>
 [[gnu::always_inline]] inline void AccountFeed::add_work(const Row& row, Event event, bool is_timed) {
   if (row.thread != 0) coverage_.has_host_side = true;
-  if (!is_timed) return account_.site_costs().add(event.site_cost, &Cost::count, event.count());
+  if (!is_timed) [[unlikely]]
+    return add_untimed(event, row.start_ns);
   event.start_ns = row.start_ns;
   event.end_ns = end_of(row.start_ns, row.duration_ns);
   event.thread = row.thread;

@@ -25,6 +25,7 @@ class AccountFeed {
  private:
   template <typename Row>
   void add_work(const Row& row, account::Event event, bool is_timed);
+  void add_untimed(const account::Event& work, uint64_t call_ns);
   void add_replay(const proto::Launch& launch, uint32_t graph_launch, const KernelName* kernel);
   uint32_t site_cost_of(uint32_t site, Operation operation, const KernelName* kernel = nullptr);
   uint32_t range_of(uint32_t id);

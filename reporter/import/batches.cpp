@@ -10,6 +10,7 @@
 #include "reporter/import/batch_writer.h"
 #include "reporter/import/host_context.h"
 #include "reporter/import/mend_times.h"
+#include "reporter/import/missing_kernels.h"
 #include "reporter/model/units.h"
 
 namespace warpwise::reporter::import {
@@ -221,6 +222,7 @@ void keep_times_positive(Profile& profile) {
 
 FileFacts send_batches(Profile profile, const std::string& name, const proto::BatchHandler& handle) {
   mend_times(profile);
+  const MissingKernels missing = mark_missing_kernels(profile);
   keep_times_positive(profile);
   ConfigurationsById configurations(profile.configurations.size() + 1);
   for (const auto& [configuration, id] : profile.configurations) configurations[id] = &configuration;
@@ -234,6 +236,14 @@ FileFacts send_batches(Profile profile, const std::string& name, const proto::Ba
   last.add_note(wire::Note::GENERAL,
                 fmt::format("this is a recording of {}. {}", profile.tool, profile.what_it_lacks));
   for (const std::string& note : profile.notes) last.add_note(wire::Note::GENERAL, note);
+  if (missing.inside > 0) {
+    last.add_note(wire::Note::INCOMPLETE,
+                  fmt::format("{} has no kernel for {}", name,
+                              counted(missing.inside + missing.at_edges, "launch call")));
+  } else if (missing.at_edges > 0) {
+    last.add_note(wire::Note::GENERAL, fmt::format("{} has no kernel for {} at its start or end", name,
+                                                   counted(missing.at_edges, "launch call")));
+  }
   if (profile.damaged_count > 0) {
     last.add_note(wire::Note::INCOMPLETE, fmt::format("{} has {} left out, first {}", name,
                                                       counted(profile.damaged_count, "damaged record that is",

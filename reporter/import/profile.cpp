@@ -12,7 +12,12 @@ uint32_t Names::id_of(std::string_view text) {
 }
 
 Profile::HostEvent call_event(std::string_view function) {
-  if (proto::bare_call_name(function) == "GraphLaunch") return {.kind = Profile::HostEvent::kGraphLaunch};
+  using Event = Profile::HostEvent;
+  const std::string_view name = proto::bare_call_name(function);
+  if (name.starts_with("LaunchKernel") || name == "LaunchCooperativeKernel") return {.kind = Event::kLaunch};
+  if (name == "GraphLaunch") return {.kind = Event::kGraphLaunch};
+  if (name.starts_with("StreamBeginCapture")) return {.kind = Event::kBeginCapture};
+  if (name == "StreamEndCapture") return {.kind = Event::kEndCapture};
   return {.call_kind = static_cast<uint8_t>(proto::call_kind_of(function))};
 }
 

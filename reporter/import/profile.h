@@ -57,7 +57,18 @@ struct Profile {
   };
   struct HostEvent {
     // Of two with the same times, the earlier kind encloses the other.
-    enum Kind : uint8_t { kUserFrame, kRange, kOtherFrame, kBackward, kOperator, kCall, kGraphLaunch };
+    enum Kind : uint8_t {
+      kUserFrame,
+      kRange,
+      kOtherFrame,
+      kBackward,
+      kOperator,
+      kCall,
+      kGraphLaunch,
+      kLaunch,
+      kBeginCapture,
+      kEndCapture
+    };
 
     int64_t start_ns = 0;
     uint64_t duration_ns = 0;
@@ -78,7 +89,8 @@ struct Profile {
   std::string tool;
   std::string what_it_lacks;  // and what a recording would add
   bool has_start_times = true;
-  int64_t origin_ns = 0;  // from which its times count
+  bool may_drop_kernels = false;  // though it keeps their launch calls
+  int64_t origin_ns = 0;          // from which its times count
   Names names;
   std::unordered_map<uint32_t, wire::Frame> frames;  // by the name of a frame or an operator
   std::map<uint32_t, Device> devices;                // by ordinal

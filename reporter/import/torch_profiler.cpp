@@ -69,6 +69,7 @@ class TorchReader {
           counted(lost_names_, "function, operator or range is", "functions, operators or ranges are") +
           " left out of the call paths, for a name that is not valid JSON");
     if (is_of_xla_) return of_xla();
+    profile_.may_drop_kernels = true;
     profile_.what_it_lacks =
         has_user_frames_ ? "It names a function's first line, and its own cost counts as host code. "
                            "`warpwise run` would add the exact lines, measured occupancy and start-up"

@@ -48,6 +48,7 @@ std::deque<OriginPattern> make_signs() {
       R"(^(cublas|nvjet_|gemv2[NT]_kernel|gemmSN_|splitKreduce_kernel)|_cublas$|_xmma_gemm|^(volta|turing|ampere|hopper|maxwell)_\w*gemm)",
       "/libcublas", Origin{.library = "cuBLAS"});
   signs.emplace_back("^cutlass", kNever, Origin{.library = "CUTLASS"});
+  signs.emplace_back("^fmha_cutlass", kNever, Origin{.library = "memory-efficient attention"});
   signs.emplace_back("^(pytorch_)?flash::|^fmha_|^flash_(fwd|bwd)_", kNever,
                      Origin{.library = "FlashAttention"});
   signs.emplace_back(R"(^mem(set|cpy)\d+(_|$))", "/lib(cufft|curand|cusolver|cusparse|cutensor|npp|nvinfer)",

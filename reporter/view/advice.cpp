@@ -73,7 +73,7 @@ std::string tune_line(const Summary& summary) {
 }
 
 std::string advice_lead(const Summary& summary, std::span<const RankedFinding> advice) {
-  if (summary.ran_out_of_memory()) return "Advice on the whole run waits until it fits in the GPU's memory.";
+  if (summary.ran_out_of_memory()) return "The run ran out of memory, so there is no advice on its speed.";
   const GpuTime* time = summary.main_time();
   if (time == nullptr) {
     if (!advice.empty()) return "";
@@ -94,7 +94,7 @@ std::string advice_lead(const Summary& summary, std::span<const RankedFinding> a
   if (2 * saving_ns > static_cast<double>(parts[most]) || (most == TimePart::kUnknown && !advice.empty()))
     return "";
   std::string text =
-      fmt::format("Kernels{} run for only {} of the time from first to last GPU work, and {} is {}{}",
+      fmt::format("Kernels{} run for {} of the time from first to last GPU work, and {} is {}{}",
                   parts.communication.all_ns > 0 ? ", collectives among them," : "",
                   percent_text(kernel_share), percent_text(static_cast<double>(parts[most]) / own_ns),
                   is_idle(most) ? "idle time " : "", part_words(most));

@@ -78,6 +78,44 @@ TEST_F(ChromeTraces, WorkWithAnImpossibleTimeIsCountedButUntimed) {
   EXPECT_THAT(reported()["notes"].dump(), Not(HasSubstr("untimed")));
 }
 
+TEST_F(ChromeTraces, NoThreadIsBlamedForATimeInWhichUntimedWorkMayHaveRun) {
+  launch("scale", 100, 100);
+  const std::string arguments = fmt::format(R"("stream": 7, "device": 0, "correlation": {})", ++correlation);
+  add("cuda_runtime", "cudaLaunchKernel", 250, 4, 1, arguments);
+  add("kernel", "scale", -kStartUs, 0, 7, arguments);
+  launch("scale", 1000, 100);
+  launch("scale", 2000, 100);
+  expect_members(reported()["time"][0]["idle_by_cause"], R"({"unknown": 750000, "host_code": 940000})");
+}
+
+TEST_F(ChromeTraces, ALaunchCallWithNoKernelIsCountedUnlessItIsCaptured) {
+  const auto call = [&](const char* name, int64_t start_us) {
+    add("cuda_runtime", name, start_us, 4, 1, fmt::format(R"("correlation": {})", ++correlation));
+  };
+  const auto reported_with = [&](const std::function<void()>& more) {
+    launch("scale", 100, 100);
+    launch("scale", 1000, 100);
+    more();
+    return reported();
+  };
+  Json found = reported_with([&] { call("cudaLaunchKernel", 250), call("cudaLaunchKernelExC", 300); });
+  EXPECT_THAT(found["why_incomplete"].dump(), HasSubstr("has no kernel for 2 launch calls"));
+  expect_members(found["time"][0]["idle_by_cause"], R"({"unknown": 750000, "host_code": 50000})");
+  found = reported_with([&] { call("cudaLaunchKernel", 1200); });
+  EXPECT_EQ(found["complete"], true);
+  EXPECT_THAT(found["notes"].dump(), HasSubstr("has no kernel for 1 launch call at its start or end"));
+  found = reported_with([&] {
+    call("cudaStreamBeginCapture", 240), call("cudaLaunchKernel", 250), call("cudaStreamEndCapture", 260);
+  });
+  EXPECT_THAT(found.dump(), Not(HasSubstr("has no kernel")));
+}
+
+TEST_F(ChromeTraces, InductorsAutotunerIsKnownByItsRelativePath) {
+  add("python_function", "torch/_inductor/runtime/triton_heuristics.py(9): autotune_to_one_config", 0, 2000);
+  launch_ten();
+  EXPECT_EQ(reported()["kernels"][0]["autotuning"], true);
+}
+
 TEST_F(ChromeTraces, OneOrTwoMarkedStepsAreTheStepsAndNotTheirLayers) {
   for (const int64_t steps : {1, 2}) {
     for (int64_t step = 0; step < steps; ++step) {

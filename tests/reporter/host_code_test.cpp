@@ -160,7 +160,7 @@ TEST_F(HostCode, AnAutotunersLaunchesAreNoSteps) {
 // The program was ended after four batches of validation, and its paths have only two frames.
 TEST_F(HostCode, InductorsAutotuningInARealRecordingIsNoLoop) {
   const Json found = report("$RECORDINGS/torch_compile.wwtrace");
-  EXPECT_EQ(found["steps"]["count"], 4);
+  EXPECT_EQ(found["steps"], nullptr);
   EXPECT_EQ(found["findings"], Json::array());
   EXPECT_THAT(found["kernels"][0]["short_name"].dump(), Not(HasSubstr("FillFunctor")));
 }

@@ -1,5 +1,6 @@
 #include "ingest/demangle.h"
 #include "ingest/kernel_name.h"
+#include "os/python_code.h"
 #include "reporter/compare/matching.h"
 #include "reporter/names/call_site.h"
 #include "reporter/names/origin.h"
@@ -71,12 +72,20 @@ TEST(Origin, KnowsOtherCollectivesThanNcclsAndPackagesKernels) {
   for (const auto& [name, library] :
        {std::pair("fmhaSm100aKernel_QkvBfloat16H128Causal", "TensorRT-LLM"),
         {"void flashinfer::BatchDecodeWithPagedKVCacheKernel<1>()", "FlashInfer"},
+        {"fmha_cutlassF_f16_aligned_64x64_rf_sm80", "memory-efficient attention"},
         {"void vllm::rms_norm_kernel<half>()", ""},
         {"my_all_reduce(float*)", ""},
         {"triton_poi_fused_cudnn_convolution_0", ""}}) {
     EXPECT_EQ(origin_of({.full = name}, {}).library, library) << name;
     EXPECT_FALSE(origin_of({.full = name}, {}).communicates) << name;
   }
+}
+
+TEST(CallSite, InductorsCodeIsNotTheUsersWhereverItsCacheIs) {
+  const std::string hash = "ab" + std::string(49, 'x');
+  EXPECT_FALSE(os::is_users_python("/cache/inductor_cache/ab/c" + hash + ".py", "call"));
+  EXPECT_TRUE(os::is_users_python("/home/app/xy/c" + hash + ".py", "call"));
+  EXPECT_TRUE(os::is_users_python("/home/app/ab/cab.py", "call"));
 }
 
 TEST(CallSite, SkipsRuntimeStubAndFrameworkFrames) {

@@ -237,6 +237,12 @@ TEST_F(Time, StepsAreNotLostAmongSlowOnesOrEpochs) {
   }
 }
 
+TEST_F(Time, ALaunchThatComesTwiceInAFewUnevenStepsIsNoLoop) {
+  const Json found = report("$RECORDINGS/servers/three_ddp_steps.wwtrace");
+  EXPECT_EQ(found["launches"], 70);
+  for (const Json& time : found["time"]) EXPECT_TRUE(time["steps"].is_null()) << time["steps"];
+}
+
 TEST_F(Time, StepsOfVeryUnevenTimesAreNotJoinedIntoLongerOnes) {
   ModelledRun run;
   for (int step = 0; step < 60; ++step) {
@@ -272,7 +278,7 @@ TEST_F(Time, TheLargestCostLeadsWhereTheAdviceIsAboutLittleOfIt) {
     }
     EXPECT_EQ(report_on(run)["findings"][0]["code"], "slow-host");
     const std::string text = output_of("warpwise report t.wwtrace");
-    EXPECT_EQ(text.find("Kernels run for only") < text.find("1. app.cu:2"), pause > 0) << text;
+    EXPECT_EQ(text.find("Kernels run for") < text.find("1. app.cu:2"), pause > 0) << text;
   }
 }
 
