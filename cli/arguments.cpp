@@ -110,6 +110,17 @@ size_t Arguments::choice_index(const std::string& name, const Words& choices) co
   return found - choices.begin();
 }
 
+std::string Arguments::format(const Words& formats) const {
+  constexpr std::pair<std::string_view, const char*> kEndings[] = {
+      {".json", "json"}, {".csv", "csv"},          {".md", "markdown"},   {".html", "html"},
+      {".xml", "junit"}, {".pftrace", "perfetto"}, {".folded", "folded"}, {".pb.gz", "pprof"}};
+  const std::string output = lower_case(text("output").value_or(""));
+  for (const auto& [ending, name] : kEndings) {
+    if (!has("format") && output.ends_with(ending) && std::ranges::count(formats, name) > 0) return name;
+  }
+  return choice("format", formats);
+}
+
 void Arguments::refuse_together(const std::string& one, const std::string& other) const {
   if (has(one) && has(other)) misuse(fmt::format("--{} and --{} cannot be used together", one, other));
 }

@@ -39,6 +39,8 @@ class Arguments {
   // The one of `choices` that the value is, in any letter case; the first if the option is absent.
   [[nodiscard]] std::string choice(const std::string& name, const Words& choices) const;
   [[nodiscard]] size_t choice_index(const std::string& name, const Words& choices) const;
+  // The choice of --format. Without that option, the one of `formats` that the name given to -o suggests.
+  [[nodiscard]] std::string format(const Words& formats) const;
 
   void refuse_together(const std::string& one, const std::string& other) const;
   [[noreturn]] void refuse(const std::string& name, const std::string& wanted) const;

@@ -118,7 +118,7 @@ int compare_command(const Words& words) {
   } else if (!operands.empty() || base.empty() || changed.empty()) {
     arguments->misuse("name two files, BASE and NEW, or use --base FILE... --new FILE...");
   }
-  const std::string format = arguments->choice("format", {"text", "json", "markdown", "junit", "html"});
+  const std::string format = arguments->format({"text", "json", "markdown", "junit", "html"});
   const compare::Policy policy = policy_with_options(*arguments);
   const Destination destination(*arguments, output_kind("compare", format),
                                 arguments->inputs({"base", "new", "config", "blocks-from"}));

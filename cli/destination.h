@@ -9,7 +9,8 @@
 
 namespace warpwise::cli {
 
-inline constexpr Option kOutputOption = {"output,o", "FILE", "write to FILE and not to the standard output"};
+inline constexpr Option kOutputOption = {"output,o", "FILE",
+                                         "write to FILE; an ending such as .json sets the default --format"};
 
 inline constexpr Option kForceOption = {"force", nullptr,
                                         "replace the output even if it is a file of another kind"};

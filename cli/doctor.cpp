@@ -74,7 +74,7 @@ int doctor_command(const Words& words) {
   if (!arguments) return 0;
   if (!arguments->operands().empty()) arguments->misuse("doctor takes no operands");
   if (const auto path = arguments->text("probe")) return be_probe(*arguments, *path);
-  const std::string format = arguments->choice("format", {"text", "json"});
+  const std::string format = arguments->format({"text", "json"});
   const Destination destination(*arguments, output_kind("doctor", format), {});
 
   const std::vector<Check> checks = doctor::diagnose(gather_evidence());

@@ -132,7 +132,7 @@ int inspect_command(const Words& words) {
   const auto arguments = Arguments::parse(inspect_syntax(), words);
   if (!arguments) return 0;
   if (arguments->operands().size() != 1) arguments->misuse("name one file, as in: warpwise inspect ./app");
-  const std::string format = arguments->choice("format", {"text", "json", "cuda"});
+  const std::string format = arguments->format({"text", "json", "cuda"});
   const reporter::Pattern filter(arguments->text("kernel").value_or(""));
   const auto matches = [&](const std::string& mangled_name) {
     return filter.matches(*ingest::name_kernel(mangled_name));

@@ -139,7 +139,7 @@ int occupancy_command(const Words& words) {
   if (!arguments->operands().empty())
     arguments->misuse("'" + arguments->operands().front() +
                       "' belongs to no option; quote a name that has spaces");
-  const std::string format = arguments->choice("format", {"text", "json", "csv"});
+  const std::string format = arguments->format({"text", "json", "csv"});
   const Destination destination(*arguments, output_kind("occupancy", format), {});
   const auto write = [&](const auto& result) {
     if (format == "text") return destination.write(render_text(result, destination.terminal()));

@@ -34,9 +34,8 @@ Syntax report_syntax() {
       "FILE...",
       "Shows where a run's time went, how well each kernel fills the GPU, and what to try. A FILE is a "
       "trace,\n"
-      "a CUDA_PROFILE log, or an export of torch.profiler, Nsight Systems, Nsight Compute or nvprof. Several "
-      "are the\n"
-      "processes of one run.",
+      "a CUDA_PROFILE log, or an export of torch.profiler, JAX, Nsight Systems, Nsight Compute or nvprof.\n"
+      "Several are the processes of one run.",
       "  warpwise report app.wwtrace\n"
       "  warpwise report app.wwtrace --by line\n"
       "  warpwise report app.wwtrace --by call\n"
@@ -67,11 +66,10 @@ Syntax report_syntax() {
        {"log-config", "FILE", "a CUDA_PROFILE_CONFIG file that sets the columns of --format cuda-profile"}}};
 }
 
-template <typename Named>
-const auto& chosen(const Arguments& arguments, const std::string& option, const Named& choices) {
+Words names_of(const auto& choices) {
   Words names;
   for (const auto& choice : choices) names.emplace_back(choice.name);
-  return choices[arguments.choice_index(option, names)];
+  return names;
 }
 
 // The classic variables work here as they do on the application.
@@ -117,6 +115,7 @@ int tell_budgets(const reporter::compare::BudgetResult& result, bool is_whole) {
 // One use of the command.
 struct Report {
   const Arguments& arguments;
+  std::string_view format;
   const Destination& destination;
   const reporter::compare::Policy& policy;
   reporter::ViewOptions view;
@@ -169,14 +168,13 @@ struct Report {
   void refuse_options(const char* reason, const Words& idle_options) const {
     for (const std::string& option : idle_options) {
       if (arguments.has(option))
-        arguments.misuse(fmt::format("--format {} {}, so --{} does not apply",
-                                     arguments.text("format").value_or(""), reason, option));
+        arguments.misuse(fmt::format("--format {} {}, so --{} does not apply", format, reason, option));
     }
   }
   void refuse_terminal(const char* example) const {
     if (!arguments.has("output") && isatty(STDOUT_FILENO) != 0)
-      arguments.misuse(fmt::format("--format {} is not text, so name a file, such as -o {}",
-                                   arguments.text("format").value_or(""), example));
+      arguments.misuse(
+          fmt::format("--format {} is not text, so name a file, such as -o {}", format, example));
   }
 };
 
@@ -238,9 +236,8 @@ void write_page(Report& report) {
 void write_timeline(Report& report) {
   report.refuse_terminal("app.pftrace");
   const Words paths = report.files_to_list({"top", "sort", "by", "check"});
+  report.options.for_timeline = true;
   reporter::Analyses analyses = reporter::read_analyses(paths, report.options);
-  if (!analyses.recording.has_start_times())
-    throw InputError(std::string("--format perfetto needs ") + reporter::kNeedForStartTimes);
   report.summary = analyses.snapshot();
   report.destination.write([&](std::ostream& out) {
     reporter::render_perfetto(paths, analyses, report.summary, {report.options.window, report.pattern}, out);
@@ -293,8 +290,9 @@ int report_command(const Words& words) {
   if (!arguments) return 0;
   if (arguments->operands().empty())
     arguments->misuse("name a trace, a CUDA_PROFILE log or another profiler's export");
-  const Format& format = chosen(*arguments, "format", kFormats);
-  const reporter::SortKey& sort_key = chosen(*arguments, "sort", reporter::sort_keys());
+  const Format& format = *std::ranges::find(kFormats, arguments->format(names_of(kFormats)), &Format::name);
+  const reporter::SortKey& sort_key =
+      reporter::sort_keys()[arguments->choice_index("sort", names_of(reporter::sort_keys()))];
   if (arguments->has("plan") && format.write != write_page)
     arguments->misuse("--plan is shown by --format html only");
   using enum reporter::Grouping;
@@ -326,7 +324,7 @@ int report_command(const Words& words) {
                                       .collectives = policy.collectives};
   const Destination destination(*arguments, output_kind("report", format.name),
                                 arguments->inputs({"plan", "config", "log-config"}));
-  Report report{*arguments, destination, policy, view, options, pattern, sort_key};
+  Report report{*arguments, format.name, destination, policy, view, options, pattern, sort_key};
   if (const auto siblings = reporter::note_on_siblings(arguments->operands())) {
     if (!format.shows_notes) tell(*siblings);
     report.notes.push_back(*siblings);

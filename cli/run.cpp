@@ -55,7 +55,8 @@ Syntax run_syntax() {
        {"delay", "TIME", "start recording this long after the program starts"},
        {"duration", "TIME", "record for this long, then report while the program runs on"},
        {"repeat", "N", "run the program N times into one trace; only the first reads counters"},
-       {"plan", "FILE", "record the program with the launch shapes of a plan from `warpwise tune`"},
+       {"plan", "FILE", "record the program with the rules of a plan from `warpwise tune`"},
+       kCollectivesOption,
        {"top", "N", "show N kernels"},
        {"quiet,q", nullptr, "print no report"}},
       true};
@@ -119,7 +120,7 @@ std::unique_ptr<collector::TraceWriter> claim_trace(const Arguments& arguments) 
   const auto named = arguments.text("output");
   const std::string path = named ? os::expand_path(*named) : program + ".wwtrace";
   if (path == "-") arguments.misuse("the standard output is the program's, so -o needs a file");
-  for (const std::string& word : arguments.inputs({"plan"})) {
+  for (const std::string& word : arguments.inputs({"plan", "config"})) {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored) && fs::equivalent(word, path, ignored))
       throw InputError("the trace would overwrite " + word);
@@ -150,6 +151,8 @@ class Recorder {
       : arguments_(arguments),
         top_(arguments.number("top", 1, UINT32_MAX)),
         repeats_(arguments.number("repeat", 1, 1000).value_or(1)),
+        collectives_(arguments.has("quiet") ? std::vector<reporter::Pattern>()
+                                            : policy_of(arguments).collectives),
         environment_(environment_for(arguments)),
         trace_(claim_trace(arguments)),
         collector_(std::in_place, *trace_) {
@@ -226,10 +229,8 @@ class Recorder {
     if (!fs::is_regular_file(path)) return true;
     try {
       const bool is_shown = !arguments_.has("quiet");
-      const reporter::Summary summary = with_proved_advice(reporter::read_summary(
-          {path},
-          {.by_call = is_shown,
-           .collectives = is_shown ? policy_of(arguments_).collectives : std::vector<reporter::Pattern>()}));
+      const reporter::Summary summary = with_proved_advice(
+          reporter::read_summary({path}, {.by_call = is_shown, .collectives = collectives_}));
       if (is_shown) {
         std::cerr << '\n' + terminal_at(STDERR_FILENO).draw(reporter::report_view(summary, {.top = top_})) +
                          '\n';
@@ -247,6 +248,7 @@ class Recorder {
   const Arguments& arguments_;
   std::optional<size_t> top_;
   uint64_t repeats_;
+  std::vector<reporter::Pattern> collectives_;
 
   os::Environment environment_;
   os::Application application_;

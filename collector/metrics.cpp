@@ -101,7 +101,7 @@ void Metrics::receive(StreamId id, const proto::Batch& batch, std::string_view /
     configurations.at(rejection.configuration()).series->rejected += rejection.count();
 
   if (batch.records.has_process()) stream.pid = batch.records.process().pid();
-  stream.memory.add(batch, [&](uint32_t device) { return stream.definitions.devices.at(device).ordinal; });
+  stream.memory.add(batch);
 
   stream.progress.add(batch);
   const uint64_t lost = std::max(stream.lost_launches, stream.progress.lost<proto::Launch>());

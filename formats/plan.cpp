@@ -26,10 +26,7 @@ std::optional<Variant> Rule::variant_for(Dim3 grid, Dim3 launch_block, uint32_t 
     const bool is_same = grid == grids.front() && shared_bytes == dynamic_shared_bytes;
     return is_same ? std::optional(variant) : std::nullopt;
   }
-  // What suits one size of launch may not suit another. That is no risk where only the pointers are assumed.
-  const bool suits_any_size = serves_any_block() || (variant.code && !variant.code->made_for.remapping &&
-                                                     variant.code->made_for.min_blocks == 0);
-  if (!suits_any_size &&
+  if (!suits_any_grid() &&
       std::ranges::none_of(grids, [&](Dim3 timed) { return occupancy::are_near(grid, timed); }))
     return std::nullopt;
   const auto new_grid = variant.code ? variant.code->made_for.new_grid(grid, launch_block)

@@ -67,6 +67,11 @@ struct Rule {
   }
   // Such a rule covers just the launch that was checked.
   [[nodiscard]] bool is_checked_shape() const { return evidence == Evidence::kChecked && !variant.code; }
+  // What suits one size of launch may not suit another. That is no risk where only the arguments are assumed.
+  [[nodiscard]] bool suits_any_grid() const {
+    return serves_any_block() ||
+           (variant.code && !variant.code->made_for.remapping && variant.code->made_for.min_blocks == 0);
+  }
   // Its code is from a release that could change results with it, so it is never applied.
   [[nodiscard]] bool is_outdated() const { return variant.code && variant.code->machine_code.empty(); }
   [[nodiscard]] bool is_applied() const { return enabled && !is_outdated(); }

@@ -49,8 +49,7 @@ void Introduction::add_definitions(const proto::Batch& batch) {
 void Introduction::add(const proto::Batch& batch) {
   if (definition_bytes_ > kMaxDefinitionBytes) throw InputError("it defines more than 256 MiB");
   add_definitions(batch);
-  for (const wire::Device& device : batch.records.devices()) ordinals_[device.id()] = device.ordinal();
-  memory_.add(batch, [&](uint32_t device) { return ordinals_[device]; });
+  memory_.add(batch);
 }
 
 std::string Introduction::definitions(proto::FrameEncoder& frames, const proto::RowCounts& earlier,

@@ -27,7 +27,6 @@ class Introduction {
   uint64_t process_id_;
   std::vector<std::string> definitions_;  // serialised batches
   size_t definition_bytes_ = 0;
-  std::map<uint32_t, uint32_t> ordinals_;  // by the ids of its devices
   MemoryLedger memory_;
 };
 

@@ -101,7 +101,8 @@ std::span<const size_t> MemoryLedger::add(const proto::MemoryEvent& event, uint3
   return changed_;
 }
 
-void MemoryLedger::add(const proto::Batch& batch, const std::function<uint32_t(uint32_t)>& ordinal_of) {
+void MemoryLedger::add(const proto::Batch& batch) {
+  for (const wire::Device& device : batch.records.devices()) ordinals_[device.id()] = device.ordinal();
   const auto& table = batch.tables.of<proto::MemoryEvent>();
   const uint64_t events = batch.counts.of<proto::MemoryEvent>();
   const uint64_t expected = std::max(events_, batch.earlier.of<proto::MemoryEvent>()) + table.size();
@@ -113,9 +114,8 @@ void MemoryLedger::add(const proto::Batch& batch, const std::function<uint32_t(u
     stated_events_ = 0;
     return;
   }
-  table.for_each([&](const proto::MemoryEvent& event) {
-    add(event, event.has_device() ? ordinal_of(event.device) : 0);
-  });
+  table.for_each(
+      [&](const proto::MemoryEvent& event) { add(event, event.has_device() ? ordinals_[event.device] : 0); });
 }
 
 std::vector<proto::MemoryEvent> MemoryLedger::statement() const {

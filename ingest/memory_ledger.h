@@ -51,8 +51,8 @@ class MemoryLedger {
   // `ordinal` is that of the event's device, if it has one. Returns the places in holdings() that it has
   // changed. Throws InputError at an impossible size.
   std::span<const size_t> add(const proto::MemoryEvent& event, uint32_t ordinal);
-  // A stream's batches, in order, with any loss between them. `ordinal_of` takes a device's id.
-  void add(const proto::Batch& batch, const std::function<uint32_t(uint32_t)>& ordinal_of);
+  // A stream's batches, in order, with any loss between them.
+  void add(const proto::Batch& batch);
   // The events from which another reader learns all that this one knows.
   [[nodiscard]] std::vector<proto::MemoryEvent> statement() const;
 
@@ -68,7 +68,8 @@ class MemoryLedger {
 
   bool is_known_ = false;
   uint64_t time_ns_ = 0;
-  uint64_t events_ = 0;  // the process's running count
+  uint64_t events_ = 0;                    // the process's running count
+  std::map<uint32_t, uint32_t> ordinals_;  // by the ids of the devices in the batches
   std::map<uint32_t, Gpu> gpus_;
   std::vector<Holding> holdings_;
   std::map<uint32_t, std::unordered_map<uint64_t, size_t>> places_;  // by ordinal, and then by kind and site

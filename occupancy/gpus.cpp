@@ -150,6 +150,7 @@ std::optional<FoundGpu> find_gpu(std::string_view name) {
     for (auto word = std::next(mig); word != words.end(); ++word)
       found->slice += (found->slice.empty() ? "" : ".") + *word;
     found->sms = sms_of_slice(found->name, {std::next(mig), words.end()});
+    found->note.clear();
   }
   if (found && !found->sms) found->note = "Its number of SMs is not known; --sms gives it.";
   return found;

@@ -106,7 +106,7 @@ void Analyses::end_file() {
 void Analyses::merge(Analyses file, size_t first_run) {
   if (recording.first_runs.empty()) {
     *this = std::move(file);
-    recording.first_runs = {first_run};
+    recording.first_runs.assign(1, first_run);
     return;
   }
   const Moves moves = recording.merge(file.recording, first_run);

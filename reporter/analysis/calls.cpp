@@ -206,9 +206,9 @@ void CallAnalysis::snapshot(const Analyses& all, Summary& summary) const {
     profile.caveats.emplace_back(
         "The lines of a kernel share its time by their samples (*), which are of all its launches");
   if (profile.host_samples > 0)
-    profile.caveats.push_back("Calls and modules get idle time in host code by " +
+    profile.caveats.push_back("Idle time in host code is shared among calls and modules by " +
                               counted(profile.host_samples, "sample") +
-                              ". An operator gets what came before its CUDA calls");
+                              ". An operator gets the idle time before its CUDA calls");
   if (has_two_frames_of_python)
     profile.caveats.emplace_back(
         "Of Python's frames, the recording has only your innermost line and the function that it called");

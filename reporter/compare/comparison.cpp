@@ -26,15 +26,27 @@ using Presence = Result::Presence;
 constexpr double kClockStepNs = 32;
 // Samples stand for launches that were not timed.
 constexpr double kSampledNoiseFactor = 2;
+// By so much a run's total may differ from the sum of its kernels.
+constexpr double kRoundingShare = 0.001;
+
+bool has_sampled_times(const Configurations& kernel) {
+  return std::ranges::any_of(kernel, [](const ConfigurationFigures* entry) {
+    return entry->times.timing != Timing::kExact && entry->times.timing != Timing::kNone;
+  });
+}
 
 // A kernel's time in each run, added up in two ways.
 struct KernelTimes {
   RunTimes totals;
   RunTimes by_medians;  // which one stalled launch cannot move
   std::vector<uint64_t> launches;
+  bool is_sampled;
 
   KernelTimes(const Configurations& kernel, size_t runs)
-      : totals(runs), by_medians(runs), launches(launches_by_run(kernel, runs)) {
+      : totals(runs),
+        by_medians(runs),
+        launches(launches_by_run(kernel, runs)),
+        is_sampled(has_sampled_times(kernel)) {
     for (const ConfigurationFigures* entry : kernel) {
       for (size_t run = 0; run < runs; ++run) {
         const Times& times = entry->times_by_run[run];
@@ -130,6 +142,7 @@ class Comparer {
                                   });
 
     for (const Match& match : matches) comparison_.kernels.push_back(judge_kernel(match));
+    comparison_.name_kernels();
     judge_total();
     compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0, work_},
                        comparison_);
@@ -153,6 +166,7 @@ class Comparer {
           std::max(static_cast<double>(side.runs[run].gpu_ns.value_or(0)) - of_kernels.totals[run], 0.0);
       times.totals[run] += graphs_ns;
       times.by_medians[run] += graphs_ns;
+      times.is_sampled = times.is_sampled || graphs_ns > kRoundingShare * of_kernels.totals[run];
     }
     return times;
   }
@@ -182,6 +196,8 @@ class Comparer {
     Result result{.name = match.name(), .match = match, .share = share_of(match)};
     KernelTimes before(match.base, base_.runs.size());
     KernelTimes after(match.changed, changed_.runs.size());
+    result.is_base_sampled = before.is_sampled;
+    result.is_new_sampled = after.is_sampled;
     if (match.base.empty() || match.changed.empty()) {
       result.presence = match.base.empty() ? Presence::kNew : Presence::kGone;
       if (const double time_ns = mean_of(match.base.empty() ? after.totals : before.totals); time_ns > 0) {
@@ -244,8 +260,11 @@ class Comparer {
     Precision precision = comparison_.precision;
     // The share is a bound, and this its standard deviation.
     precision.noise_floor = std::hypot(precision.noise_floor, work_.edge_share / 5);
-    Result& total = comparison_.total.emplace(
-        Result{.figure = "total GPU time", .share = 1, .timing = judge_times(before, after, precision)});
+    Result& total = comparison_.total.emplace(Result{.figure = "total GPU time",
+                                                     .share = 1,
+                                                     .timing = judge_times(before, after, precision),
+                                                     .is_base_sampled = before.is_sampled,
+                                                     .is_new_sampled = after.is_sampled});
     if (!is_whole_) {
       total.timing.verdict = Verdict::kUnsure;
       total.timing.reason = "a side is incomplete, so kernels are compared by their time a launch";

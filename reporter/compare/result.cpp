@@ -1,8 +1,10 @@
 #include "reporter/compare/result.h"
 
 #include <algorithm>
+#include <map>
 
 #include "reporter/model/units.h"
+#include "reporter/names/distinct_names.h"
 
 namespace warpwise::reporter::compare {
 
@@ -37,7 +39,7 @@ bool Result::is_notable() const {
 }
 
 std::string Result::label() const {
-  return !name ? figure : architecture.empty() ? name->brief : name->brief + " for " + architecture;
+  return !name ? figure : architecture.empty() ? short_name : short_name + " for " + architecture;
 }
 
 void Result::weigh_changes() {
@@ -56,7 +58,20 @@ std::vector<const Result*> Comparison::results() const {
   return all;
 }
 
+void Comparison::name_kernels() {
+  // Compiled code has a row for each of a kernel's architectures.
+  std::map<std::string_view, const KernelName*> by_mangled_name;
+  std::vector<const KernelName*> each_once;
+  for (const Result& kernel : kernels) {
+    if (by_mangled_name.try_emplace(kernel.name->mangled, kernel.name.get()).second)
+      each_once.push_back(kernel.name.get());
+  }
+  const DistinctNames names(each_once);
+  for (Result& kernel : kernels) kernel.short_name = names[*by_mangled_name.at(kernel.name->mangled)];
+}
+
 void Comparison::conclude() {
+  name_kernels();
   std::ranges::stable_sort(kernels, std::greater(),
                            [](const Result& result) { return std::pair(result.outcome, result.share); });
   for (const Result* result : results()) outcome = std::max(outcome, result->outcome);

@@ -15,11 +15,14 @@ struct Result {
 
   std::shared_ptr<const KernelName> name;
   std::string figure;        // in place of a name, such as "total GPU time"
+  std::string short_name;    // which no other kernel of the comparison has
   std::string architecture;  // only of compiled code, which has no times
   Match match;               // points into the sides
   Presence presence = Presence::kBoth;
   double share = 0;  // of GPU time, or for a figure of the run of the run's, on the side where it is larger
   TimingResult timing;
+  bool is_base_sampled = false;  // its time comes from a sample of launches
+  bool is_new_sampled = false;
   std::vector<Change> changes;
   Outcome outcome = Outcome::kPass;
 
@@ -47,7 +50,9 @@ struct Comparison {
 
   // The total, the run's figures, and the kernels.
   [[nodiscard]] std::vector<const Result*> results() const;
-  // Sorts the kernels, and takes the gravest outcome.
+  // Gives the kernels their short names.
+  void name_kernels();
+  // Names and sorts the kernels, and takes the gravest outcome.
   void conclude();
 };
 

@@ -186,7 +186,7 @@ class RunComparer {
     }
     if (most.line == nullptr || (!has_host_side_ && !most.line->is_copy()))
       return "most of all outside kernels";
-    return fmt::format("most of all in {}{}, with {} more a run", calls_name(most.line->kind),
+    return fmt::format("most of all in {}{}, where a run spends {} more", calls_name(most.line->kind),
                        !most.line->site ? ""
                                         : (most.line->kind == LineTotal::kHostCode ? " before " : " at ") +
                                               line_text(*most.line->site),

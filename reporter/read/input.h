@@ -8,10 +8,6 @@
 
 namespace warpwise::reporter {
 
-inline constexpr const char* kNeedForStartTimes =
-    "start times; add gpustarttimestamp to the CUDA_PROFILE_CONFIG file of a log. Nsight Compute records "
-    "none";
-
 [[noreturn]] void refuse_input(const std::string& path, std::string_view why);
 
 // A file that the user named, known by its content. Every failure is an InputError that names the file.

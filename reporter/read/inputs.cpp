@@ -27,6 +27,15 @@ void check_paths(const std::vector<std::string>& paths, const ReadOptions& optio
   }
 }
 
+const char* how_to_get_start_times(FileKind kind) {
+  switch (kind) {
+    case FileKind::kLog:
+      return "Add gpustarttimestamp to the CUDA_PROFILE_CONFIG file, and log the run again";
+    case FileKind::kNsightCompute: return "Nsight Compute records none; `warpwise run` does";
+    default: return "This file has none; `warpwise run` records them";
+  }
+}
+
 // One reading of all the files.
 struct Pass {
   const std::vector<std::string>& paths;
@@ -53,8 +62,11 @@ struct Pass {
     } else if (facts.why_cut) {
       file.recording.mark_incomplete(fmt::format("{} is cut short: {}", path, *facts.why_cut));
     }
-    if (!options.window.is_whole() && !facts.has_start_times)
-      refuse_input(path, std::string("--from and --to need ") + kNeedForStartTimes);
+    if ((options.for_timeline || !options.window.is_whole()) && !facts.has_start_times)
+      refuse_input(path,
+                   fmt::format("{} start times. {}",
+                               options.for_timeline ? "--format perfetto needs" : "--from and --to need",
+                               how_to_get_start_times(input.kind())));
     for (auto& [key, process] : file.recording.processes)
       std::tie(process.file, process.has_start_times) = std::pair(path, facts.has_start_times);
     return file;

@@ -18,7 +18,6 @@ struct Extent {
   uint64_t last_ns = 0;
   bool has_ended = false;
   bool is_rank = false;
-  std::map<uint32_t, uint32_t> ordinals;  // by the ids of its devices
   ingest::MemoryLedger memory;
 
   void add(const proto::Batch& batch) {
@@ -30,10 +29,8 @@ struct Extent {
     batch.tables.of<proto::Transfer>().for_each(add_row);
     has_ended = has_ended || batch.records.process_end();
     is_rank = is_rank || batch.records.process().has_rank();
-    for (const wire::Device& device : batch.records.devices()) ordinals[device.id()] = device.ordinal();
     // The collector's statement, which has no running count, says all.
-    if (batch.counts.of<proto::MemoryEvent>() == 0)
-      memory.add(batch, [&](uint32_t device) { return ordinals[device]; });
+    if (batch.counts.of<proto::MemoryEvent>() == 0) memory.add(batch);
   }
 };
 
@@ -67,10 +64,9 @@ Latest read_latest(const std::string& trace, uint64_t span_ns, const std::vector
   if (why_cut) throw InputError(*why_cut);
 
   const auto [start_ns, end_ns] = common_window(extents, span_ns);
-  const Recording::RunState origin{.first_launch_ns = start_ns - 1};
   const ReadOptions options{
-      .window = {1, std::max(end_ns, start_ns) - start_ns + 2}, .by_line = true, .with_memory = false};
-  Analyses analyses(std::make_shared<Shared>(collectives), options, {&origin, 1});
+      .window = {start_ns, std::max(end_ns, start_ns) + 1, true}, .by_line = true, .with_memory = false};
+  Analyses analyses(std::make_shared<Shared>(collectives), options);
   for (; !batches.empty(); batches.pop_front()) analyses.add(batches.front());
   analyses.end_file();
 

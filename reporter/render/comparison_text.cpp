@@ -36,8 +36,8 @@ std::vector<Cell> cells_of(const Result& result) {
       {result.outcome == Outcome::kFail ? "FAIL" : ""},
       Cell::name(fitted(result.label(), 100)),
       {std::string(result.verdict())},
-      Cell::duration(result.timing.base_ns),
-      Cell::duration(result.timing.new_ns),
+      Cell::duration(result.timing.base_ns, result.is_base_sampled),
+      Cell::duration(result.timing.new_ns, result.is_new_sampled),
       {ratio_text(result.timing)},
       Cell::share(result.name || result.share > 0 ? std::optional(result.share) : std::nullopt)};
   // Compiled code has no times.
@@ -47,7 +47,7 @@ std::vector<Cell> cells_of(const Result& result) {
 }
 
 Table empty_results() {
-  return {{{""}, {"Kernel"}, {"Verdict"}, {"Base"}, {"New"}, {"Ratio"}, {"Share"}}, 1};
+  return {{{""}, {"Figure or kernel"}, {"Verdict"}, {"Base"}, {"New"}, {"Ratio"}, {"Share"}}, 1};
 }
 
 // Of the kernel's costliest configuration in the new build.
@@ -70,6 +70,10 @@ std::vector<std::string> remarks(const Comparison& comparison) {
                   " unchanged or too small to judge"
             : counted(comparison.kernels.size() - notable, "build of a kernel is", "builds of kernels are") +
                   " no worse");
+  if (std::ranges::any_of(listed(comparison), [](const Result* result) {
+        return result->is_base_sampled || result->is_new_sampled;
+      }))
+    lines.emplace_back("* from a sample of launches");
   if (comparison.ignored > 0)
     lines.push_back(counted(comparison.ignored, "kernel is", "kernels are") + " ignored");
   for (size_t index = 0; index < std::min(comparison.notes.size(), kMaxNotes); ++index)

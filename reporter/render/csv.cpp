@@ -4,6 +4,7 @@
 
 #include "reporter/model/units.h"
 #include "reporter/render/json.h"
+#include "reporter/render/json_time.h"
 #include "reporter/view/limiters.h"
 #include "text/plain_text.h"
 
@@ -68,9 +69,37 @@ std::string range_rows(const std::vector<Range>& ranges) {
   return text;
 }
 
+// The columns are members of the items' JSON.
+template <typename Item>
+std::string member_rows(const std::vector<Item>& items, Json (*json_of_item)(const Item&),
+                        const std::vector<std::string>& columns) {
+  std::string text = joined(columns, ",") + '\n';
+  for (const Item& item : items) {
+    const Json json = json_of_item(item);
+    std::vector<std::string> cells;
+    for (const std::string& column : columns) {
+      const Json& value = json.at(column);
+      cells.push_back(value.is_string() ? csv_field(value.get<std::string>())
+                      : value.is_null() ? ""
+                                        : value.dump());
+    }
+    text += joined(cells, ",") + '\n';
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string render_csv(const Summary& summary) {
+  if (summary.lines)
+    return member_rows(*summary.lines, line_json,
+                       {"file", "line", "function", "module", "called", "launches", "gpu_ns", "copies",
+                        "copy_bytes", "copy_ns", "idle_ns", "idle_after_ns"});
+  if (summary.ranks)
+    return member_rows(
+        *summary.ranks, rank_json,
+        {"rank", "host", "pid", "complete", "launches", "sampled", "compute_ns", "communication_ns",
+         "host_ns", "against_median", "straggler", "slow_kernel", "slow_cause"});
   if (summary.ranges) return range_rows(*summary.ranges);
   std::string text =
       "name,mangled_name,device,grid_x,grid_y,grid_z,block_x,block_y,block_z,cluster_x,cluster_y,cluster_z,"

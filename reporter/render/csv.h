@@ -4,7 +4,8 @@
 
 namespace warpwise::reporter {
 
-// One row for each configuration or, if the summary has ranges, for each kernel in each range.
+// One row for each configuration. If the summary has them, the rows are its lines, its ranks, or each kernel
+// in each of its ranges.
 std::string render_csv(const Summary& summary);
 
 }  // namespace warpwise::reporter

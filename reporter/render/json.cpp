@@ -87,28 +87,6 @@ Json range_json(const Range& range) {
            })}};
 }
 
-Json rank_json(const Rank& rank) {
-  return {{"rank", json_of(rank.number)},
-          {"host", json_of(rank.host)},
-          {"pid", rank.pid > 0 ? Json(rank.pid) : Json()},
-          {"file", rank.file},
-          {"processes", rank.processes},
-          {"complete", rank.complete},
-          {"lost_launches", rank.lost_launches},
-          {"launches", rank.launches},
-          {"sampled", rank.is_sampled},
-          {"compute_ns", json_of(rank.compute_ns)},
-          {"communication_ns", json_of(rank.communication_ns)},
-          {"against_median", json_of(rank.against_median)},
-          {"straggler", rank.against_median ? Json(rank.is_straggler) : Json()},
-          {"slow_kernel", rank.slow_kernel ? Json(rank.slow_kernel->full) : Json()},
-          {"slow_kernel_excess_ns", rank.slow_kernel ? Json(rank.slow_kernel_excess_ns) : Json()},
-          {"host_ns", json_of(rank.host_ns)},
-          {"slow_cause", rank.slow_cause ? Json(part_name(*rank.slow_cause)) : Json()},
-          {"slow_cause_excess_ns", rank.slow_cause ? Json(rank.slow_cause_excess_ns) : Json()},
-          {"slow_call_site", site_json(rank.slow_site)}};
-}
-
 Json hot_line_json(const HotLine& line) {
   const std::optional<SourcePlace>& awaited = line.main.awaited;
   return {{"file", line.file},
@@ -180,6 +158,28 @@ Json configuration_json(const Configuration& entry) {
   }
   if (entry.times_by_run.size() > 1) json["by_run"] = list_of(entry.times_by_run, totals_json);
   return json;
+}
+
+Json rank_json(const Rank& rank) {
+  return {{"rank", json_of(rank.number)},
+          {"host", json_of(rank.host)},
+          {"pid", rank.pid > 0 ? Json(rank.pid) : Json()},
+          {"file", rank.file},
+          {"processes", rank.processes},
+          {"complete", rank.complete},
+          {"lost_launches", rank.lost_launches},
+          {"launches", rank.launches},
+          {"sampled", rank.is_sampled},
+          {"compute_ns", json_of(rank.compute_ns)},
+          {"communication_ns", json_of(rank.communication_ns)},
+          {"against_median", json_of(rank.against_median)},
+          {"straggler", rank.against_median ? Json(rank.is_straggler) : Json()},
+          {"slow_kernel", rank.slow_kernel ? Json(rank.slow_kernel->full) : Json()},
+          {"slow_kernel_excess_ns", rank.slow_kernel ? Json(rank.slow_kernel_excess_ns) : Json()},
+          {"host_ns", json_of(rank.host_ns)},
+          {"slow_cause", rank.slow_cause ? Json(part_name(*rank.slow_cause)) : Json()},
+          {"slow_cause_excess_ns", rank.slow_cause ? Json(rank.slow_cause_excess_ns) : Json()},
+          {"slow_call_site", site_json(rank.slow_site)}};
 }
 
 Json graph_json(const Graph& graph) {

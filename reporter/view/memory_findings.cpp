@@ -56,7 +56,8 @@ std::string cause_text(const MemoryFailure& failure, const Memory& memory) {
     case MemoryFailure::kFragmentation:
       return fmt::format(
           "fragmentation. The GPU had {} free, and the cached memory would have made up the rest. {}.", free,
-          is_tensor ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+          is_tensor ? "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True. If that is set, look for CUDA "
+                      "graphs, whose pools stay cached while they live"
                     : "Release it first, with torch.cuda.empty_cache() or cudaMemPoolTrimTo");
     case MemoryFailure::kOtherProcess:
       return fmt::format(
@@ -122,7 +123,7 @@ Section leak_section(const Summary& summary, const ViewOptions& options) {
               (!is_of_python ? "Free it in each step, or allocate it once before the loop."
                              : "Look for a list, a dict or a running sum that keeps what that line makes, or "
                                "anything computed from it. "
-                               "Keep .item() or .cpu() of it instead."));
+                               "Keep .item() or .detach().cpu() of it instead."));
   return section;
 }
 

@@ -36,7 +36,7 @@ std::string rank_remark(const Rank& rank) {
 
 std::string stragglers_text(const std::vector<Rank>& ranks) {
   if (std::ranges::none_of(ranks, [](const Rank& rank) { return rank.against_median.has_value(); }))
-    return "Stragglers cannot be told: that takes two ranks that are timed and complete";
+    return "Finding a straggler needs at least two ranks with complete, timed recordings";
   const Rank& slowest = *std::ranges::max_element(ranks, {}, [](const Rank& rank) {
     return std::pair(rank.is_straggler,
                      rank.compute_ns.value_or(0) + (rank.slow_cause ? rank.host_ns.value_or(0) : 0));

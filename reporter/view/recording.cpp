@@ -13,8 +13,8 @@ constexpr size_t kMaxListedRejections = 5;
 
 // Why no kernel was launched, where the recording does not tell.
 std::vector<std::string> likely_causes(const Summary& summary) {
-  if (summary.launches > 0 || !summary.rejections.empty() || !summary.complete ||
-      summary.mode == Mode::kLog || summary.mode == Mode::kImported)
+  if (summary.launches > 0 || !summary.selection.empty() || !summary.rejections.empty() ||
+      !summary.complete || summary.mode == Mode::kLog || summary.mode == Mode::kImported)
     return {};
   if (summary.mode == Mode::kNone) {
     return {
@@ -138,9 +138,10 @@ Section no_kernels_section(const Summary& summary, const ViewOptions& /*options*
   Section section{"no-kernels"};
   if (!summary.configurations.empty()) return section;
   const bool is_whole = summary.complete && summary.lost_launches() == 0;
-  section.say(summary.launches > 0 ? "No kernel matches."
-              : is_whole           ? "No kernel was launched."
-                                   : "The recording is incomplete, and holds no launch.",
+  section.say(summary.launches > 0         ? "No kernel matches."
+              : !summary.selection.empty() ? "No kernel was launched in that time."
+              : is_whole                   ? "No kernel was launched."
+                                           : "The recording is incomplete, and holds no launch.",
               Style::kBold);
   const std::vector<std::string> causes = likely_causes(summary);
   if (!causes.empty()) section.say("Likely causes:");

@@ -41,11 +41,27 @@ constexpr ListedSection kSections[] = {
 constexpr MakeSection* kSectionsOfMemory[] = {heading_section, losses_section, out_of_memory_section,
                                               leak_section,    memory_section, notes_section};
 
+MakeSection* section_of(Grouping by) {
+  return is_of_calls(by)          ? calls_section
+         : by == Grouping::kLine  ? lines_section
+         : by == Grouping::kRange ? ranges_section
+                                  : nullptr;
+}
+
+// In a terminal, the table that was asked for comes before the usual ones.
+std::vector<ListedSection> in_order(const ViewOptions& options) {
+  std::vector<ListedSection> sections(std::begin(kSections), std::end(kSections));
+  const auto asked = std::ranges::find(sections, section_of(options.by), &ListedSection::make);
+  if (asked != sections.end() && options.medium == Medium::kTerminal)
+    std::rotate(std::ranges::find(sections, &time_section, &ListedSection::make), asked, std::next(asked));
+  return sections;
+}
+
 }  // namespace
 
 View report_view(const Summary& summary, const ViewOptions& options) {
   View view;
-  for (const auto& [make, only_in, not_in] : kSections) {
+  for (const auto& [make, only_in, not_in] : in_order(options)) {
     if (only_in.value_or(options.medium) != options.medium || not_in == options.medium) continue;
     if (options.by == Grouping::kMemory && std::ranges::count(kSectionsOfMemory, make) == 0) continue;
     if (Section section = make(summary, options); !section.blocks.empty()) view.push_back(std::move(section));

@@ -57,6 +57,7 @@ Table::Row process_row(const Latest::Process& process, const GpuTime* time, cons
   }
   const bool communicates = parts.communication.all_ns > 0 && time->knows_communication;
   const uint64_t exposed_ns = communicates ? parts.communication.exposed_ns : 0;
+  const std::string causes = parts.total_ns() == 0 ? "" : idle_causes_text(*time, parts);
   return {
       {Cell::name(process.label),
        Cell::figure(time == nullptr ? "" : std::to_string(time->ordinal)),
@@ -68,7 +69,7 @@ Table::Row process_row(const Latest::Process& process, const GpuTime* time, cons
        share(parts[TimePart::kCopy]),
        share(parts.idle_ns()),
        Cell::figure(bytes ? bytes_text(*bytes) : ""),
-       {!state.empty() || parts.total_ns() == 0 ? state : idle_causes_text(*time, parts)}},
+       {state + (state.empty() || causes.empty() ? "" : "; ") + causes}},
       state.empty() ? Style::kPlain : Style::kDim};
 }
 

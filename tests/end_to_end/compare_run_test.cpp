@@ -49,7 +49,7 @@ TEST_F(CompareRun, NamesTheCauseAndItsLineEvenWhereOtherLinesHaveMoved) {
   for (const auto& [plant, cause] : plants) {
     write_run("new", plant, 3);
     EXPECT_THAT(compared(1), testing::AllOf(HasSubstr(cause), HasSubstr("ms, from app.cu:9"),
-                                            HasSubstr("at app.cu:9, with"),
+                                            HasSubstr("at app.cu:9, where a run spends"),
                                             HasSubstr("| FAIL | a typical step | slower")));
   }
   write_run("new", [](ModelledRun& run) { run.host_code(1200); });

@@ -62,7 +62,7 @@ TEST_F(Files, ABaselineOfAnyReleaseGivesWayOnlyToAnotherBaseline) {
   write("sorted.json", sorted.dump(4));
   output_of("cp $RECORDINGS/format-1/baseline.json .");
   for (const std::string name : {"sorted.json", "baseline.json"}) {
-    expect_refusal("warpwise report t.wwtrace -o " + name, "is not a text report");
+    expect_refusal("warpwise report t.wwtrace --format text -o " + name, "is not a text report");
     expect_refusal("warpwise compare t.wwtrace t.wwtrace --format json -o " + name, "is not a comparison");
     output_of("warpwise report t.wwtrace --format json -o " + name);
   }

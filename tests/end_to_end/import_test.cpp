@@ -99,7 +99,8 @@ TEST_F(Import, NsightComputeGivesMeasuredOccupancyAndTheBottleneck) {
                  R"({"total_ns": 52000, "bottleneck": "atomics", "achieved_source": null})");
   expect_members(kernel_of(raw, "gemm"), R"({"total_ns": null, "bottleneck": "tensor"})");
   EXPECT_EQ(raw["time"][0]["window_ns"], nullptr);
-  expect_refusal("warpwise report ncu_raw.csv --from 1", "start times");
+  expect_refusal("warpwise report ncu_raw.csv --from 1", "start times. Nsight Compute records none");
+  expect_refusal("warpwise report ncu_raw.csv -o t.pftrace", "--format perfetto needs start times");
 }
 
 TEST_F(Import, NvprofsKilobyteIsToldFromItsThroughput) {

@@ -183,6 +183,7 @@ TEST(Gpus, HaveTheirOwnNumberOfSmsOrNone) {
   EXPECT_EQ(find_gpu("RTX 2060").value().note,
             "Cards of this name differ in their SMs: the GeForce RTX 2060 12GB has 34.");
   EXPECT_EQ(find_gpu("NVIDIA H100 80GB HBM3").value().note, "");
+  EXPECT_EQ(find_gpu("H100 MIG 1g.20gb").value().note, "");
 }
 
 TEST(Capability, IsReadInEverySpelling) {
