@@ -163,9 +163,12 @@ bool Session::serve_outputs(bool is_exiting) {
   Round round{is_exiting, recording.window.has_ended(now_ns())};
   round.may_go_on = !round.window_has_ended && (!is_exiting || is_replacing_program);
   round.flushes = wants_flush;
-  relief.during([&] { run_guarded(recording, [&] { collect(round); }); });
-  const uint64_t collected_ns = now_ns();
-  run_guarded(recording, [&] { features.memory.tend(round.is_last()); });
+  uint64_t collected_ns = 0;
+  relief.during([&] {
+    run_guarded(recording, [&] { collect(round); });
+    collected_ns = now_ns();
+    run_guarded(recording, [&] { features.memory.tend(round.is_last()); });
+  });
   if (!round.may_go_on) stop_recording();
   run_guarded(recording, [&] {
     if (recording.is_light()) note_deep_bound_modules(recording.catalog);

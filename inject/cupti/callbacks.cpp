@@ -422,6 +422,9 @@ void Callbacks::enter_light(Thread& thread, Function function, const CUpti_Callb
   const uint64_t host_ns = ns_since(call_ns);
   activity_.calls().returned(data.correlationId, host_ns);
   if (!thread.submission.executes) recording_.record_call(wire::CALL_CAPTURED, call_ns, call_ns + host_ns);
+  constexpr uint64_t kSlowLaunchNs = 200 * kMicrosecond;
+  if (host_ns > kSlowLaunchNs && thread.is_launch) [[unlikely]]
+    counters_.sampler().record_hold_of_launch(call_ns, call_ns + host_ns);
   if (thread.is_gated) counters_.gate().leave(thread.number);
   if (thread.is_launch && result != CUDA_SUCCESS) {
     if (thread.submission.is_recorded()) activity_.retract_launch(thread.number);

@@ -105,12 +105,23 @@ void KernelSampler::take() {
   CUcontext context = context_;
   if (context == nullptr || must_stop_) return;
   const CurrentContext current(context);
-  try {
-    add(sampler_->take());
-  } catch (const Unavailable& reason) {
-    turn_off(reason.what(), reason.code);
-  }
-  if (!has_memory()) must_stop_ = true;
+  taken_from_ns_ = now_ns();
+  taken_until_ns_ = UINT64_MAX;
+  run_guarded(recording_, [&] {
+    try {
+      add(sampler_->take());
+    } catch (const Unavailable& reason) {
+      turn_off(reason.what(), reason.code);
+    }
+    if (!has_memory()) must_stop_ = true;
+  });
+  taken_until_ns_ = now_ns();
+}
+
+void KernelSampler::record_hold_of_launch(uint64_t call_ns, uint64_t end_ns) {
+  const uint64_t from_ns = std::max<uint64_t>(call_ns, taken_from_ns_);
+  const uint64_t until_ns = std::min<uint64_t>(end_ns, taken_until_ns_);
+  if (from_ns < until_ns) recording_.record_call(wire::CALL_HELD, from_ns, until_ns);
 }
 
 // Samples are enough when the kernels that have too few take under a tenth of the GPU's time.

@@ -35,6 +35,8 @@ class KernelSampler {
 
   // For the writer thread, between try_begin_flush and end_flush.
   void take();
+  // For a thread whose launch call took that time. A launch waits for a lock of CUPTI's while `take` runs.
+  void record_hold_of_launch(uint64_t call_ns, uint64_t end_ns);
   // For the writer thread: resolves the samples, and finds whether they are enough.
   void tend(bool is_last);
   // For how long the turn should have been over, if it should. Unless the budget can pay for coming back, it
@@ -58,6 +60,9 @@ class KernelSampler {
   std::atomic<uint64_t> dropped_{0};
   std::atomic<uint64_t> unplaced_{0};
   std::atomic<uint64_t> over_since_ns_{0};
+  // When the last `take` ran. It has no end while it runs.
+  std::atomic<uint64_t> taken_from_ns_{0};
+  std::atomic<uint64_t> taken_until_ns_{0};
 
   // The writer thread's.
   Catalog::Cursor cursor_;

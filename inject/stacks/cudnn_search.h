@@ -25,8 +25,9 @@ class CudnnSearch {
   }
 
  private:
-  // This ends a search that keeps its events.
-  static constexpr uint32_t kMostWorkOfCandidate = 1024;
+  // This ends a search that keeps its events. A candidate for a depthwise convolution may launch several
+  // kernels for each of thousands of groups.
+  static constexpr uint32_t kMostWorkOfCandidate = 1 << 16;
 
   // 0 unless the site is inside a convolution.
   uint32_t site_in_search(Catalog& catalog, uint32_t site);

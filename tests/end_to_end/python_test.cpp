@@ -311,7 +311,7 @@ print("done")
   run_python("--no-counters", "search.py");
   const std::map<std::string, int> expected{
       {"<module>:3 > aten::convolution > forward", 22},
-      {"<module>:3 > aten::convolution > cuDNN's search > candidate", 4},
+      {"<module>:3 > aten::convolution > cuDNN's search > candidate", 3000},
       {"<module>:4 > forward", 1},
       {"<module>:4 > candidate", 2}};
   EXPECT_EQ(paths_of_trace(), expected);

@@ -156,6 +156,15 @@ TEST_F(Sampling, LosesNoLaunchWhileCuptiIsSlowToGiveItsSamples) {
   expect_members(report(), R"({"launches": 30023, "lost_launches": 0})");
 }
 
+TEST_F(Sampling, ALaunchThatWaitsWhileSamplesAreReadIsHeldByWarpwise) {
+  std::string steps = "microseconds=10 graph=1";
+  for (int round = 0; round < 150; ++round) steps += " launch=1 sleep=3";
+  run(steps, "FAKE_SAMPLES_BLOCK=1");
+  const Json idle = report()["time"][0]["idle_by_cause"];
+  EXPECT_GT(idle["profiler"], 100'000'000);
+  EXPECT_LT(idle["launch"], idle["profiler"]);
+}
+
 TEST_F(Sampling, TakesTurnsWithTheCountersOfALaterKernel) {
   run("launch=23 other=23");
   for (const char* name : {"gather", "other"}) {

@@ -156,6 +156,8 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams* parameters) {
   if (fake::is_set("FAKE_SLOW_SAMPLES")) std::this_thread::sleep_for(std::chrono::seconds(1));
   Sampling& state = sampling();
   const std::lock_guard lock(state.mutex);
+  // Launches wait for a lock that it holds.
+  if (fake::is_set("FAKE_SAMPLES_BLOCK")) std::this_thread::sleep_for(std::chrono::milliseconds(200));
   if (state.own == nullptr || parameters->ctx != state.context) return CUPTI_ERROR_INVALID_OPERATION;
   if (state.has_overflowed) return CUPTI_ERROR_OUT_OF_MEMORY;
   if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;

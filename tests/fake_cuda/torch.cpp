@@ -62,13 +62,16 @@ int launch_forward_kernel() {
 }
 
 // As PyTorch does for a new shape under cudnn.benchmark.
-void time_candidates() {
+void time_candidates(int groups) {
   use_gpu();
   std::array<CUevent, 2> events{};
   for (CUevent& event : events) cuEventCreate(&event, 0);
-  for (CUfunction candidate : {&forward_kernel, &candidate_kernel, &candidate_kernel}) {
+  // The last is of a depthwise convolution, and has a launch for each group.
+  for (const auto& [candidate, launches] :
+       {std::pair(&forward_kernel, 1), {&candidate_kernel, 1}, {&candidate_kernel, groups}}) {
     cuEventRecord(events[0], nullptr);
-    cuLaunchKernel(candidate, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
+    for (int launch = 0; launch < launches; ++launch)
+      cuLaunchKernel(candidate, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr);
     cuEventRecord(events[1], nullptr);
     float milliseconds = 0;
     cuEventElapsedTime(&milliseconds, events[0], events[1]);
@@ -104,7 +107,7 @@ struct convolution {
   static int call(bool searches);
 };
 [[gnu::noinline]] int convolution::call(bool searches) {
-  if (searches) time_candidates();
+  if (searches) time_candidates(1499);
   return launch_forward_kernel() + 3;
 }
 [[gnu::noinline]] int add_Tensor::call() { return launch_forward_kernel() + 1; }
@@ -144,7 +147,7 @@ void replay(int count) {
 int add() { return at::_ops::add_Tensor::call(); }
 int linear() { return at::_ops::linear::call(); }
 int convolve(int searches) { return at::_ops::convolution::call(searches != 0); }
-void time_kernels() { time_candidates(); }
+void time_kernels() { time_candidates(1); }
 
 void run_backward(int launches) {
   static auto* const engine = new Worker;

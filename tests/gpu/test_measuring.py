@@ -28,8 +28,10 @@ class Measuring(GpuTest):
 
     @needs("triton")
     def test_no_timing_of_tritons_is_held(self) -> None:
-        # Its kernel takes about 40 µs.
-        self.assertLess(float(record("autotuners", workload("autotuners")).output), 4)
+        first_us, other_us = map(float, record("autotuners", workload("autotuners")).output.split())
+        self.assertLess(other_us, SHORTEST_HOLD_US / 2)
+        # The first has a new call path, whose stack is read.
+        self.assertLess(first_us, 2 * SHORTEST_HOLD_US)
 
     def test_many_programs_share_a_gpu(self) -> None:
         command = example("streams")
