@@ -97,12 +97,8 @@ bool Collectives::operator()(const KernelName& name) {
   const std::lock_guard lock(mutex_);
   const auto [known, is_new] = known_.try_emplace(&name);
   if (!is_new) return known->second;
-  const std::string qualified(ingest::without_signature(name.full));
-  const auto is_sign = [&](const OriginPattern& sign) {
-    return sign.origin.communicates && RE2::PartialMatch(qualified, sign.name);
-  };
   return known->second =
-             std::ranges::any_of(known_signs(), is_sign) ||
+             origin_of(name, {}).communicates ||
              std::ranges::any_of(users_own_, [&](const Pattern& own) { return own.matches(name); });
 }
 

@@ -8,6 +8,15 @@ namespace {
 constexpr size_t kColumnSpacing = 2;
 constexpr size_t kNarrowestElastic = 24;
 
+// A remark says the most important thing first, so it loses its last words and not its middle.
+std::string fitted_remark(std::string text, size_t width) {
+  constexpr std::string_view kCut = " ..";
+  if (width_of(text) <= width) return text;
+  while (width_of(text) + kCut.size() > width && text.find(' ') != std::string::npos)
+    text.erase(text.rfind(' '));
+  return fitted(text.append(kCut), width);
+}
+
 }  // namespace
 
 std::string Terminal::styled(Style style, std::string_view text) const {
@@ -57,7 +66,9 @@ std::string Terminal::table(const Table& table) const {
     std::string line;
     for (size_t column = 0; column < widths.size(); ++column) {
       if (widths[column] == 0) continue;
-      const std::string cell = fitted(printable(row.cells[column].text), widths[column]);
+      const std::string text = printable(row.cells[column].text);
+      const std::string cell = table.columns[column].title.empty() ? fitted_remark(text, widths[column])
+                                                                   : fitted(text, widths[column]);
       const std::string padding(widths[column] - width_of(cell), ' ');
       line.append(table.is_flush_right(column) ? padding + cell : cell + padding).append(kColumnSpacing, ' ');
     }

@@ -103,10 +103,17 @@ std::string advice_lead(const Summary& summary, std::span<const RankedFinding> a
                         most == TimePart::kHostCode ? stall_text(*line) : "");
   const HostActivity* activity = most == TimePart::kHostCode && time->host ? time->host->majority() : nullptr;
   if (activity != nullptr) text += ". " + activity_text(*activity);
-  if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns())
+  if (time->steps && 2 * time->steps->warm_up_ns > parts.own_ns()) {
     text += time->steps->warm_up_autotunes
                 ? ". Most of it is in the loop's warm-up, where kernels were compiled and autotuned"
                 : ". Most of it is in the loop's warm-up, where frameworks compile their kernels";
+  } else if (time->steps && 4 * time->steps->steady[most] < parts[most] &&
+             2 * time->steps->steady[TimePart::kKernel] > time->steps->steady.own_ns()) {
+    const TimeParts& steady = time->steps->steady;
+    text += fmt::format(
+        ". Most of it is outside the steps, in which kernels run for {} of the time",
+        percent_text(static_cast<double>(steady[TimePart::kKernel]) / static_cast<double>(steady.own_ns())));
+  }
   if (!time->has_host_side)
     return text + ". Record it with `warpwise run` to see the causes and their lines.";
   return text + (advice.empty() ? ". No rule fits that" : ". No rule fits most of that") +

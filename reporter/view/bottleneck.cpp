@@ -132,6 +132,11 @@ BottleneckText bottleneck_text(const Configuration& configuration) {
                               of_peak(std::max(counters.dram_throughput, counters.cache_throughput))),
                   remedy_for_waste(configuration));
     case Bottleneck::kMemory:
+      // The counters take bytes of shared memory for bytes that L2 had to bring, which hides waste there.
+      if (configuration.shared_bytes() > 0U)
+        return text("cache bandwidth", "A cache is at " + of_peak(counters.cache_throughput),
+                    "Check that its global accesses are coalesced, or keep more values in registers" +
+                        at_hottest(configuration, Stall::kMemory));
       return text("cache bandwidth",
                   "A cache is at " + of_peak(counters.cache_throughput) + ", with little waste",
                   "Keep values in registers, so that it needs fewer loads and stores" +

@@ -16,7 +16,12 @@ std::string time_text(uint64_t nanoseconds) { return duration_text(static_cast<d
 
 std::string where_text(const GpuTime& time, TimePart part) {
   const auto [line, line_ns] = time.line_with_most(part, &LineCost::all);
-  const uint64_t part_ns = time.parts.value_or(TimeParts{})[part];
+  uint64_t part_ns = time.parts.value_or(TimeParts{})[part];
+  // A line's kernels count in full, also where they overlap others.
+  if (part == TimePart::kKernel) {
+    part_ns = 0;
+    for (const LineCost& each : time.costs) part_ns += each.operation.is_kernel() ? each.all.gpu_ns : 0;
+  }
   if (line == nullptr || !line->site || line_ns < part_ns / 4) return "";
   const double share = std::min(static_cast<double>(line_ns) / static_cast<double>(part_ns), 1.0);
   return fmt::format("{} {} {}", part_text(share), line_words(*line, part), line_text(*line->site));

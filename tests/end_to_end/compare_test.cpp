@@ -45,6 +45,16 @@ TEST_F(Compare, TakesTracesJsonAndRepeatsAlike) {
             json_of("warpwise compare --new t.wwtrace --base " + three));
 }
 
+TEST_F(Compare, TheTextTellsAlikeNamesApartAndMarksSamples) {
+  kernel("edge").update({{"mangled_name", "_Z4tilePf"}, {"name", "tile(float*)"}});
+  kernel("copy").update({{"mangled_name", "_Z4tilePd"}, {"name", "tile(double*)"}});
+  expect(0, "tile [float]");
+  expect(0, "tile [double]");
+  EXPECT_THAT(
+      output_of("warpwise compare $RECORDINGS/format-1/light.wwtrace $RECORDINGS/format-1/light.wwtrace"),
+      testing::ContainsRegex("total GPU time .* [mu]?s\\* .*\\* from a sample of launches"));
+}
+
 TEST_F(Compare, TellsABaselineByItsKindAndNotByItsWords) {
   changed["runs"][0]["command"] = {"./solver", "assumption"};
   expect(0, "PASS");

@@ -98,6 +98,36 @@ TEST_F(Report, FiltersSortsAndCuts) {
   expect_refusal("warpwise report --top 0 " + trace, "whole number");
 }
 
+TEST_F(Report, LeadsWithTheTableThatIsAskedForAndHasItAsCsv) {
+  const std::string command = "warpwise report $RECORDINGS/servers/three_ddp_steps.wwtrace --by ";
+  for (const auto& [by, heading] : {std::pair("line", "\nLine "), {"call", "\nCall "}}) {
+    const std::string text = output_of(command + by);
+    EXPECT_LT(text.find(heading), text.find("Where the time went")) << by;
+  }
+  EXPECT_THAT(output_of(command + "line --format csv"),
+              testing::ContainsRegex("^file,line,function,module,called,launches,.*/ranks.py,8,<module>,"));
+  EXPECT_THAT(output_of(command + "rank --format csv"),
+              testing::ContainsRegex("^rank,host,pid,complete,launches,.*\n1,vm,[0-9]+,true,35,"));
+}
+
+TEST_F(Report, TakesItsFormatFromTheEndingOfItsOutput) {
+  output_of("cp $RECORDINGS/gate/gate_none.0.wwtrace t.wwtrace");
+  for (const auto& [command, name, start] : {std::tuple("report", "a.HTML", "<!"),
+                                             {"report", "a.json", "{"},
+                                             {"report", "a.xml", "build/"},
+                                             {"report --format csv", "b.json", "name,"},
+                                             {"compare t.wwtrace", "b.xml", "<?xml"}}) {
+    output_of(std::string("warpwise ") + command + " t.wwtrace -o " + name);
+    EXPECT_THAT(read(name), testing::StartsWith(start)) << command << ' ' << name;
+  }
+}
+
+TEST_F(Report, BlamesNoFaultOfTheProgramForAnEmptyWindow) {
+  EXPECT_THAT(
+      output_of("warpwise report $RECORDINGS/gate/gate_none.0.wwtrace --from 60"),
+      testing::AllOf(HasSubstr("No kernel was launched in that time"), Not(HasSubstr("Likely causes"))));
+}
+
 TEST_F(Report, FoldsEndlessGridsIntoRanges) {
   const Json found = record("--light", "grids=1023");
   EXPECT_EQ(found["kernels"].size(), 10);

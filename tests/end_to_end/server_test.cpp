@@ -101,6 +101,11 @@ TEST_F(Servers, TheConfigurationNamesMoreCollectives) {
   EXPECT_EQ(report("t.wwtrace --by rank")["ranks"][0]["communication_ns"], 16'000'000);
   write("warpwise.toml", "\ncollectives = 'pack'");
   expect_refusal("warpwise report t.wwtrace", "warpwise.toml, line 2");
+  EXPECT_THAT(output_of("warpwise run -o r.wwtrace -- touch ran 2>&1; ls ran 2>&1; true"),
+              testing::AllOf(HasSubstr("warpwise.toml, line 2"), HasSubstr("No such file")));
+  write("own.toml", "collectives = ['^saxpy']");
+  EXPECT_THAT(output_of("warpwise run --config own.toml -o r.wwtrace -- fake_app launch=9 2>&1"),
+              HasSubstr("Exposed communication"));
 }
 
 TEST_F(Servers, TheGateTellsLostOverlapFromLongerCommunication) {

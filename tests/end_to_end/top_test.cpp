@@ -45,6 +45,11 @@ TEST_F(Top, ShowsOnlyTheLastSecondsOfEachRank) {
   EXPECT_THAT(output_of("warpwise top t.wwtrace --last 1"), ContainsRegex("solve +1.20 s +50% +300\n"));
 }
 
+TEST_F(Top, ShowsWhyAProcessThatHasEndedWasIdle) {
+  EXPECT_THAT(output_of("warpwise top $RECORDINGS/format-1/host-calls.wwtrace"),
+              ContainsRegex("ended; [0-9]+% in host code"));
+}
+
 TEST_F(Top, StartsAtALongTracesRestatementWhichAReportSkips) {
   collector::TraceWriter writer(path_of("t.wwtrace"));
   writer.begin();

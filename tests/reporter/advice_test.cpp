@@ -259,6 +259,9 @@ TEST(Advice, ABusyCacheIsNamedAndNoShapeIsAdvised) {
       Counters{{.dram_throughput = 0.1, .cache_throughput = 0.9, .wasted_accesses = 0}};
   EXPECT_THAT(codes_for(summary), IsEmpty());
   EXPECT_THAT(bottleneck_text(summary.configurations[0]).reason, HasSubstr("A cache is at 90%"));
+  summary.configurations[0].dynamic_shared_bytes = 1024;
+  EXPECT_THAT(bottleneck_text(summary.configurations[0]).reason,
+              testing::AllOf(HasSubstr("coalesced"), testing::Not(HasSubstr("little waste"))));
 }
 
 TEST(Advice, AProposedShapeIsLegalAndCoversTheSameThreads) {

@@ -282,6 +282,31 @@ TEST_F(Time, TheLargestCostLeadsWhereTheAdviceIsAboutLittleOfIt) {
   }
 }
 
+TEST_F(Time, IdleTimeBeforeABusyLoopIsSaidToBeOutsideIt) {
+  ModelledRun run;
+  run.launch(3, 100, kPack);
+  run.host_code(100'000);
+  for (int step = 0; step < 40; ++step) run.launch(2, 1000);
+  report_on(run);
+  EXPECT_THAT(output_of("warpwise report t.wwtrace | tr '\\n' ' '"),
+              HasSubstr("outside the steps, in which kernels run for 100% of the time"));
+}
+
+TEST_F(Time, ALinesShareOfTheKernelsAllowsForThoseThatOverlap) {
+  ModelledRun run;
+  run.launch(2, 1000);
+  for (uint32_t stream = 1; stream <= 3; ++stream)
+    run.trace().add({.configuration = kPack,
+                     .start_ns = 3'000'000,
+                     .duration_ns = 1'000'000,
+                     .stream = stream,
+                     .thread = 7,
+                     .site = 3,
+                     .call_ns = 2'900'000});
+  report_on(run);
+  EXPECT_THAT(output_of("warpwise report t.wwtrace"), HasSubstr("75% at app.cu:3"));
+}
+
 TEST_F(Time, TuneIsNotOfferedForALibrarysKernels) {
   EXPECT_THAT(output_of("warpwise report $RECORDINGS/advice/small-block.wwtrace"),
               HasSubstr("warpwise tune"));

@@ -165,6 +165,15 @@ test("a recompiled and a proved rule each say when they apply, and the curve whi
   assert.match(await textOf(page, "#rules li >> nth=1"), /where the recompiled rule's conditions fail/);
 });
 
+test("a rule for any block says which launches it covers", async (t) => {
+  const log = written("wavefront.log", profileLog([{ name: "wavefront", grid: 34, threads: 34 }]));
+  const page = await opened(t, ["report", log, "--plan", source("tests/recordings/any_block.plan.toml")]);
+  assert.match(
+    await textOf(page, "#rules"),
+    /covers blocks of any shape with up to 200 threads.* tested for its block's size, those constants/,
+  );
+});
+
 test("an unchecked rule's gain is not shown as that of whole runs", async (t) => {
   const page = await pageOfSquares(
     t,
