@@ -67,8 +67,7 @@ std::string covered_launches(const formats::Rule& rule) {
     return fmt::format("blocks of any shape with up to {} threads", code->made_for.any_block_up_to);
   if (rule.is_checked_shape() || (code != nullptr && code->made_for.grid))
     return fmt::format("<<<{}, {}>>> only", to_string(rule.grids.front()), block);
-  if (rule.suits_any_grid())
-    return "launches with blocks of " + block;
+  if (rule.suits_any_grid()) return "launches with blocks of " + block;
   std::vector<std::string> grids(rule.grids.size());
   std::ranges::transform(rule.grids, grids.begin(), [](Dim3 grid) { return to_string(grid); });
   return fmt::format(
