@@ -53,7 +53,9 @@ std::string limits_text(const Answer& answer) {
   std::string text = "Blocks that an SM has room for, by\n";
   for (const Resource resource : occupancy::kResources) {
     const auto blocks = answer.occupancy.allowed_by(resource);
-    if (!blocks && resource == Resource::kBarriers) continue;
+    // Nothing else is worked out for a block that is too large.
+    if (!blocks && (resource == Resource::kBarriers || answer.occupancy.allowed_by(Resource::kWarps) == 0U))
+      continue;
     text += fmt::format("  {:<9} {:>8}{}\n", occupancy::resource_name(resource),
                         blocks ? std::to_string(*blocks) : "no limit",
                         answer.occupancy.limited_by(resource) ? "  <- the limit" : "");

@@ -41,6 +41,7 @@ TEST_F(Calculator, LaysOutAProblemWithinTheGpusLimits) {
 TEST_F(Calculator, GivesTheReasonThatALaunchCannotRun) {
   expect("--cc 86 --block 2048",
          R"({"blocks_per_sm": 0, "reason": "2048 threads a block, and the limit is 1024"})");
+  EXPECT_THAT(output_of("warpwise occupancy --cc 86 --block 2048"), Not(HasSubstr("no limit")));
   expect("--cc 86 --block 1x1x128",
          R"({"blocks_per_sm": 0, "reason": "128 threads in the block's z, and the limit is 64"})");
   EXPECT_THAT(output_of("warpwise occupancy --cc 86 --block 1024 --registers 128"),
