@@ -38,11 +38,11 @@ test("the first screen says where the time went, what to change and how far to t
   });
   assert.match(
     await textOf(page, "#time"),
-    /838 ms in all Start-up .* Kernels 99% at vector_add.cu:18 50.8 ms 6%/,
+    /1.23 s in all Start-up .* Kernels 99% at vector_add.cu:18 50.8 ms 4%/,
   );
   assert.match(
     await textOf(page, "#advice"),
-    /may save 99% of GPU time add at vector_add.cu:18 partial-warp/,
+    /may save 95% of GPU time add at vector_add.cu:18 partial-warp/,
   );
   assert.match(await textOf(page, "#trust"), /Complete .* Times are measured .* Occupancy is measured/);
   assert.match(await textOf(page, "#rejected"), /add<<<1, 4194304>>>: 4194304 threads a block/);

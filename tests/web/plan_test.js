@@ -44,7 +44,7 @@ trials = [
   const page = await opened(t, ["report", VECTOR_ADD, "--plan", plan]);
   assert.match(
     await textOf(page, "#advice li >> nth=0"),
-    /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- build/,
+    /^measured 1.50× .* warpwise apply 'it'\\''s.toml' -- \.\.\/build/,
   );
   const parting =
     /fastest shape is <<<5462, 768>>>, with 20.0 us at 75% occupancy. The best with 100% is <<<16384, 256>>>, and takes 30.0 us/;
