@@ -101,6 +101,10 @@ void Metrics::receive(StreamId id, const proto::Batch& batch, std::string_view /
     configurations.at(rejection.configuration()).series->rejected += rejection.count();
 
   if (batch.records.has_process()) stream.pid = batch.records.process().pid();
+  // The ledger would take a device that was never defined for GPU 0.
+  batch.tables.of<proto::MemoryEvent>().for_each([&](const proto::MemoryEvent& event) {
+    if (event.has_device()) stream.definitions.devices.at(event.device);
+  });
   stream.memory.add(batch);
 
   stream.progress.add(batch);

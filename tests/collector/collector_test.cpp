@@ -3,10 +3,13 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "collector/metrics.h"
 #include "collector/trace_writer.h"
 #include "os/output_file.h"
 #include "reporter/read/inputs.h"
+#include "tests/reporter/trace_builder.h"
 #include "tests/support/sandbox.h"
+#include "text/input_error.h"
 
 namespace warpwise::collector {
 namespace {
@@ -59,6 +62,16 @@ TEST_F(Collecting, ABadStreamSpoilsNoOtherAndIsReported) {
       collect({"not a stream at all", stream_of(1, true) + "half a frame", stream_of(3, true)});
   EXPECT_EQ(summary.runs[0].processes, 2);
   EXPECT_THAT(summary.why_incomplete, testing::Contains(HasSubstr("dropped a process's stream")));
+}
+
+TEST(CollectorMetrics, RefuseMemoryOfADeviceThatWasNeverDefined) {
+  TraceBuilder trace;
+  proto::Batch batch = trace.process(1).batch();
+  Metrics metrics(100);
+  batch.append(proto::MemoryEvent{.action = wire::MEMORY_OF_DEVICE, .device = 1, .bytes = 8});
+  metrics.receive(1, batch, "");
+  batch.append(proto::MemoryEvent{.action = wire::MEMORY_OF_DEVICE, .device = 2, .bytes = 8});
+  EXPECT_THROW(metrics.receive(2, batch, ""), InputError);
 }
 
 TEST_F(Collecting, DoesNotWaitForEverForAProcessThatRunsOn) {
