@@ -80,7 +80,7 @@ bool Client::collect(bool reads_counters) {
       if (!counters_.gate().try_begin_flush()) return;
       const bool displaced = is_displaced();
       if (!displaced) activity_.flush(false);
-      if (!displaced) run_guarded(recording_, [&] { counters_.sampler().take(); });
+      if (!displaced) counters_.sampler().take();
       counters_.gate().end_flush();
       has_flushed = true;
       if (counters_.is_on()) counters_.budget().choose_costliest(now_ns());

@@ -142,7 +142,6 @@ class Comparer {
                                   });
 
     for (const Match& match : matches) comparison_.kernels.push_back(judge_kernel(match));
-    comparison_.name_kernels();
     judge_total();
     compare_whole_runs(base_, changed_, {policy_.min_share, why_no_timing_, comparison_.ignored > 0, work_},
                        comparison_);
@@ -279,6 +278,7 @@ class Comparer {
              total_ns(kernel.match.base, work_.base_scales);
     };
     if (total.timing.verdict == Verdict::kSlower) {
+      comparison_.name_kernels();
       total.changes = {
           {"time", "most of all in " + std::ranges::max_element(comparison_.kernels, {}, added_ns)->label()}};
     }

@@ -1,5 +1,6 @@
 #include "reporter/render/calls.h"
 
+#include "reporter/render/csv.h"
 #include "text/plain_text.h"
 
 namespace warpwise::reporter {
@@ -47,11 +48,7 @@ std::string groups_csv(const CallProfile& profile, Grouping by) {
   text += by == Grouping::kModule ? "launches,gpu_ns,idle_ns,sampled,peak_bytes,with_inner_gpu_ns\n"
                                   : "launches,gpu_ns,idle_ns,sampled,peak_bytes\n";
   for (const Json& group : groups_json(profile, by)) {
-    for (const Json& value : group)
-      text += (value.is_string() ? csv_field(value.get<std::string>())
-               : value.is_null() ? ""
-                                 : value.dump()) +
-              ',';
+    for (const Json& value : group) text += csv_cell(value) + ',';
     text.back() = '\n';
   }
   return text;

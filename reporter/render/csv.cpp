@@ -77,18 +77,18 @@ std::string member_rows(const std::vector<Item>& items, Json (*json_of_item)(con
   for (const Item& item : items) {
     const Json json = json_of_item(item);
     std::vector<std::string> cells;
-    for (const std::string& column : columns) {
-      const Json& value = json.at(column);
-      cells.push_back(value.is_string() ? csv_field(value.get<std::string>())
-                      : value.is_null() ? ""
-                                        : value.dump());
-    }
+    cells.reserve(columns.size());
+    for (const std::string& column : columns) cells.push_back(csv_cell(json.at(column)));
     text += joined(cells, ",") + '\n';
   }
   return text;
 }
 
 }  // namespace
+
+std::string csv_cell(const Json& value) {
+  return value.is_string() ? csv_field(value.get<std::string>()) : value.is_null() ? "" : value.dump();
+}
 
 std::string render_csv(const Summary& summary) {
   if (summary.lines)
