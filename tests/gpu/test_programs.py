@@ -72,7 +72,8 @@ class Programs(GpuTest):
 
     def test_direct_launches_are_measured_and_graph_kernels_estimated(self) -> None:
         for name, source in (("vector_add", "measured"), ("streams", "measured"), ("graph", "estimated")):
-            for kernel in recorded(name).report["kernels"]:
+            # The default budget barely covers the wait for vector_add's first kernels.
+            for kernel in record(f"{name}.counted", example(name), "--counter-budget", "1").report["kernels"]:
                 self.assertEqual(kernel["achieved_source"], source, kernel["why_not_measured"])
 
     def test_a_launch_is_traced_to_its_function_and_line(self) -> None:
