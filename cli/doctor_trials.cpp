@@ -109,8 +109,11 @@ doctor::Evidence gather_evidence() {
   if (injection != nullptr && std::string_view(injection).find("libwarpwise") == std::string_view::npos)
     evidence.other_injection = injection;
   if (evidence.library_error.empty() && doctor::working_gpus(evidence.plain.probe) > 0) {
-    evidence.full = trials.recorded("--counters");
-    evidence.repeated = trials.recorded("--counters", "1000");
+    // It overrides the variables that turn counters off, but does not force them where a default run has
+    // none.
+    constexpr const char* kFullMode = "--counter-budget=1";
+    evidence.full = trials.recorded(kFullMode);
+    evidence.repeated = trials.recorded(kFullMode, "1000");
     evidence.light = trials.recorded("--light");
   }
   return evidence;

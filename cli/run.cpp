@@ -42,7 +42,7 @@ Syntax run_syntax() {
        {"light", nullptr, "do without CUPTI: exact counts and shapes, sampled times, no counters"},
        {"graphs", "nodes|sampled",
         "time every kernel of a graph (the default), or each launch whole and its kernels in a sample"},
-       {"counters", nullptr, "measure achieved occupancy even with a CUPTI that is older than CUDA 12.8"},
+       {"counters", nullptr, "read counters even on a shared GPU, or with a CUPTI older than CUDA 12.8"},
        {"no-counters", nullptr,
         "read no counters and take no samples inside kernels, which never holds the program"},
        {"counter-budget", "TIME",

@@ -59,6 +59,8 @@ std::string counters_fix(const Trial& trial) {
            "NVreg_RestrictProfilingToAdminUsers=0` in a file under /etc/modprobe.d, and reboot.";
   }
   if (trial.codes.contains(wire::Note::COUNTERS_IN_USE)) return kFreeCounters;
+  if (trial.codes.contains(wire::Note::GPU_SHARED))
+    return "Record when no other process uses the GPU. `nvidia-smi` lists them.";
   if (trial.codes.contains(wire::Note::CUPTI_UNFIT)) return kInstallCupti;
   if (trial.codes.contains(wire::Note::DRIVER_TOO_OLD)) return kUpdateDriver;
   return "Counters are often closed under MIG, vGPU and confidential computing, and to a CUPTI that is older "

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "inject/memory/nvml.h"
 #include "inject/platform/driver.h"
 #include "os/process.h"
 #include "proto/loads.h"
@@ -23,7 +24,7 @@ constexpr uint64_t kTimedLaunches = 10;
 constexpr uint32_t kMaxUnusedRanges = 8;
 
 constexpr const char* kBudgetSpent =
-    "the time for measuring went to costlier kernels (--counter-budget gives more)";
+    "the time for measuring went to other kernels (--counter-budget gives more)";
 
 uint64_t process_start_ns() {
   const uint64_t age_ns = os::status_of(getpid()).value_or(os::ProcessStatus()).age_ns;
@@ -258,6 +259,13 @@ bool Counters::measure(const Submission& launch) {
   const Holding& holding = holdings_[launch.context];
   if (holding.has_failed) history.not_before_ns = now_ns() + kSecond;
   if (!on_ || !budget_.wants(history, now_ns())) return false;
+  if (!may_count_on(*configuration.device)) {
+    history.not_before_ns = now_ns() + GpuSharing::kSharedForNs;
+    // Samples have no counters to wait for.
+    if (sampler_.turns().is_due(now_ns()) && !timers_.is_timing(now_ns()))
+      begin_sampling(launch.context, nullptr);
+    return false;
+  }
   if (history.is_unread && history.gpu_ns < history.again_at_gpu_ns) {
     // It is wanted for another set, which the unread one may make needless.
     if (holding.profiler && !is_affordable(history, change_of_set(*holding.profiler))) return false;
@@ -281,6 +289,20 @@ bool Counters::measure(const Submission& launch) {
     recording_.catalog.note(wire::Note::NO_COUNTERS,
                             "the GPU did not finish its earlier work in time for a measurement");
   return false;
+}
+
+bool Counters::may_count_on(const Device& device) {
+  if (recording_.settings.counters == true) return true;
+  const uint64_t start_ns = now_ns();
+  const bool is_alone = sharing_.is_alone_on(device);
+  budget_.spend(ns_since(start_ns));
+  if (!is_alone)
+    recording_.catalog.note(
+        wire::Note::NO_COUNTERS,
+        "another process used the GPU, and a fault there would crash a program that reads "
+        "counters (--counters measures anyway)",
+        wire::Note::GPU_SHARED);
+  return is_alone;
 }
 
 bool Counters::take_lock(CUcontext context, const Device& device) {
@@ -411,7 +433,8 @@ void Counters::before_event(CUevent event, CUcontext context) {
     const Holding& holding = holdings_[context];
     const uint32_t counter_set = holding.profiler ? holding.profiler->current_set() : 0;
     if (device == nullptr || device->under_mps || holding.has_failed ||
-        budget_.left_ns(start_ns) < budget_.cost_ns(preparation_for(holding, counter_set)))
+        budget_.left_ns(start_ns) < budget_.cost_ns(preparation_for(holding, counter_set)) ||
+        !may_count_on(*device))
       return;
     ++unused_ranges_;
     open_range(context, *device, counter_set, kGlanceNs);
@@ -454,21 +477,26 @@ void Counters::after_wait() {
 
 void Counters::tend(bool reads_now) {
   if (warm_up_ == WarmUp::kWanted) {
-    with_gate_closed([&] { RangeProfiler::warm_up(api_); });
+    with_gate_closed([&] {
+      Nvml::load();
+      RangeProfiler::warm_up(api_);
+    });
     warm_up_ = WarmUp::kDone;
   }
   tend_sampling();
   const uint64_t last_ns = last_range_ns_;
   if (last_ns == 0 || has_captures() || timers_.is_timing(now_ns())) return;
   const uint64_t rest_ns = ns_since(last_ns);
-  const bool gives_back = rest_ns >= (has_many_threads_ ? kGiveBackWithThreadsAfterNs : kGiveBackAfterNs);
+  const bool has_company = sharing_.has_company();
+  const bool gives_back =
+      has_company || rest_ns >= (has_many_threads_ ? kGiveBackWithThreadsAfterNs : kGiveBackAfterNs);
   // The classic log has the measurement in the launch's own row.
   const bool reads = reads_now || rest_ns >= kReadAfterNs || recording_.settings.writes_log;
   if (!gives_back && !reads && range_state_ != RangeState::kOpen) return;
   with_gate_closed([&] {
     // The timing is asked about again, since one may have begun while the gate was open.
     if (timers_.is_timing(now_ns()) || sampler_.context() != nullptr) return;
-    const bool is_urgent = rest_ns >= 2 * kGiveBackAfterNs || recording_.settings.writes_log ||
+    const bool is_urgent = has_company || rest_ns >= 2 * kGiveBackAfterNs || recording_.settings.writes_log ||
                            (gives_back && has_many_threads_);
     const uint64_t limit_ns = is_urgent ? wait_limit_ns() : kGlanceNs;
     if (range_state_ == RangeState::kOpen) close_range(kGlanceNs);
@@ -477,7 +505,9 @@ void Counters::tend(bool reads_now) {
       if (gives_back) has_all_gone = give_back(context, limit_ns) && has_all_gone;
       if (!gives_back && reads) read(context, limit_ns);
     }
-    if (has_all_gone) last_range_ns_ = 0;
+    if (!has_all_gone) return;
+    last_range_ns_ = 0;
+    sharing_.stop_watching();
   });
 }
 

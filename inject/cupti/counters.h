@@ -7,6 +7,7 @@
 #include "inject/cupti/counter_budget.h"
 #include "inject/cupti/counter_lock.h"
 #include "inject/cupti/event_timers.h"
+#include "inject/cupti/gpu_sharing.h"
 #include "inject/cupti/kernel_sampler.h"
 #include "inject/cupti/launch_gate.h"
 #include "inject/cupti/range_profiler.h"
@@ -116,6 +117,7 @@ class Counters {
   bool read(CUcontext context, uint64_t wait_limit_ns);
   bool give_back(CUcontext context, uint64_t wait_limit_ns);
   void give_back_or_abandon(CUcontext context);
+  bool may_count_on(const Device& device);
   bool take_lock(CUcontext context, const Device& device);
   void begin_sampling(CUcontext context, const Configuration* configuration);
   bool end_sampling(uint64_t wait_limit_ns);
@@ -130,6 +132,7 @@ class Counters {
   LaunchGate gate_;
   EventTimers timers_;
   KernelSampler sampler_;
+  GpuSharing sharing_;
   std::atomic<bool> on_{true};
   std::atomic<RangeState> range_state_{RangeState::kNone};
   std::atomic<WarmUp> warm_up_{WarmUp::kNotBegun};

@@ -1,5 +1,6 @@
 #include "inject/memory/memory_recorder.h"
 
+#include "inject/memory/nvml.h"
 #include "inject/platform/driver.h"
 
 namespace warpwise::inject {
@@ -73,7 +74,7 @@ std::optional<uint64_t> MemoryRecorder::bytes_of_pool(const Device& device) cons
 void MemoryRecorder::read_process(const Device& device) {
   const uint64_t ended = calls_ended_;
   const std::optional<uint64_t> of_pool = bytes_of_pool(device);
-  const Nvml* nvml = nvml_;
+  const Nvml* nvml = Nvml::loaded();
   const std::optional<uint64_t> of_process = nvml == nullptr ? std::nullopt : nvml->bytes_of_process(device);
   if (of_pool != bytes_of_pool(device) || calls_begun_ != ended) return;
   if (of_pool) note_figure(device, wire::MEMORY_OF_POOL, *of_pool);
@@ -131,7 +132,7 @@ void MemoryRecorder::note_failure(const Device& device, wire::MemoryKind kind, u
 
 // The program waits for the first round. The second is woken as it begins to create its context.
 void MemoryRecorder::prepare() {
-  if (++rounds_ == 2 && is_on()) nvml_ = (own_nvml_ = std::make_unique<Nvml>()).get();
+  if (++rounds_ == 2 && is_on()) Nvml::load();
 }
 
 void MemoryRecorder::tend(bool is_last) {

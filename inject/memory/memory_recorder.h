@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "inject/memory/live_allocations.h"
-#include "inject/memory/nvml.h"
 #include "inject/record/recording.h"
 
 namespace warpwise::inject {
@@ -48,7 +47,6 @@ class MemoryRecorder {
   std::vector<MemoryChange> changes_;
   std::map<uint32_t, const Device*> devices_;  // by ordinal
 
-  std::atomic<const Nvml*> nvml_{nullptr};
   std::atomic<uint64_t> calls_begun_{0};
   std::atomic<uint64_t> calls_ended_{0};
   std::atomic<bool> has_grown_{false};  // since the figures were last read before a free
@@ -69,7 +67,6 @@ class MemoryRecorder {
 
   // These are the writer thread's.
   uint64_t rounds_ = 0;
-  std::unique_ptr<Nvml> own_nvml_;
   uint64_t polled_ns_ = 0;
   uint64_t polled_calls_ = 0;
   bool has_stopped_ = false;

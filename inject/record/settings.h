@@ -22,7 +22,7 @@ struct Settings {
   bool samples_by_signal = false;
   std::string cupti_path;
   std::string other_injection;                      // another tool's library in CUDA_INJECTION64_PATH
-  std::optional<bool> counters;                     // empty: on, unless CUPTI is too old to be safe
+  std::optional<bool> counters;                     // empty: on, where that is safe
   uint64_t counter_budget_ns = 700 * kMillisecond;  // beside a share of the run
   bool has_other_ranks = false;
   std::optional<uint32_t> rank;

@@ -32,6 +32,7 @@ TEST_F(Doctor, NamesEachFaultWithItsFix) {
       {"FAKE_COUNTERS_DENIED=1", "samples", "warning", "no permission", "Run as root"},
       {"", "samples", "warning", "gave none", "older than the GPU"},
       {"FAKE_FAILS=cuFuncGetName", "light mode", "failed", "0 of 2", "12.3"},
+      {"FAKE_NEIGHBOUR=1", "counters", "warning", "another process used the GPU", "nvidia-smi"},
       {"FAKE_COUNTERS_BUSY=1", "other profilers", "warning", "holds the counters", "dcgmi"},
       {"FAKE_FAILS=cuptiSubscribe", "other profilers", "warning", "holds CUPTI",
        "outside the other profiler"},

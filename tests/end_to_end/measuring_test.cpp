@@ -67,10 +67,12 @@ TEST_F(Measuring, EstimatesAndSaysWhyWhereItMustNotOrCannotMeasure) {
   const std::array<const char*, 4> cases[] = {
       {"--no-counters", "", "", "turned off"},
       {"", "", "FAKE_MPS=1", "MPS"},
+      {"", "", "FAKE_NEIGHBOUR=1", "another process used the GPU"},
+      {"--no-memory", "", "FAKE_NEIGHBOUR=1", "another process used the GPU"},
       {"", "", "FAKE_COUNTERS_DENIED=1", "no permission"},
       {"", "", "FAKE_OLD_CUPTI=1 WARPWISE_CUPTI=libold_cupti.so", "no range profiler"},
       {"", "", "LD_PRELOAD=$PWD/libnvperf_host.so", "belongs to another CUPTI"},
-      {"--counter-budget 1ns", "tiny=1", "", "costlier"}};
+      {"--counter-budget 1ns", "tiny=1", "", "went to other kernels"}};
   output_of("cp " BUILD_FOLDER "/fake_cuda/libnvperf_host.so .");
   for (const auto& [options, steps, variables, reason] : cases) {
     const Json kernel = kernel_of(record(options, steps + std::string(" launch=3"), variables), "saxpy");
@@ -92,6 +94,11 @@ TEST_F(Measuring, DoesNotAskForTheCountersOfAGpuWhileAnotherProcessHasThem) {
               HasSubstr("another recorded process"));
   for (const char* trace : {"holder.wwtrace", "other.wwtrace", "later.wwtrace"})
     EXPECT_EQ(measured_in(report(trace)), 1) << trace;
+}
+
+TEST_F(Measuring, MeasuresOnASharedGpuIfAskedOrIfTheDriverCannotTell) {
+  EXPECT_EQ(measured_in(record("--counters", "launch=3", "FAKE_NEIGHBOUR=1")), 1);
+  EXPECT_EQ(measured_in(record("", "launch=3", "FAKE_NEIGHBOUR=1 FAKE_FAILS=nvmlInit")), 1);
 }
 
 TEST_F(Measuring, Cuda12MeasuresAndKeepsTracingButAnEarlyOneOnlyIfAsked) {

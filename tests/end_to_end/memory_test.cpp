@@ -65,11 +65,13 @@ TEST_F(MemoryOfProgram, ASegmentFromAPoolsPluginIsPyTorchsToo) {
 }
 
 TEST_F(MemoryOfProgram, AShortProgramHasTheDriversFigureFromBeforeItsFrees) {
-  EXPECT_EQ(memory("plain=100 code=20 launch free")["account"]["held_bytes"], 620 * kMib);
+  for (const char* variable : {"", "FAKE_HOST_PIDS=1", "FAKE_NEIGHBOUR=1"})
+    EXPECT_EQ(memory("plain=100 code=20 launch free", variable)["account"]["held_bytes"], 620 * kMib)
+        << variable;
 }
 
 TEST_F(MemoryOfProgram, WithoutTheDriversFigureTheContextIsUnknown) {
-  for (const char* variable : {"FAKE_HOST_PIDS=1", "FAKE_MPS=1", "FAKE_FAILS=nvmlInit"})
+  for (const char* variable : {"FAKE_HOST_PIDS=1 FAKE_NEIGHBOUR=1", "FAKE_MPS=1", "FAKE_FAILS=nvmlInit"})
     expect_members(in_mib(memory("plain=100", variable)["account"]),
                    R"({"other_bytes": 100, "context_bytes": null, "held_bytes": null})");
 }

@@ -49,6 +49,23 @@ TEST_F(Sampling, FollowsTheCountersAndNamesTheLineAndItsLoad) {
                                                  place_of("gather"), line_of("gather's load"))));
 }
 
+TEST_F(Sampling, GoesOnWithoutCountersBesideAnotherProcess) {
+  for (const char* steps : {"launch=1 neighbour-faults launch=40", "launch=1 event launch=20",
+                            "event neighbour-faults read-time launch=40"}) {
+    const Json kernel = gather(steps, "FAKE_NEIGHBOUR=1");
+    expect_members(kernel, R"({"achieved_source": "estimated", "bottleneck": "memory"})");
+    EXPECT_THAT(kernel["why_not_measured"].dump(), HasSubstr("another process used the GPU")) << steps;
+  }
+}
+
+TEST_F(Sampling, TheCountersAreReadAndGivenBackWhenAnotherProcessComes) {
+  EXPECT_EQ(
+      gather("launch=1 neighbour sleep=1500 neighbour-faults other=1 neighbour-faults")["achieved_source"],
+      "measured");
+  EXPECT_THAT(kernel_of(report(), "other")["why_not_measured"].dump(),
+              HasSubstr("another process used the GPU"));
+}
+
 TEST_F(Sampling, GivesAGraphsKernelItsLinesAndAVerdict) {
   const Json kernel = gather("graph=20");
   expect_members(

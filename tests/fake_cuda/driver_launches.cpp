@@ -100,6 +100,16 @@ void take_hardware(HardwareUse use) {
 void give_hardware_back(HardwareUse use) { --hardware_users.at(static_cast<size_t>(use)); }
 bool is_hardware_taken() { return hardware_users[0] + hardware_users[1] > 0; }
 
+std::atomic<bool>& has_neighbour() {
+  static std::atomic<bool> has_one{is_set("FAKE_NEIGHBOUR")};
+  return has_one;
+}
+
+void fault_in_neighbour() {
+  if (hardware_users.at(static_cast<size_t>(HardwareUse::kCounters)) > 0)
+    crash("another process faulted while this one had the counters");
+}
+
 void forbid_in_capture() {
   if (captures == 0 || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   crash("a stream capture was spoiled");

@@ -163,6 +163,10 @@ enum class HardwareUse : uint8_t { kCounters, kSamples };
 void take_hardware(HardwareUse use);
 void give_hardware_back(HardwareUse use);
 bool is_hardware_taken();
+// Whether another process has a context on the GPU.
+std::atomic<bool>& has_neighbour();
+// A kernel of that process faults, which this one does not survive if it has the counters.
+void fault_in_neighbour();
 
 // As nvidia-smi shows it.
 size_t bytes_of_process();

@@ -1,5 +1,5 @@
 // The three functions of the driver's management library that tell what a process holds. With FAKE_HOST_PIDS
-// it gives the ids of two processes outside the container.
+// it gives the ids from outside the container.
 
 #include <unistd.h>
 
@@ -23,10 +23,10 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, void** /*handle*/) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): NVML's name
 int nvmlDeviceGetComputeRunningProcesses_v3(void* /*handle*/, unsigned* count, NvmlProcess* processes) {
-  *count = 2;
+  *count = fake::has_neighbour() ? 2 : 1;
   processes[0] = {1, 1};
-  processes[1] = {fake::is_set("FAKE_HOST_PIDS") ? 2 : static_cast<unsigned>(getpid()),
-                  fake::bytes_of_process()};
+  processes[*count - 1] = {fake::is_set("FAKE_HOST_PIDS") ? 2 : static_cast<unsigned>(getpid()),
+                           fake::bytes_of_process()};
   return 0;
 }
 }

@@ -66,6 +66,8 @@ int main(int count, char** words) {
       {"stuck", [](int) { kernel.waits = true; }},
       {"unload", [](int) { fake::unload_cubin(); }},
       {"reset", [](int) { cuDevicePrimaryCtxReset(0); }},
+      {"neighbour", [](int) { fake::has_neighbour() = true; }},
+      {"neighbour-faults", [](int) { fake::fault_in_neighbour(); }},
       {"hardware", [](int) { std::puts(fake::is_hardware_taken() ? "taken" : "free"); }}};
   for (int index = 3; index < count; ++index) {
     const std::string word = words[index];

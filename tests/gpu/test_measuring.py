@@ -1,11 +1,27 @@
-"""Reading counters stalls no kernel, misleads no autotuner, and is safe beside other recorded programs."""
+"""Reading counters stalls no kernel, misleads no autotuner, and is safe beside other programs."""
 
+import subprocess
+import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
-from tests.gpu.harness import GpuTest, example, needs, plain_output, record, workload
+from tests.gpu.harness import GpuTest, Recording, example, needs, plain_output, record, workload
 
 # Opening or closing a range takes longer than this.
 SHORTEST_HOLD_US = 300
+
+
+@contextmanager
+def idle_neighbour() -> Iterator[None]:
+    """Another process, which has a context on the GPU."""
+    with subprocess.Popen(example("faults", "pause", "300"), stderr=subprocess.PIPE) as process:
+        assert process.stderr is not None
+        process.stderr.readline()
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 class Measuring(GpuTest):
@@ -35,9 +51,33 @@ class Measuring(GpuTest):
 
     def test_many_programs_share_a_gpu(self) -> None:
         command = example("streams")
+
+        def record_one(number: int) -> Recording:
+            return record(f"many.{number}", command, *(("--counters",) if number % 2 else ()))
+
         with ThreadPoolExecutor(12) as pool:
-            recordings = list(pool.map(lambda number: record(f"many.{number}", command), range(36)))
+            recordings = list(pool.map(record_one, range(36)))
         for recording in recordings:
             self.assertEqual(recording.output, plain_output(command))
             self.assert_whole(recording, "full")
         self.assertIn("measured", {one.report["kernels"][0]["achieved_source"] for one in recordings})
+
+    def test_a_fault_in_another_process_crashes_no_program_that_samples(self) -> None:
+        with idle_neighbour(), ThreadPoolExecutor(1) as pool:
+            running = pool.submit(record, "beside_faults", example("hot_lines", "doubles", "long"))
+            while not running.done():
+                fault = subprocess.run(example("faults", "fault"), capture_output=True, text=True, check=False)
+                self.assertIn("cudaErrorIllegalAddress", fault.stdout)
+        kernel = running.result().report["kernels"][0]
+        self.assertIn("another process used the GPU", kernel["why_not_measured"])
+        self.assertIsNotNone(kernel["source_lines"])
+
+    def test_the_counters_are_given_back_when_another_process_comes(self) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(record, "before_fault", example("faults", "pause", "7"))
+            time.sleep(2.5)
+            with idle_neighbour():
+                time.sleep(1)
+                subprocess.run(example("faults", "fault"), capture_output=True, check=False)
+        self.assertEqual(running.result().output, plain_output(example("faults")))
+        self.assertEqual(running.result().report["kernels"][0]["achieved_source"], "measured")

@@ -35,6 +35,14 @@ CUresult copy(const char* function, void* to, const void* from, size_t bytes) {
 
 }  // namespace
 
+size_t fake::bytes_of_process() {
+  const std::lock_guard lock(mutex);
+  size_t bytes = 0;
+  for (const auto& [address, allocation] : allocations)
+    bytes += allocation.type == CU_MEMORYTYPE_DEVICE ? allocation.bytes : 0;
+  return bytes;
+}
+
 extern "C" {
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {

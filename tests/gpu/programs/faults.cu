@@ -128,6 +128,9 @@ int main(int count, char** words) {
   if (mode == "signal") {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     std::raise(static_cast<int>(amount));
+  } else if (mode == "pause") {
+    std::fputs("pausing\n", stderr);
+    std::this_thread::sleep_for(std::chrono::seconds(amount));
   } else if (mode == "reset") {
     check(cudaDeviceReset());
     values = device_array(kCount);
