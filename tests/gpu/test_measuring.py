@@ -34,20 +34,23 @@ class Measuring(GpuTest):
         (kernel,) = record("waits.pinned", example("waits", "pinned")).report["kernels"]
         self.assertEqual(kernel["achieved_source"], "measured")
 
+    def assert_no_timing_is_held(self, recording: Recording, limit_us: float) -> None:
+        first_us, other_us = map(float, recording.output.split())
+        self.assertLess(other_us, limit_us)
+        # The first has a new call path, whose stack is read.
+        self.assertLess(first_us, 2 * SHORTEST_HOLD_US)
+
     def test_a_hand_written_autotuner_is_measured_and_never_held_in_a_timing(self) -> None:
         recording = record("autotuner", example("autotuner"))
-        self.assertLess(float(recording.output), SHORTEST_HOLD_US)
+        self.assert_no_timing_is_held(recording, SHORTEST_HOLD_US)
         sources = [kernel["achieved_source"] for kernel in recording.report["kernels"]]
         self.assertEqual(sources, ["measured"] * 7)
         warm = record("autotuner.warm", example("autotuner", "warm"))
-        self.assertLess(float(warm.output), SHORTEST_HOLD_US)
+        self.assert_no_timing_is_held(warm, SHORTEST_HOLD_US)
 
     @needs("triton")
     def test_no_timing_of_tritons_is_held(self) -> None:
-        first_us, other_us = map(float, record("autotuners", workload("autotuners")).output.split())
-        self.assertLess(other_us, SHORTEST_HOLD_US / 2)
-        # The first has a new call path, whose stack is read.
-        self.assertLess(first_us, 2 * SHORTEST_HOLD_US)
+        self.assert_no_timing_is_held(record("autotuners", workload("autotuners")), SHORTEST_HOLD_US / 2)
 
     def test_many_programs_share_a_gpu(self) -> None:
         command = example("streams")
@@ -62,15 +65,21 @@ class Measuring(GpuTest):
             self.assert_whole(recording, "full")
         self.assertIn("measured", {one.report["kernels"][0]["achieved_source"] for one in recordings})
 
-    def test_a_fault_in_another_process_crashes_no_program_that_samples(self) -> None:
+    def test_beside_another_process_a_kernel_has_lines_but_no_counters(self) -> None:
+        with idle_neighbour():
+            kernel = record("beside_idle", example("hot_lines", "doubles", "plain")).report["kernels"][0]
+        self.assertIn("another process used the GPU", kernel["why_not_measured"])
+        self.assertIsNotNone(kernel["source_lines"])
+        self.assertEqual(kernel["bottleneck"], "compute")
+
+    def test_faults_in_another_process_do_not_crash_the_program(self) -> None:
         with idle_neighbour(), ThreadPoolExecutor(1) as pool:
             running = pool.submit(record, "beside_faults", example("hot_lines", "doubles", "long"))
             while not running.done():
                 fault = subprocess.run(example("faults", "fault"), capture_output=True, text=True, check=False)
                 self.assertIn("cudaErrorIllegalAddress", fault.stdout)
-        kernel = running.result().report["kernels"][0]
-        self.assertIn("another process used the GPU", kernel["why_not_measured"])
-        self.assertIsNotNone(kernel["source_lines"])
+        self.assertTrue(running.result().report["complete"])
+        self.assertEqual(running.result().report["rejected"], [])
 
     def test_the_counters_are_given_back_when_another_process_comes(self) -> None:
         with ThreadPoolExecutor(1) as pool:

@@ -1,6 +1,6 @@
-// Times one kernel at six block sizes with events, as a hand-written autotuner does, and prints the longest
-// time in microseconds. The kernel takes a few, so any hold in a timing shows. With an argument it
-// warms up with a whole grid, and else with one thread.
+// Times one kernel at six block sizes with events, as a hand-written autotuner does, and prints the first
+// time and the longest other one in microseconds. The kernel takes a few, so any hold in a timing shows. With
+// an argument it warms up with a whole grid, and else with one thread.
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ int main(int count, char** /*words*/) {
   const int first_grid = count > 1 ? kValues / first_block : 1;
   scale<<<first_grid, first_block>>>(values);
   check(cudaDeviceSynchronize());
-  float longest_ms = 0;
+  std::vector<float> times_ms;
   for (int block = 32; block <= 1024; block *= 2) {
     for (int round = 0; round < 3; ++round) {
       check(cudaEventRecord(start));
@@ -31,8 +31,9 @@ int main(int count, char** /*words*/) {
       check(cudaEventSynchronize(stop));
       float milliseconds = 0;
       check(cudaEventElapsedTime(&milliseconds, start, stop));
-      longest_ms = std::max(longest_ms, milliseconds);
+      times_ms.push_back(milliseconds);
     }
   }
-  std::printf("%.0f\n", 1000 * longest_ms);
+  std::printf("%.0f %.0f\n", 1000 * times_ms[0],
+              1000 * *std::max_element(times_ms.begin() + 1, times_ms.end()));
 }
