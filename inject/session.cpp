@@ -296,11 +296,7 @@ void yield_cupti() noexcept {
   Session* session = Recording::active() == nullptr ? nullptr : current_session.load();
   cupti::Client* client = session == nullptr ? nullptr : session->cupti_client.load();
   if (client == nullptr) return;
-  run_guarded(session->recording, [&] {
-    if (!session->recording.is_light())
-      session->recording.fall_back(kOtherCuptiClient, wire::Note::CUPTI_IN_USE);
-    client->detach();
-  });
+  run_guarded(session->recording, [&] { client->make_way(kOtherCuptiClient); });
 }
 
 }  // namespace warpwise::inject

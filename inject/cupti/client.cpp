@@ -54,12 +54,12 @@ bool Client::is_displaced() {
 
 void Client::yield_to_other_client() {
   state_ = State::kDisplaced;
+  counters_.release_all();
   graph_tracing_.stop();
   recording_.fall_back("another tool in the application took over CUPTI", wire::Note::CUPTI_IN_USE);
   recording_.catalog.note(wire::Note::INCOMPLETE,
                           "what ran just before another tool took over CUPTI is missing");
   activity_.count_missing_as_lost();
-  counters_.release_all();
 }
 
 bool Client::collect(bool reads_counters) {
@@ -106,6 +106,12 @@ void Client::flush() {
   if (!activity_.is_caught_up())
     recording_.catalog.note(wire::Note::INCOMPLETE,
                             "the process called exec before CUPTI had all its launches");
+}
+
+void Client::make_way(const std::string& reason) {
+  if (state_ == State::kTracing) counters_.release_all();
+  if (!recording_.is_light()) recording_.fall_back(reason, wire::Note::CUPTI_IN_USE);
+  detach();
 }
 
 void Client::detach() {

@@ -22,6 +22,8 @@ class Client {
   void detach();
   // For the writer thread, after one of the last three.
   void queue_last_samples() { counters_.sampler().tend(true); }
+  // Detaches for a client that is about to come, and lets the recording go on in the light mode.
+  void make_way(const std::string& reason);
 
  private:
   enum class State : uint8_t { kTracing, kDisplaced, kDone };

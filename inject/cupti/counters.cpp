@@ -542,11 +542,13 @@ void Counters::abandon() {
 }
 
 void Counters::release_all() {
-  on_ = false;
   sampler_.turns().end_all();
+  // Launches pass the gate only while this is on, so it is turned off last.
   with_gate_closed([&] {
     while (!holdings_.empty()) give_back_or_abandon(holdings_.begin()->first);
+    on_ = false;
   });
+  on_ = false;
   sampler_.turn_off(
       has_passed_over_samples_
           ? "the program timed it with events, and starting to sample would have changed that time"

@@ -66,6 +66,13 @@ TEST_F(Sampling, TheCountersAreReadAndGivenBackWhenAnotherProcessComes) {
               HasSubstr("another process used the GPU"));
 }
 
+TEST_F(Sampling, EndsWithLaunchesHeldOffAtAWindowsEndAnExitOrAnotherProfiler) {
+  for (const auto& [steps, options] : {std::pair{"server sleep=2200 quit", "--duration 1.5"},
+                                       {"server sleep=1000 quit", ""},
+                                       {"server sleep=1000 profiler quit", ""}})
+    EXPECT_GT(gather(steps, "FAKE_LONG_PROFILER_CALLS=1", options)["samples"], 0) << steps;
+}
+
 TEST_F(Sampling, GivesAGraphsKernelItsLinesAndAVerdict) {
   const Json kernel = gather("graph=20");
   expect_members(

@@ -26,6 +26,7 @@ std::atomic<int> captures{0};
 std::atomic<std::vector<std::string>*> open_range{nullptr};
 std::mutex range_mutex;
 std::atomic<unsigned> profiler_calls{0};
+std::atomic<uint64_t> kernels_run{0};
 std::atomic<uint32_t> streams{20};
 std::atomic<bool> has_waiter{false};
 std::array<std::atomic<int>, 2> hardware_users{};
@@ -89,6 +90,10 @@ void call_profiler() {
   ++profiler_calls;
   forbid_in_capture();
   wait_for_all_work("the profiler");
+  if (!is_set("FAKE_LONG_PROFILER_CALLS")) return;
+  const uint64_t before = kernels_run;
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (kernels_run != before) crash("a kernel was launched during a call of the profiler");
 }
 
 void take_hardware(HardwareUse use) {
@@ -122,6 +127,7 @@ void crash(const char* why) {
 
 uint64_t run_kernel(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream, uint32_t correlation,
                     uint32_t graph, uint64_t node) {
+  ++kernels_run;
   bool is_measured = false;
   if (std::vector<std::string>* range = open_range) {
     const std::lock_guard lock(range_mutex);

@@ -156,7 +156,8 @@ void count_captures(int change);
 void set_open_range(std::vector<std::string>* launches);
 // As the real driver does before it loads a module. It ends the process if that would never return.
 void wait_for_all_work(const char* who);
-// Each call of the real profiler waits for all work, and blocks every launch meanwhile.
+// Each call of the real profiler waits for all work, and blocks every launch meanwhile. With
+// FAKE_LONG_PROFILER_CALLS each takes 10 ms, and such a launch ends the process.
 void call_profiler();
 // It ends the process if the other use has the hardware, since the real one would hang.
 enum class HardwareUse : uint8_t { kCounters, kSamples };

@@ -1,6 +1,9 @@
 // Loads a cubin, and does steps with one of its kernels, which takes a millisecond unless a step says
 // otherwise. Arguments: the cubin's file, the kernel, and steps such as "launch=100 unload".
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <fstream>
 #include <sstream>
 #include <thread>
@@ -20,6 +23,27 @@ CUgraphExec executable = nullptr;
 
 void launch(CUfunc_st& function, int count, CUstream stream = nullptr) {
   for (; count > 0; --count) cuLaunchKernel(&function, 4096, 1, 1, 256, 1, 1, 0, stream, nullptr, nullptr);
+}
+
+// The thread launches until the process ends.
+void start_server(CUcontext context) {
+  std::thread([context] {
+    cuCtxSetCurrent(context);
+    while (true) {
+      launch(kernel, 1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }).detach();
+}
+
+void become_profiler(int /*unused*/) {
+  const auto subscribe = reinterpret_cast<decltype(&cuptiSubscribe)>(
+      dlsym(dlopen("libcupti.so.13", RTLD_LAZY), "cuptiSubscribe"));
+  CUpti_SubscriberHandle subscriber = nullptr;
+  if (subscribe(
+          &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) !=
+      CUPTI_SUCCESS)
+    fake::crash("CUPTI was not free");
 }
 
 void replay(int count) {
@@ -66,6 +90,9 @@ int main(int count, char** words) {
       {"stuck", [](int) { kernel.waits = true; }},
       {"unload", [](int) { fake::unload_cubin(); }},
       {"reset", [](int) { cuDevicePrimaryCtxReset(0); }},
+      {"server", [&](int) { start_server(context); }},
+      {"profiler", become_profiler},
+      {"quit", [](int) { _exit(0); }},
       {"neighbour", [](int) { fake::has_neighbour() = true; }},
       {"neighbour-faults", [](int) { fake::fault_in_neighbour(); }},
       {"hardware", [](int) { std::puts(fake::is_hardware_taken() ? "taken" : "free"); }}};

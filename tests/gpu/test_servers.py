@@ -32,6 +32,12 @@ class Servers(GpuTest):
         self.assertEqual(compared(slow, fast)["outcome"], "pass")
         self.assertEqual(compared(fast, slow)["outcome"], "fail")
 
+    def test_a_window_that_ends_during_sampling_does_not_hang_the_program(self) -> None:
+        for attempt in range(12):
+            report = serving("serve", str(1_000_000 + attempt), options=("--delay=1", "--duration=1")).report
+            self.assertTrue(report["complete"], report["why_incomplete"])
+            self.assertIsNotNone(report["kernels"][0]["samples"], report["why_no_samples"])
+
     def test_each_piece_of_a_batch_is_a_copy(self) -> None:
         for pieces in 8, 512:
             (copies,) = serving("batch", str(pieces)).report["transfers"]
