@@ -245,10 +245,17 @@ Preparation Counters::preparation_for(const Holding& holding, uint32_t counter_s
   return profiler->is_started() && !profiler->is_full() ? Preparation::kNone : Preparation::kResume;
 }
 
+// A hold may take half of what is left of a window.
+bool Counters::fits_window(uint64_t hold_ns) const {
+  return !recording_.window.has_ended(now_ns() + 2 * hold_ns);
+}
+
 bool Counters::is_affordable(CounterHistory& history, Preparation preparation) {
-  if (budget_.left_ns(now_ns()) >= budget_.cost_ns(preparation)) return true;
+  const bool fits = fits_window(budget_.cost_ns(preparation));
+  if (fits && budget_.left_ns(now_ns()) >= budget_.cost_ns(preparation)) return true;
   history.not_before_ns = now_ns() + kRetryNs;
-  if (history.is_unmeasured()) recording_.catalog.note(wire::Note::NO_COUNTERS, kBudgetSpent);
+  if (history.is_unmeasured())
+    recording_.catalog.note(wire::Note::NO_COUNTERS, fits ? kBudgetSpent : kWindowTooShort);
   return false;
 }
 
@@ -432,9 +439,9 @@ void Counters::before_event(CUevent event, CUcontext context) {
     const Device* device = recording_.handles.device(context);
     const Holding& holding = holdings_[context];
     const uint32_t counter_set = holding.profiler ? holding.profiler->current_set() : 0;
-    if (device == nullptr || device->under_mps || holding.has_failed ||
-        budget_.left_ns(start_ns) < budget_.cost_ns(preparation_for(holding, counter_set)) ||
-        !may_count_on(*device))
+    const uint64_t cost_ns = budget_.cost_ns(preparation_for(holding, counter_set));
+    if (device == nullptr || device->under_mps || holding.has_failed || budget_.left_ns(start_ns) < cost_ns ||
+        !fits_window(cost_ns) || !may_count_on(*device))
       return;
     ++unused_ranges_;
     open_range(context, *device, counter_set, kGlanceNs);

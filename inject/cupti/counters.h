@@ -78,6 +78,8 @@ class Counters {
   static constexpr uint64_t kRetryNs = 50 * kMillisecond;
   static constexpr uint64_t kLongestWaitNs = 2 * kSecond;
   static constexpr const char* kUnderMps = "under MPS they would count other processes' kernels too";
+  static constexpr const char* kWindowTooShort =
+      "a pause for it would have taken most of what was left of --duration";
 
   enum class RangeState : uint8_t { kNone, kOpen, kSpoiled };
   enum class WarmUp : uint8_t { kNotBegun, kWanted, kDone };
@@ -110,6 +112,7 @@ class Counters {
   [[nodiscard]] bool continues_range(const Submission& work) const;
   bool add_to_range(const Submission& work, bool is_wanted);
   bool measure(const Submission& launch);
+  [[nodiscard]] bool fits_window(uint64_t hold_ns) const;
   bool is_affordable(CounterHistory& history, Preparation preparation);
   [[nodiscard]] Preparation preparation_for(const Holding& holding, uint32_t counter_set) const;
   bool open_range(CUcontext context, const Device& device, uint32_t counter_set, uint64_t wait_limit_ns);

@@ -64,6 +64,7 @@ void Counters::begin_sampling(CUcontext context, const Configuration* configurat
   const Device* device = recording_.handles.device(context);
   if (device != nullptr && device->under_mps) turn_off(kUnderMps);
   if (!on_ || device == nullptr || holdings_[context].has_failed) return;
+  if (!fits_window(CounterBudget::kSamplingNs)) return sampler_.note_none(kWindowTooShort);
   const std::optional<uint64_t> spare_ns = budget_.spare_for_sampling_ns(now_ns());
   if (!spare_ns)
     return sampler_.note_none("the time for measuring went to counters (--counter-budget gives more)");

@@ -22,7 +22,9 @@ void Recording::fall_back(const std::string& reason, wire::Note::Code code) {
 }
 
 void Recording::record_call(wire::CallKind kind, uint64_t start_ns, uint64_t end_ns) {
-  if (is_light() || !settings.writes_trace || end_ns < start_ns || !window.is_open(end_ns)) return;
+  // A launch that is called in the window is recorded however long it is held, and so its hold must be too.
+  const bool is_in_window = window.is_open(end_ns) || (kind == wire::CALL_HELD && window.is_open(start_ns));
+  if (is_light() || !settings.writes_trace || end_ns < start_ns || !is_in_window) return;
   const bool is_call = kind != wire::CALL_HELD && kind != wire::CALL_UNRECORDED;
   queue.push(proto::Call{start_ns, end_ns - start_ns, thread_id(), kind, is_call ? thread_state.site : 0});
 }

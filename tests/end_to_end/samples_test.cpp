@@ -73,6 +73,13 @@ TEST_F(Sampling, EndsWithLaunchesHeldOffAtAWindowsEndAnExitOrAnotherProfiler) {
     EXPECT_GT(gather(steps, "FAKE_LONG_PROFILER_CALLS=1", options)["samples"], 0) << steps;
 }
 
+TEST_F(Sampling, NoPauseTakesMostOfWhatIsLeftOfAWindow) {
+  const Json kernel = gather("at=2510 launch=1 at=2760 graph=20", "", "--duration 3");
+  EXPECT_THAT(kernel["why_not_measured"].dump(), HasSubstr("--duration"));
+  EXPECT_TRUE(kernel["samples"].is_null());
+  EXPECT_FALSE(gather("graph=20", "", "--duration 1h")["samples"].is_null());
+}
+
 TEST_F(Sampling, GivesAGraphsKernelItsLinesAndAVerdict) {
   const Json kernel = gather("graph=20");
   expect_members(

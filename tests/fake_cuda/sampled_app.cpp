@@ -46,6 +46,13 @@ void become_profiler(int /*unused*/) {
     fake::crash("CUPTI was not free");
 }
 
+// Sleeps until so long after `run` started the program.
+void sleep_until(int milliseconds) {
+  const std::chrono::duration<double> origin(std::stod(std::getenv("WARPWISE_ORIGIN")));
+  std::this_thread::sleep_until(std::chrono::system_clock::time_point() + origin +
+                                std::chrono::milliseconds(milliseconds));
+}
+
 void replay(int count) {
   for (; count > 0; --count) cuGraphLaunch(executable, &own_stream);
 }
@@ -90,6 +97,7 @@ int main(int count, char** words) {
       {"stuck", [](int) { kernel.waits = true; }},
       {"unload", [](int) { fake::unload_cubin(); }},
       {"reset", [](int) { cuDevicePrimaryCtxReset(0); }},
+      {"at", sleep_until},
       {"server", [&](int) { start_server(context); }},
       {"profiler", become_profiler},
       {"quit", [](int) { _exit(0); }},

@@ -12,6 +12,7 @@
 #include "inject/nvtx/range_stack.h"
 #include "inject/output/batch_encoder.h"
 #include "inject/platform/clock.h"
+#include "inject/record/recording.h"
 #include "os/process.h"
 #include "tests/support/property.h"
 #include "tests/support/wire_batches.h"
@@ -90,6 +91,20 @@ TEST(EventQueue, KeepsSpansApartFromLaunches) {
   EXPECT_EQ(std::tuple(std::get<std::vector<GpuWork>>(taken.lanes).size(),
                        std::get<std::vector<proto::Span>>(taken.lanes).size(), taken.lost.of<proto::Span>()),
             std::tuple(1, 10, 5));
+}
+
+TEST(Window, KeepsAHoldThatOutlastsIt) {
+  Recording recording({.from_ns = 100, .until_ns = 200}, [] {});
+  recording.use_cupti();
+  for (const uint64_t start_ns : {10, 190, 210}) {
+    recording.record_call(wire::CALL_HELD, start_ns, start_ns + 20);
+    recording.record_call(wire::CALL_WAIT, start_ns, start_ns + 20);
+  }
+  PendingEvents taken;
+  recording.queue.take(taken);
+  const auto& calls = std::get<std::vector<proto::Call>>(taken.lanes);
+  ASSERT_EQ(calls.size(), 1);
+  EXPECT_EQ(std::tuple(calls[0].start_ns, calls[0].kind), std::tuple(190, wire::CALL_HELD));
 }
 
 TEST(RangeStack, HasThePathOfTheOpenRangesWhicheverDomainPops) {
