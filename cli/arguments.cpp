@@ -16,10 +16,12 @@ namespace {
 
 namespace po = boost::program_options;
 
-po::options_description describe(const Syntax& syntax) {
+po::options_description describe(const Syntax& syntax, bool is_for_help) {
   po::options_description description("Options", 100, 60);
   for (const Option& option : syntax.options) {
-    if (option.value == nullptr) {
+    if (option.help == nullptr) {
+      if (!is_for_help) description.add_options()(option.name, po::value<std::string>());
+    } else if (option.value == nullptr) {
       description.add_options()(option.name, option.help);
     } else if (std::string_view(option.value).ends_with("...")) {
       description.add_options()(option.name, po::value<Words>()->multitoken()->value_name(option.value),
@@ -47,7 +49,7 @@ std::vector<po::option> take_rest_as_operands(Words& words) {
 std::optional<Arguments> Arguments::parse(const Syntax& syntax, const Words& words) {
   Arguments arguments;
   arguments.command_ = syntax.command;
-  const po::options_description description = describe(syntax);
+  const po::options_description description = describe(syntax, false);
   po::command_line_parser parser(words);
   // With abbreviations, a new option could break a user's script.
   parser.options(description)
@@ -64,7 +66,7 @@ std::optional<Arguments> Arguments::parse(const Syntax& syntax, const Words& wor
   if (!arguments.has("help")) return arguments;
   std::cout << "Usage: warpwise " << syntax.command << " [OPTIONS] " << syntax.operands << "\n\n"
             << syntax.purpose << "\n\n"
-            << description << "\nExamples:\n"
+            << describe(syntax, true) << "\nExamples:\n"
             << syntax.examples;
   return std::nullopt;
 }

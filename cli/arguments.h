@@ -10,7 +10,7 @@ namespace warpwise::cli {
 struct Option {
   const char* name;   // "output,o" has a short form
   const char* value;  // its name in the help; null for a switch; ending in "..." if it takes several
-  const char* help;
+  const char* help;   // null for an option that only warpwise itself gives
 };
 
 struct Syntax {

@@ -28,8 +28,9 @@ Syntax doctor_syntax() {
            kOutputOption,
            kForceOption,
            {"strict", nullptr, "exit with 1 unless every check passes"},
-           {"probe", "FILE", "be the test program that the checks run, and write its findings to FILE"},
-           {"launches", "N", "for --probe: how often it launches its kernel (default 1)"}}};
+           // With these it is the test program that the checks run.
+           {"probe", "FILE", nullptr},
+           {"launches", "N", nullptr}}};
 }
 
 const char* name_of(Status status) {

@@ -54,6 +54,7 @@ TEST_F(Doctor, SkipsWhatItCannotTryAndFailsOnlyOnRequest) {
       testing::AllOf(testing::ContainsRegex("failed +library +cannot find libwarpwise.so[^\n]*\n +Fix: "),
                      testing::ContainsRegex("skipped +counters")));
   EXPECT_EQ(shell("./warpwise doctor --strict").status, 1);
+  EXPECT_THAT(output_of("warpwise doctor --help"), Not(HasSubstr("probe")));
   expect_refusal("warpwise doctor --format html", "text, json");
 }
 

@@ -24,6 +24,12 @@ def idle_neighbour() -> Iterator[None]:
             process.kill()
 
 
+def fault() -> None:
+    """Runs another process, whose kernel goes out of bounds."""
+    output = subprocess.run(example("faults", "fault"), capture_output=True, text=True, check=False).stdout
+    assert "cudaErrorIllegalAddress" in output, output
+
+
 class Measuring(GpuTest):
     def test_a_kernel_that_waits_gets_what_it_waits_for(self) -> None:
         for mode in ("pinned", "managed", "late_stream", "sometimes"):
@@ -76,8 +82,7 @@ class Measuring(GpuTest):
         with idle_neighbour(), ThreadPoolExecutor(1) as pool:
             running = pool.submit(record, "beside_faults", example("hot_lines", "doubles", "long"))
             while not running.done():
-                fault = subprocess.run(example("faults", "fault"), capture_output=True, text=True, check=False)
-                self.assertIn("cudaErrorIllegalAddress", fault.stdout)
+                fault()
         self.assertTrue(running.result().report["complete"])
         self.assertEqual(running.result().report["rejected"], [])
 
@@ -87,6 +92,6 @@ class Measuring(GpuTest):
             time.sleep(2.5)
             with idle_neighbour():
                 time.sleep(1)
-                subprocess.run(example("faults", "fault"), capture_output=True, check=False)
+                fault()
         self.assertEqual(running.result().output, plain_output(example("faults")))
         self.assertEqual(running.result().report["kernels"][0]["achieved_source"], "measured")
