@@ -494,16 +494,16 @@ void Counters::tend(bool reads_now) {
   const uint64_t last_ns = last_range_ns_;
   if (last_ns == 0 || has_captures() || timers_.is_timing(now_ns())) return;
   const uint64_t rest_ns = ns_since(last_ns);
-  const bool has_company = sharing_.has_company();
+  const bool is_shared = sharing_.has_new_process();
   const bool gives_back =
-      has_company || rest_ns >= (has_many_threads_ ? kGiveBackWithThreadsAfterNs : kGiveBackAfterNs);
+      is_shared || rest_ns >= (has_many_threads_ ? kGiveBackWithThreadsAfterNs : kGiveBackAfterNs);
   // The classic log has the measurement in the launch's own row.
   const bool reads = reads_now || rest_ns >= kReadAfterNs || recording_.settings.writes_log;
   if (!gives_back && !reads && range_state_ != RangeState::kOpen) return;
   with_gate_closed([&] {
     // The timing is asked about again, since one may have begun while the gate was open.
     if (timers_.is_timing(now_ns()) || sampler_.context() != nullptr) return;
-    const bool is_urgent = has_company || rest_ns >= 2 * kGiveBackAfterNs || recording_.settings.writes_log ||
+    const bool is_urgent = is_shared || rest_ns >= 2 * kGiveBackAfterNs || recording_.settings.writes_log ||
                            (gives_back && has_many_threads_);
     const uint64_t limit_ns = is_urgent ? wait_limit_ns() : kGlanceNs;
     if (range_state_ == RangeState::kOpen) close_range(kGlanceNs);

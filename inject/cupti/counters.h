@@ -67,7 +67,8 @@ class Counters {
   void tend(bool reads_now);
   // These read what they can first.
   void release(CUcontext context);
-  // For good. It must come before the light mode begins, in which launches do not pass the gate.
+  // Nothing is measured afterwards. Call it before falling back to the light mode, whose launches do not pass
+  // the gate.
   void release_all();
   // CUPTI has been shut down, and can no longer be called.
   void abandon();

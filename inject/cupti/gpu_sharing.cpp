@@ -30,7 +30,7 @@ bool GpuSharing::is_alone_on(const Device& device) {
   return true;
 }
 
-bool GpuSharing::has_company() {
+bool GpuSharing::has_new_process() {
   std::unique_lock lock(mutex_);
   const std::set<const Device*> watched = watched_;
   lock.unlock();

@@ -20,7 +20,7 @@ class GpuSharing {
   // Whether this process has the GPU to itself, as far as NVML can tell. If so, the GPU is watched.
   bool is_alone_on(const Device& device);
   // Whether another process has come to a GPU that is watched.
-  bool has_company();
+  bool has_new_process();
   void stop_watching();
 
  private:
