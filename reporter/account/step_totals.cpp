@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxSampledSteps = 256;
 constexpr size_t kSlowestSteps = 3;
+constexpr size_t kLateSteps = 5;
 // A step is slow if it takes this many times the median, and this much more.
 constexpr double kSlowRatio = 1.2;
 constexpr uint64_t kLeastExcessNs = 50'000;
@@ -28,7 +29,7 @@ void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32
   const uint64_t number = ++totals_.count;
   if (number == 1) totals_.first_call_ns = step.call_ns;
   if (totals_.steady_call_ns == 0 && stage != Stage::kWarmUp) totals_.steady_call_ns = step.call_ns;
-  totals_.last_call_ns = step.call_ns;
+  add_call(step.call_ns);
   if (stage == Stage::kWarmUp) {
     ++totals_.warm_up;
     totals_.warm_up_ns += time_of_step(step);
@@ -50,6 +51,13 @@ void StepTotals::add(const StepRecord& step, Stage stage, std::span<const uint32
   if (scattered % sample_every_ != 0) return;
   sample_.emplace_back(step).number = number;
   thin_sample();
+}
+
+void StepTotals::add_call(uint64_t call_ns) {
+  if (latest_calls_ns_.size() == kLateSteps) latest_calls_ns_.erase(latest_calls_ns_.begin());
+  latest_calls_ns_.push_back(call_ns);
+  totals_.late_call_ns = latest_calls_ns_.front();
+  totals_.last_call_ns = call_ns;
 }
 
 void StepTotals::keep_if_typical(const StepRecord& step, uint64_t number) {
@@ -84,7 +92,7 @@ void StepTotals::append(const StepTotals& later) {
   times_.merge(later.times_);
   totals_.count += later.totals_.count;
   if (totals_.steady_call_ns == 0) totals_.steady_call_ns = later.totals_.steady_call_ns;
-  totals_.last_call_ns = later.totals_.last_call_ns;
+  for (const uint64_t call_ns : later.latest_calls_ns_) add_call(call_ns);
   totals_.autotuning += later.totals_.autotuning;
   totals_.autotuning_ns += later.totals_.autotuning_ns;
   totals_.steady += later.totals_.steady;

@@ -54,10 +54,12 @@ class StepTotals {
   void keep_if_typical(const StepRecord& step, uint64_t number);
   void keep_if_slow(const StepRecord& step, uint64_t number);
   void thin_sample();
+  void add_call(uint64_t call_ns);
 
   Steps totals_;
   std::vector<uint64_t> steps_by_site_cost_;
   Distribution times_;
+  std::vector<uint64_t> latest_calls_ns_;
   std::vector<Step> sample_;
   uint64_t sample_every_ = 1;
   StepRecord drawn_;

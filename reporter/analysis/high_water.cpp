@@ -53,8 +53,11 @@ std::optional<Growth> growth_of(std::span<const HighWater::Level> levels, const 
   // One late rise, as for a longer batch, is no sign that it goes on.
   constexpr uint64_t kPauses = 4;
   constexpr uint64_t kLastShareDivisor = 20;
-  const uint64_t since_ns = steps.to_ns - rises_ns[rises_ns.size() - 2];
-  if (since_ns / kPauses > median_of(pauses_ns, Middle::kUpper) &&
+  const uint64_t rise_ns = rises_ns[rises_ns.size() - 2];
+  const uint64_t since_ns = steps.to_ns - rise_ns;
+  // Time alone would mislead where one of the last steps is slow, as when it saves a checkpoint.
+  const bool is_in_last_steps = steps.late_ns != 0 && rise_ns >= steps.late_ns;
+  if (!is_in_last_steps && since_ns / kPauses > median_of(pauses_ns, Middle::kUpper) &&
       since_ns > (steps.to_ns - steps.from_ns) / kLastShareDivisor)
     return std::nullopt;
   // A step begins with its first launch, so the allocations of one step more or less may be among these.

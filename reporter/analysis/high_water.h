@@ -40,6 +40,7 @@ struct SteadySteps {
   uint64_t to_ns = 0;
   uint64_t count = 0;
   uint64_t median_ns = 0;
+  uint64_t late_ns = 0;  // when the last four of them began; 0 if unknown
 
   // With fewer, a loop's first allocations cannot be told from a leak.
   static constexpr uint64_t kFewest = 6;

@@ -156,7 +156,7 @@ class MemorySummary {
         std::ranges::any_of(source_.files, &MemoryHistory::has_gaps))
       return;
     const SteadySteps steady{steps->steady_call_ns, steps->last_call_ns, steps->count - steps->warm_up - 1,
-                             steps->median_ns};
+                             steps->median_ns, steps->late_call_ns};
     std::map<decltype(key_of({})), MemoryLeak> leaks;
     for (const auto& [key, levels] : lasting_levels()) {
       const std::optional<Growth> growth = growth_of(levels, steady);

@@ -122,6 +122,7 @@ struct Steps {
   uint64_t first_call_ns = 0;
   uint64_t steady_call_ns = 0;
   uint64_t last_call_ns = 0;
+  uint64_t late_call_ns = 0;             // the same, of the step four before the last
   std::optional<StepTimeline> timeline;  // of a step near the median; only with charts
 };
 

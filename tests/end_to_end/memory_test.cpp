@@ -213,6 +213,13 @@ TEST_F(MemoryOfProgram, TheGateNamesTheLineOfAHigherPeakAndOfANewLeak) {
   EXPECT_EQ(causes("old.json")["out of memory"], place_of("plain") + " asked for 87.9 GiB");
 }
 
+TEST_F(MemoryOfProgram, ASlowStepHidesNoLeakAndMakesNoneOfACache) {
+  for (const std::string step : {"slow-step=20", "slow-step=37", "slow-step=38"}) {
+    EXPECT_EQ(memory(step + " leak=1")["growth_bytes_per_step"], kMib) << step;
+    EXPECT_EQ(memory(step + " cache=25")["growth_bytes_per_step"], 0) << step;
+  }
+}
+
 TEST_F(MemoryOfProgram, BudgetsHoldThePeakAndTheGrowth) {
   memory("leak=1");
   write("warpwise.toml", "max_peak_memory = \"0.5 GiB\"\nmax_growth = \"1MiB\"\n");

@@ -21,6 +21,7 @@ CUfunc_st first{.name = "first"};
 CUfunc_st second{.name = "second"};
 std::vector<CUdeviceptr> allocations;
 std::vector<uint64_t> tensors;
+int slow_step = -1;
 
 void launch(CUfunc_st& kernel) {
   cuLaunchKernel(&kernel, 4096, 1, 1, 256, 1, 1, 0, nullptr, nullptr, nullptr);
@@ -36,7 +37,7 @@ void train(size_t kept_mib, size_t most_kept) {
     launch(second);
     c10::release(scratch);
     for (; kept.size() > most_kept; kept.pop_front()) c10::release(kept.front());
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::this_thread::sleep_for(std::chrono::milliseconds(step == slow_step ? 200 : 2));
   }
   for (const uint64_t tensor : std::exchange(kept, {})) c10::release(tensor);
 }
@@ -62,6 +63,7 @@ void take_step(const std::string& name, size_t number) {
   }
   for (size_t count = 0; name == "churn" && count < number; ++count)
     c10::release(c10::allocate(kMib + count % 7 * 512));
+  if (name == "slow-step") slow_step = static_cast<int>(number);
   if (name == "leak") train(number, SIZE_MAX);
   if (name == "cache") train(8, number);
   if (name == "launch") launch(first);
