@@ -21,9 +21,13 @@ struct Buffer {
   size_t used = 0;
 };
 
+struct Subscriber {
+  CUpti_CallbackFunc callback;
+  void* user;
+};
+
 struct State {
-  std::atomic<CUpti_CallbackFunc> callback{nullptr};
-  void* user = nullptr;
+  std::atomic<const Subscriber*> subscriber{nullptr};  // never freed, since a thread may still be calling it
   std::array<std::array<std::atomic<bool>, 1024>, CUPTI_CB_DOMAIN_SIZE> enabled{};
   std::atomic<bool> traces{false};
   std::atomic<bool> traces_whole_graphs{false};
@@ -70,9 +74,9 @@ State& state() {
 
 const bool kIsAttached = [] {
   fake::tool() = {[](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-                    const CUpti_CallbackFunc callback = state().callback;
-                    if (callback != nullptr && state().enabled.at(domain).at(id))
-                      callback(state().user, domain, id, data);
+                    const Subscriber* subscriber = state().subscriber;
+                    if (subscriber != nullptr && state().enabled.at(domain).at(id))
+                      subscriber->callback(subscriber->user, domain, id, data);
                   },
                   [](const auto& record) { state().add(record); },
                   [](const auto& record) { state().add(record); },
@@ -104,17 +108,16 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* user) {
-  if (state().callback != nullptr || fake::fails(__func__))
+  if (state().subscriber != nullptr || fake::fails(__func__))
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-  state().user = user;
-  state().callback = callback;
+  state().subscriber = new Subscriber{callback, user};
   *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state());
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
   if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
-  state().callback = nullptr;
+  state().subscriber = nullptr;
   for (auto& domain : state().enabled) std::ranges::fill(domain, false);
   return CUPTI_SUCCESS;
 }
