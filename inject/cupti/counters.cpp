@@ -250,12 +250,17 @@ bool Counters::fits_window(uint64_t hold_ns) const {
   return !recording_.window.has_ended(now_ns() + 2 * hold_ns);
 }
 
+bool Counters::has_time_for(Preparation preparation) const {
+  const uint64_t cost_ns = budget_.cost_ns(preparation);
+  return budget_.left_ns(now_ns()) >= cost_ns && fits_window(cost_ns);
+}
+
 bool Counters::is_affordable(CounterHistory& history, Preparation preparation) {
-  const bool fits = fits_window(budget_.cost_ns(preparation));
-  if (fits && budget_.left_ns(now_ns()) >= budget_.cost_ns(preparation)) return true;
+  if (has_time_for(preparation)) return true;
   history.not_before_ns = now_ns() + kRetryNs;
   if (history.is_unmeasured())
-    recording_.catalog.note(wire::Note::NO_COUNTERS, fits ? kBudgetSpent : kWindowTooShort);
+    recording_.catalog.note(wire::Note::NO_COUNTERS,
+                            fits_window(budget_.cost_ns(preparation)) ? kBudgetSpent : kWindowTooShort);
   return false;
 }
 
@@ -439,9 +444,8 @@ void Counters::before_event(CUevent event, CUcontext context) {
     const Device* device = recording_.handles.device(context);
     const Holding& holding = holdings_[context];
     const uint32_t counter_set = holding.profiler ? holding.profiler->current_set() : 0;
-    const uint64_t cost_ns = budget_.cost_ns(preparation_for(holding, counter_set));
-    if (device == nullptr || device->under_mps || holding.has_failed || budget_.left_ns(start_ns) < cost_ns ||
-        !fits_window(cost_ns) || !may_count_on(*device))
+    if (device == nullptr || device->under_mps || holding.has_failed ||
+        !has_time_for(preparation_for(holding, counter_set)) || !may_count_on(*device))
       return;
     ++unused_ranges_;
     open_range(context, *device, counter_set, kGlanceNs);
@@ -553,9 +557,9 @@ void Counters::release_all() {
   // Launches pass the gate only while this is on, so it is turned off last.
   with_gate_closed([&] {
     while (!holdings_.empty()) give_back_or_abandon(holdings_.begin()->first);
-    on_ = false;
+    on_ = false;  // before a launch that waits at the gate can take them again
   });
-  on_ = false;
+  on_ = false;  // in case the gate could not be closed
   sampler_.turn_off(
       has_passed_over_samples_
           ? "the program timed it with events, and starting to sample would have changed that time"

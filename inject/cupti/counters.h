@@ -114,6 +114,7 @@ class Counters {
   bool add_to_range(const Submission& work, bool is_wanted);
   bool measure(const Submission& launch);
   [[nodiscard]] bool fits_window(uint64_t hold_ns) const;
+  [[nodiscard]] bool has_time_for(Preparation preparation) const;
   bool is_affordable(CounterHistory& history, Preparation preparation);
   [[nodiscard]] Preparation preparation_for(const Holding& holding, uint32_t counter_set) const;
   bool open_range(CUcontext context, const Device& device, uint32_t counter_set, uint64_t wait_limit_ns);

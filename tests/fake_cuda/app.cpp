@@ -22,6 +22,7 @@
 #include <map>
 #include <thread>
 
+#include "tests/fake_cuda/cupti_client.h"
 #include "tests/fake_cuda/fake.h"
 #include "tests/fake_cuda/library_time.h"
 
@@ -56,9 +57,6 @@ Function* entry(const char* name, cuuint64_t flags = CU_GET_PROC_ADDRESS_LEGACY_
   return reinterpret_cast<Function*>(function);
 }
 #define DRIVER(function) entry<decltype(function)>(#function)
-#define CUPTI(function) \
-  reinterpret_cast<decltype(&(function))>(dlsym(dlopen("libcupti.so.13", RTLD_NOW), #function))
-
 [[gnu::noinline]] void launch_kernel(CUfunc_st& kernel, unsigned grid, unsigned block,
                                      CUstream stream = nullptr) {
   static auto* const launch = DRIVER(cuLaunchKernel);
@@ -307,11 +305,7 @@ void launch_from_library(unsigned count) {
 
 // As torch.profiler does it. Without `subscribes` it does not notice that CUPTI has a client.
 void become_profiler(unsigned subscribes) {
-  CUpti_SubscriberHandle subscriber = nullptr;
-  if (subscribes != 0)
-    require(CUPTI(cuptiSubscribe)(
-                &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) ==
-            CUPTI_SUCCESS);
+  if (subscribes != 0) require(fake::subscribe_to_cupti());
   CUPTI(cuptiActivityRegisterTimestampCallback)([]() -> uint64_t { return 1; });
   CUPTI(cuptiActivityRegisterCallbacks)
   ([](uint8_t** buffer, size_t* size,

@@ -1,13 +1,13 @@
 // Loads a cubin, and does steps with one of its kernels, which takes a millisecond unless a step says
 // otherwise. Arguments: the cubin's file, the kernel, and steps such as "launch=100 unload".
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <fstream>
 #include <sstream>
 #include <thread>
 
+#include "tests/fake_cuda/cupti_client.h"
 #include "tests/fake_cuda/fake.h"
 
 // The fake driver has its first version.
@@ -37,13 +37,7 @@ void start_server(CUcontext context) {
 }
 
 void become_profiler(int /*unused*/) {
-  const auto subscribe = reinterpret_cast<decltype(&cuptiSubscribe)>(
-      dlsym(dlopen("libcupti.so.13", RTLD_LAZY), "cuptiSubscribe"));
-  CUpti_SubscriberHandle subscriber = nullptr;
-  if (subscribe(
-          &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) !=
-      CUPTI_SUCCESS)
-    fake::crash("CUPTI was not free");
+  if (!fake::subscribe_to_cupti()) fake::crash("CUPTI was not free");
 }
 
 // Sleeps until so long after `run` started the program.
