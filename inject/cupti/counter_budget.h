@@ -23,7 +23,7 @@ enum class Preparation : uint8_t {
 // Shares out the time for which measuring may hold a process: a fixed part, and 2% of the run so far. Nothing
 // is known of a kernel before it has run, so a third of it goes to configurations as they appear, and a
 // third to those that repeat. The rest is kept for those that turn out costly. Before all that, some is kept
-// for one turn of sampling.
+// for one turn of sampling. Any thread may ask it, whether or not that thread has closed the launch gate.
 class CounterBudget {
  public:
   // To begin and to end a turn of sampling, as seen on an H100.
@@ -68,13 +68,14 @@ class CounterBudget {
   [[nodiscard]] bool has_measured_enough() const;
   [[nodiscard]] bool deserves_next_set(const CounterHistory& history) const;
 
-  uint64_t fixed_ns_;
-  uint64_t start_ns_;
+  const uint64_t fixed_ns_;
+  const uint64_t start_ns_;
   std::atomic<uint64_t> spent_ns_{0};
   std::atomic<uint64_t> kept_ns_;  // for sampling
   std::atomic<uint64_t> first_attempts_{0};
   // As seen on an H200, until this process has seen its own.
-  std::array<uint64_t, 4> preparation_ns_ = {0, 35 * kMillisecond, 180 * kMillisecond, 250 * kMillisecond};
+  std::array<std::atomic<uint64_t>, 4> preparation_ns_ = {0, 35 * kMillisecond, 180 * kMillisecond,
+                                                          250 * kMillisecond};
   std::atomic<uint32_t> configurations_{0};
   std::atomic<uint64_t> all_traced_ns_{0};
   std::atomic<uint64_t> unmeasured_ns_{0};  // of that, in configurations that could be measured

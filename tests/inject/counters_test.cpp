@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "inject/cupti/counter_budget.h"
 #include "inject/cupti/metric_set.h"
@@ -62,6 +63,21 @@ TEST(CounterBudget, LeavesSomethingToMeasureWithAfterASlowStart) {
   CounterBudget budget(kFixedNs, 0);
   budget.prepared(Preparation::kFirstStart, kSecond, 0);
   EXPECT_GT(budget.left_ns(0), 10 * budget.cost_ns(Preparation::kNone));
+}
+
+// The writer thread and launches ask without closing the gate. ThreadSanitizer finds a race here on every
+// run.
+TEST(CounterBudget, LearnsACostWhileAnotherThreadAsksForIt) {
+  CounterBudget budget(kFixedNs, 0);
+  const uint64_t expected_ns = budget.cost_ns(Preparation::kRestart);
+  uint64_t asked_ns = 0;
+  {
+    const std::jthread asker([&] { asked_ns = budget.cost_ns(Preparation::kRestart); });
+    budget.prepared(Preparation::kRestart, kSecond, 0);
+  }
+  const uint64_t learnt_ns = kSecond + budget.cost_ns(Preparation::kNone);
+  EXPECT_TRUE(asked_ns == expected_ns || asked_ns == learnt_ns) << asked_ns;
+  EXPECT_EQ(budget.cost_ns(Preparation::kRestart), learnt_ns);
 }
 
 double ranges_left(const CounterBudget& budget) {
