@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tests.gpu.hangs import run_with_limit
+
 HERE = Path(__file__).parent
 BUILD = Path(os.environ.get("WARPWISE_BUILD", HERE.parent.parent / "build"))
 WARPWISE = str(BUILD / "bin/warpwise")
@@ -52,7 +54,7 @@ def needs(package: str) -> Callable[[Any], Any]:
 
 def execute(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
     environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} | variables
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=150, check=False)
+    done = run_with_limit(command, environment)
     if done.returncode != 0:
         raise AssertionError(f"{' '.join(command)} exited with {done.returncode}:\n{done.stderr[-2000:]}")
     return done

@@ -1,9 +1,9 @@
 """The account of memory, against PyTorch's and the driver's own figures."""
 
 import json
-import subprocess
 from pathlib import Path
 
+from tests.gpu.hangs import run_with_limit
 from tests.gpu.harness import HERE, KEPT, WARPWISE, Command, GpuTest, Json, example, line_of, needs, record
 from tests.gpu.harness import report_of, workload
 
@@ -15,8 +15,7 @@ MIB = 1 << 20
 class Memory(GpuTest):
     def assert_dies(self, name: str, command: Command, cause: str, comment: str, source: Path) -> Json:
         trace = str(KEPT / f"memory.{name}.wwtrace")
-        words = (WARPWISE, "run", "-o", trace, "--", *command)
-        done = subprocess.run(words, capture_output=True, timeout=150)
+        done = run_with_limit((WARPWISE, "run", "-o", trace, "--", *command))
         self.assertNotEqual(done.returncode, 0)
         failure: Json = report_of(trace)["memory"][0]["failures"][-1]
         found = (failure["fatal"], failure["cause"], failure["call_site"]["line"])
