@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -39,6 +40,13 @@ struct State {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   Buffer buffer;
   size_t records = 0;
+  // A kernel's records share one copy of its name, which outlasts its module.
+  std::set<std::string, std::less<>> names;
+
+  const char* copy_of(std::string_view name) {
+    const auto known = names.find(name);
+    return (known == names.end() ? names.emplace(name).first : known)->c_str();
+  }
 
   void hand_over() {
     const Buffer full = std::exchange(buffer, {});
@@ -46,7 +54,7 @@ struct State {
   }
 
   template <typename Record>
-  void add(const Record& record) {
+  void add(Record record) {
     if (!traces) return;
     const std::lock_guard lock(mutex);
     static const bool drops = fake::is_set("FAKE_DROPS");
@@ -62,6 +70,7 @@ struct State {
       ++dropped;
       return;
     }
+    if constexpr (std::is_same_v<Record, CUpti_ActivityKernel9>) record.name = copy_of(record.name);
     std::memcpy(buffer.bytes + buffer.used, &record, sizeof record);
     buffer.used += kRecordBytes;
   }
