@@ -150,7 +150,8 @@ TEST_F(MemoryOfProgram, AWindowKnowsWhatWasAllocatedBeforeIt) {
 }
 
 TEST_F(MemoryOfProgram, LostEventsMakeTheFiguresUnknown) {
-  const Json found = memory("launch churn=100000", "WARPWISE_BUFFER_MIB=1");
+  // The reset frees more at once than the queue holds, however slow the program is.
+  const Json found = memory("launch small-tensors=10000 reset", "WARPWISE_BUFFER_MIB=1");
   expect_members(found, R"({"peak_bytes": null, "growth_bytes_per_step": null, "at_peak": []})");
   EXPECT_GT(report()["lost_memory_events"], 0);
   EXPECT_THAT(text(), HasSubstr("Memory: unknown, because some of its allocations and frees were lost"));

@@ -63,6 +63,7 @@ void take_step(const std::string& name, size_t number) {
   }
   for (size_t count = 0; name == "churn" && count < number; ++count)
     c10::release(c10::allocate(kMib + count % 7 * 512));
+  for (size_t count = 0; name == "small-tensors" && count < number; ++count) c10::allocate(512);
   if (name == "slow-step") slow_step = static_cast<int>(number);
   if (name == "leak") train(number, SIZE_MAX);
   if (name == "cache") train(8, number);
