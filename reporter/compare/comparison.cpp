@@ -343,8 +343,7 @@ class Comparer {
             {.figure = breach.subject + "'s budget", .changes = {change}, .outcome = Outcome::kFail});
       }
     }
-    for (const std::string& text : budgets.unchecked)
-      comparison_.total.value().changes.push_back({"budget", text, Level::kUnsure});
+    comparison_.add_unchecked_budgets(budgets.unchecked);
   }
 
   void conclude(Result& result) const {

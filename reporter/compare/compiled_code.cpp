@@ -206,11 +206,11 @@ Comparison CompiledCode::compare(const Policy& policy) const {
     throw InputError(
         "the two sides have no kernel in common for any one architecture. Are they builds of the same "
         "program?");
+  std::vector<std::string> unchecked_in_all;
   for (const auto& [text, architectures] : unchecked) {
-    if (architectures == changed_.size())
-      comparison.run.push_back(
-          {.figure = "budgets", .timing = {.reason = text}, .outcome = Outcome::kUnsure});
+    if (architectures == changed_.size()) unchecked_in_all.push_back(text);
   }
+  comparison.add_unchecked_budgets(unchecked_in_all);
   comparison.conclude();
   return comparison;
 }

@@ -58,6 +58,12 @@ std::vector<const Result*> Comparison::results() const {
   return all;
 }
 
+void Comparison::add_unchecked_budgets(const std::vector<std::string>& reasons) {
+  if (reasons.empty()) return;
+  run.push_back(
+      {.figure = "budgets", .timing = {.reason = joined(reasons, ", ")}, .outcome = Outcome::kUnsure});
+}
+
 void Comparison::name_kernels() {
   // Compiled code has a row for each of a kernel's architectures.
   std::map<std::string_view, const KernelName*> by_mangled_name;

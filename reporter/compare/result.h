@@ -50,6 +50,8 @@ struct Comparison {
 
   // The total, the run's figures, and the kernels.
   [[nodiscard]] std::vector<const Result*> results() const;
+  // One unsure row that says why these budgets could not be checked, if there are any.
+  void add_unchecked_budgets(const std::vector<std::string>& reasons);
   // Gives the kernels their short names.
   void name_kernels();
   // Names and sorts the kernels, and takes the gravest outcome.

@@ -174,6 +174,19 @@ TEST_F(Compare, FollowsItsConfigFile) {
   expect(2, "line 1: this must be a percentage");
 }
 
+TEST_F(Compare, BudgetsThatCannotBeCheckedHaveTheirOwnRow) {
+  const Json without = json_of("warpwise compare base.json base.json");
+  write("warpwise.toml",
+        "[[kernel]]\npattern = 'renamed'\nmax_registers = 1\n"
+        "[[kernel]]\npattern = 'removed'\nmax_registers = 1");
+  const Json with = json_of("warpwise compare base.json base.json");
+  EXPECT_EQ(with["total"], without["total"]);
+  ASSERT_EQ(with["run"].size(), without["run"].size() + 1);
+  EXPECT_EQ(with["run"].back()["why_unsure"],
+            "the budget for 'renamed' matches no kernel, the budget for 'removed' matches no kernel");
+  expect(3, "budgets", "--strict");
+}
+
 TEST_F(Compare, BudgetsNeedNoBaseline) {
   const auto check = [&](const std::string& table) {
     write("warpwise.toml", "[[kernel]]\n" + table);
