@@ -21,10 +21,12 @@ def with_descendants(process: int) -> list[int]:
 
 
 def stacks_of(process: int) -> str:
-    if not shutil.which("gdb"):
-        return f"Process {process}: install gdb to see its stacks."
-    command = ("timeout", "-s", "KILL", "20", "gdb", "-nx", "-batch", "-p", str(process))
-    done = subprocess.run((*command, "-ex", "thread apply all backtrace"), capture_output=True, check=False)
+    debugger = shutil.which("gdb") or shutil.which("cuda-gdb")
+    if not debugger:
+        return f"Process {process}: install gdb or cuda-gdb to see its stacks."
+    command = ("timeout", "-s", "KILL", "20", debugger, "-nx", "-q", "-p", str(process))
+    # cuda-gdb skips the commands given with -batch and -ex after it attaches.
+    done = subprocess.run(command, input=b"thread apply all backtrace\n", capture_output=True, check=False)
     return f"Process {process}:\n{(done.stdout + done.stderr).decode(errors='replace')}"
 
 
