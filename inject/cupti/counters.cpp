@@ -147,7 +147,8 @@ bool Counters::when_idle(CUcontext context, uint64_t wait_limit_ns,
   CUresult state = CUDA_ERROR_NOT_READY;
   if (gate_.empties(wait_limit_ns)) {
     const uint64_t left_ns = wait_limit_ns - std::min(wait_limit_ns, ns_since(start_ns));
-    state = wait_until_idle(context, std::max(left_ns, kGlanceNs));
+    holding.busy_ns = 0;
+    state = wait_until_idle(context, std::max(left_ns, kGlanceNs), &holding.busy_ns);
   }
   budget_.spend(ns_since(start_ns));
   if (state == CUDA_ERROR_NOT_READY) return false;
@@ -358,7 +359,6 @@ bool Counters::open_range(CUcontext context, const Device& device, uint32_t coun
 // Returns whether none is open afterwards.
 bool Counters::close_range(uint64_t wait_limit_ns) {
   if (range_state_ == RangeState::kNone) return true;
-  const uint64_t asked_ns = now_ns();
   when_idle(range_.context, wait_limit_ns, [&](Holding& holding) {
     const uint64_t start_ns = now_ns();
     const bool is_spoiled = range_state_.exchange(RangeState::kNone) == RangeState::kSpoiled;
@@ -367,7 +367,7 @@ bool Counters::close_range(uint64_t wait_limit_ns) {
     if (contents.configuration != nullptr) {
       CounterHistory& history = contents.configuration->counters;
       if (!contents.has_driver_work) budget_.counted(history);
-      history.is_long = sampler_.is_on() && start_ns - asked_ns >= SamplingTurns::kLongLaunchNs;
+      history.is_long = sampler_.is_on() && holding.busy_ns >= SamplingTurns::kLongLaunchNs;
       unused_ranges_ = 0;
     }
     budget_.spend(ns_since(start_ns));

@@ -96,6 +96,7 @@ class Counters {
     std::unique_ptr<CounterLock> lock;
     std::unique_ptr<RangeProfiler> profiler;
     bool has_failed = false;
+    uint64_t busy_ns = 0;  // for how long the last wait saw the GPU busy
   };
 
   static void postpone(CounterHistory& history);

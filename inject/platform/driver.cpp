@@ -40,23 +40,30 @@ CUcontext current_context() {
 namespace {
 
 template <typename Record>
-CUresult record_and_wait(CUcontext context, uint64_t limit_ns, Record record) {
+CUresult record_and_wait(CUcontext context, uint64_t limit_ns, uint64_t* busy_ns, Record record) {
   const CurrentContext current(context);
   const RelaxedCapture relaxed;
   CUevent event = nullptr;
   CUresult state = driver().event_create(&event, CU_EVENT_DISABLE_TIMING);
   if (state != CUDA_SUCCESS) return state;
   state = record(event);
-  if (state == CUDA_SUCCESS)
-    wait_for(limit_ns, [&] { return (state = driver().event_query(event)) != CUDA_ERROR_NOT_READY; });
+  const uint64_t recorded_ns = now_ns();
+  if (state == CUDA_SUCCESS) {
+    wait_for(limit_ns, [&] {
+      const uint64_t waited_ns = ns_since(recorded_ns);
+      state = driver().event_query(event);
+      if (state == CUDA_ERROR_NOT_READY && busy_ns != nullptr) *busy_ns = waited_ns;
+      return state != CUDA_ERROR_NOT_READY;
+    });
+  }
   driver().event_destroy(event);
   return state;
 }
 
 }  // namespace
 
-CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
-  return record_and_wait(context, limit_ns, [&](CUevent event) {
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns, uint64_t* busy_ns) {
+  return record_and_wait(context, limit_ns, busy_ns, [&](CUevent event) {
     // The call invalidates every capture in the context, in any capture mode. before_capture does the same
     // two steps the other way round, so one of the two threads sees the other.
     ++process_state.context_events;
@@ -67,7 +74,7 @@ CUresult wait_until_idle(CUcontext context, uint64_t limit_ns) {
 }
 
 CUresult wait_for_stream(CUcontext context, CUstream stream, uint64_t limit_ns) {
-  return record_and_wait(context, limit_ns,
+  return record_and_wait(context, limit_ns, nullptr,
                          [&](CUevent event) { return driver().event_record(event, stream); });
 }
 

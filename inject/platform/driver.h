@@ -89,8 +89,9 @@ CUcontext current_context();
 // It errs towards true.
 bool is_capturing(CUstream stream);
 // Waits for all of a context's work, but not for ever, since a kernel may be waiting for this thread. The
-// result is CUDA_ERROR_NOT_READY if the time ran out, or a stream is being captured.
-CUresult wait_until_idle(CUcontext context, uint64_t limit_ns);
+// result is CUDA_ERROR_NOT_READY if the time ran out, or a stream is being captured. If the GPU was busy,
+// `busy_ns` is set to how long it was seen to be. On a busy host the wait itself can take far longer.
+CUresult wait_until_idle(CUcontext context, uint64_t limit_ns, uint64_t* busy_ns = nullptr);
 // Waits in the same way for the work of one stream, which must not be being captured.
 CUresult wait_for_stream(CUcontext context, CUstream stream, uint64_t limit_ns);
 

@@ -49,6 +49,16 @@ TEST_F(Sampling, FollowsTheCountersAndNamesTheLineAndItsLoad) {
                                                  place_of("gather"), line_of("gather's load"))));
 }
 
+TEST_F(Sampling, BeginsAtTheSecondLaunchOfALongKernel) {
+  expect_members(gather("launch=2", "FAKE_LONG_KERNELS=1", "--counter-budget 1h"),
+                 R"({"samples": 100, "achieved_source": "measured"})");
+}
+
+TEST_F(Sampling, ABusyHostDoesNotMakeAKernelSeemLong) {
+  expect_members(gather("launch=23", "FAKE_BUSY_HOST=1", "--counter-budget 2"),
+                 R"({"samples": 2000, "arithmetic_throughput": 0.25})");
+}
+
 TEST_F(Sampling, GoesOnWithoutCountersBesideAnotherProcess) {
   for (const char* steps : {"launch=1 neighbour-faults launch=40", "launch=1 event launch=20",
                             "event neighbour-faults read-time launch=40"}) {

@@ -12,6 +12,7 @@
 struct CUevent_st {
   std::atomic<uint64_t> gpu_ns{0};
   std::atomic<bool> follows_waiter{false};
+  std::atomic<int> queries_until_done{0};
 };
 
 namespace fake {
@@ -308,12 +309,16 @@ CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent event) {
   fake::forbid_in_capture();
   fake::capture_mode = mode;
   event->follows_waiter = fake::has_waiter.load();
+  // Counted in queries, so that the wait is long however the thread is scheduled.
+  if (fake::is_set("FAKE_LONG_KERNELS")) event->queries_until_done = 120;
+  if (fake::is_set("FAKE_BUSY_HOST")) std::this_thread::sleep_for(std::chrono::milliseconds(8));
   return fake::context_outcome(__func__);
 }
 
 CUresult cuEventQuery(CUevent event) {
   fake::forbid_in_capture();
   if (event->follows_waiter && fake::has_waiter) return CUDA_ERROR_NOT_READY;
+  if (event->queries_until_done-- > 0) return CUDA_ERROR_NOT_READY;
   return fake::fails(__func__) ? CUDA_ERROR_NOT_READY : fake::context_outcome("");
 }
 
