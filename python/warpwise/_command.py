@@ -18,9 +18,12 @@ class WarpwiseError(RuntimeError):
 @functools.cache
 def _installed(name: str) -> Path:
     for file in importlib.metadata.files("warpwise") or []:
-        if file.match(name):
+        if file.match(name) and Path(file.locate()).exists():
             return Path(file.locate()).resolve()
-    raise WarpwiseError(f"the installation of warpwise lacks {name}. Install it again")
+    raise WarpwiseError(
+        f"the installation of warpwise lacks {name}. Install it again, without pip's --target, "
+        "which leaves the library out"
+    )
 
 
 def command_path() -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,12 @@ class Package(unittest.TestCase):
         ignored = ("grep", "SigIgn", "/proc/self/status")
         wrapped = self.execute(sys.executable, "-m", "warpwise", "run", "-q", "--", *ignored)
         self.assertEqual(wrapped.stdout, self.execute(*ignored).stdout)
+
+    def test_a_package_without_its_command_says_how_to_install_it(self):
+        for part in Path(warpwise.__file__).parent.parent.glob("warpwise*"):
+            shutil.copytree(part, self.folder / part.name)
+        done = self.execute(sys.executable, "-m", "warpwise", status=125)
+        self.assertRegex(done.stderr, r"^warpwise: .* lacks bin/warpwise.*--target")
 
     def test_the_notices_are_installed(self):
         self.assertTrue(Path(sys.prefix, "share/doc/warpwise/licenses/libdw.txt").exists())
