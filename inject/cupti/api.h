@@ -2,6 +2,7 @@
 
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
@@ -16,6 +17,9 @@
 namespace warpwise::inject::cupti {
 
 inline constexpr uint32_t kCupti128 = 26;  // the version of CUDA 12.8's
+// The two causes cannot be told apart.
+inline constexpr const char* kShutDown =
+    "CUPTI was shut down, by the application or after an error of its own";
 
 // The text completes a sentence for the user, such as "achieved occupancy is estimated, because ...".
 class Unavailable : public std::runtime_error {
@@ -67,6 +71,7 @@ struct Api {
   WARPWISE_IMPORT(range_profiler_stop, cuptiRangeProfilerStop);
   WARPWISE_IMPORT(range_profiler_decode_data, cuptiRangeProfilerDecodeData);
   WARPWISE_IMPORT(range_profiler_get_counter_data_info, cuptiRangeProfilerGetCounterDataInfo);
+  WARPWISE_IMPORT(pm_sampling_get_counter_availability, cuptiPmSamplingGetCounterAvailability);
   WARPWISE_IMPORT(pc_sampling_enable, cuptiPCSamplingEnable);
   WARPWISE_IMPORT(pc_sampling_start, cuptiPCSamplingStart);
   WARPWISE_IMPORT(pc_sampling_stop, cuptiPCSamplingStop);

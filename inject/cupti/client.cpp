@@ -71,9 +71,8 @@ bool Client::collect(bool reads_counters) {
       state_ = State::kDone;
       counters_.abandon();
       graph_tracing_.abandon();
-      if (!recording_.is_light()) recording_.fall_back("the application shut CUPTI down");
-      recording_.catalog.note(wire::Note::INCOMPLETE,
-                              "launches are missing from when the application shut CUPTI down");
+      if (!recording_.is_light()) recording_.fall_back(kShutDown);
+      recording_.catalog.note(wire::Note::INCOMPLETE, "launches are missing from when CUPTI was shut down");
       activity_.count_missing_as_lost();
     } else if (state_ == State::kTracing) {
       counters_.tend(reads_counters);

@@ -57,9 +57,9 @@ uint64_t CounterBudget::left_ns(uint64_t now_ns) const {
   return unspent - std::min(unspent, kReserveNs + kept_ns_);
 }
 
-std::optional<uint64_t> CounterBudget::spare_for_sampling_ns(uint64_t now_ns) const {
+std::optional<uint64_t> CounterBudget::spare_for_sampling_ns(uint64_t now_ns, uint64_t turn_ns) const {
   const uint64_t unspent = unspent_ns(now_ns);
-  return unspent < kSamplingNs ? std::nullopt : std::optional((unspent - kSamplingNs) / 2);
+  return unspent < turn_ns ? std::nullopt : std::optional((unspent - turn_ns) / 2);
 }
 
 void CounterBudget::began_sampling(uint64_t cost_ns) {

@@ -28,6 +28,8 @@ class CounterBudget {
  public:
   // To begin and to end a turn of sampling, as seen on an H100.
   static constexpr uint64_t kSamplingNs = 125 * kMillisecond;
+  // The same for a turn that must first check that no other process has the counters.
+  static constexpr uint64_t kCheckedSamplingNs = kSamplingNs + 145 * kMillisecond;
 
   CounterBudget(uint64_t fixed_ns, uint64_t start_ns, bool pays_for_samples = false);
 
@@ -41,7 +43,8 @@ class CounterBudget {
   void spend(uint64_t cost_ns) { spent_ns_ += cost_ns; }
   void prepared(Preparation preparation, uint64_t cost_ns, uint64_t now_ns);
   // For how long a turn could wait for an idle GPU. Empty if the budget cannot pay for one.
-  [[nodiscard]] std::optional<uint64_t> spare_for_sampling_ns(uint64_t now_ns) const;
+  [[nodiscard]] std::optional<uint64_t> spare_for_sampling_ns(uint64_t now_ns,
+                                                              uint64_t turn_ns = kSamplingNs) const;
   [[nodiscard]] uint64_t kept_ns() const { return kept_ns_; }
   // Between turns. Without this the counters would spend what a later turn needs, as soon as there is any.
   void keep_for_sampling(bool is_needed) { kept_ns_ = is_needed ? kSamplingNs : 0; }

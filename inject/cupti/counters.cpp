@@ -545,7 +545,7 @@ void Counters::release(CUcontext context) {
 }
 
 void Counters::abandon() {
-  turn_off("the application shut CUPTI down");
+  turn_off(kShutDown);
   with_gate_closed([&] {
     sampler_.abandon();
     for (auto& [context, holding] : holdings_) holding.lock.reset();

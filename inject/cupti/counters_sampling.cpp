@@ -63,9 +63,12 @@ void Counters::begin_sampling(CUcontext context, const Configuration* configurat
   sampler_.turns().postpone(now_ns());
   const Device* device = recording_.handles.device(context);
   if (device != nullptr && device->under_mps) turn_off(kUnderMps);
-  if (!on_ || device == nullptr || holdings_[context].has_failed) return;
-  if (!fits_window(CounterBudget::kSamplingNs)) return sampler_.note_none(kWindowTooShort);
-  const std::optional<uint64_t> spare_ns = budget_.spare_for_sampling_ns(now_ns());
+  Holding& own = holdings_[context];
+  if (!on_ || device == nullptr || own.has_failed) return;
+  const bool has_counters = own.profiler && own.profiler->has_counters();
+  const uint64_t turn_ns = has_counters ? CounterBudget::kSamplingNs : CounterBudget::kCheckedSamplingNs;
+  if (!fits_window(turn_ns)) return sampler_.note_none(kWindowTooShort);
+  const std::optional<uint64_t> spare_ns = budget_.spare_for_sampling_ns(now_ns(), turn_ns);
   if (!spare_ns)
     return sampler_.note_none("the time for measuring went to counters (--counter-budget gives more)");
   if (!take_lock(context, *device)) return;
@@ -73,14 +76,15 @@ void Counters::begin_sampling(CUcontext context, const Configuration* configurat
   bool has_memory = false;
   bool is_free = when_idle(context, limit_ns, [&](Holding&) { has_memory = sampler_.has_memory(); });
   if (!is_free) sampler_.note_none("the GPU did not finish its earlier work in time for sampling");
-  // A range that starts during sampling, in any context, can hang the process.
-  for (const auto& [other, holding] : holdings_) {
-    is_free = is_free && has_memory && (!holding.profiler || give_back(other, limit_ns));
-  }
-  if (is_free && take_lock(context, *device)) {
+  // A range that starts during sampling, in any context, can hang the process. This context's counters go
+  // last, which leaves another tool the least time to take them.
+  is_free = is_free && has_memory;
+  for (const auto& [other, holding] : holdings_)
+    is_free = is_free && (other == context || !holding.profiler || give_back(other, limit_ns));
+  if (is_free && (!own.profiler || give_back(context, limit_ns)) && take_lock(context, *device)) {
     when_idle(context, limit_ns, [&](Holding&) {
       const uint64_t start_ns = now_ns();
-      sampler_.start(context, budget_.all_gpu_ns());
+      sampler_.start({context, device->ordinal, has_counters}, budget_.all_gpu_ns());
       // The last samples must be read before the exit handlers that CUPTI has just registered.
       register_exit_handler_();
       budget_.began_sampling(ns_since(start_ns));
@@ -90,7 +94,7 @@ void Counters::begin_sampling(CUcontext context, const Configuration* configurat
     sampled_kernel_ =
         configuration != nullptr && configuration->counters.is_complete ? configuration->kernel : nullptr;
   }
-  if (Holding& own = holdings_[context]; !own.profiler && sampler_.context() == nullptr) own.lock.reset();
+  if (!own.profiler && sampler_.context() == nullptr) own.lock.reset();
 }
 
 // Returns whether none goes on afterwards.

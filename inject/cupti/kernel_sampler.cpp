@@ -49,16 +49,16 @@ bool KernelSampler::has_memory() {
   return false;
 }
 
-void KernelSampler::start(CUcontext context, uint64_t gpu_ns_so_far) {
+void KernelSampler::start(const PcSampler::Target& target, uint64_t gpu_ns_so_far) {
   try {
-    sampler_ = std::make_unique<PcSampler>(api_, context, turns_.period(gpu_ns_so_far));
+    sampler_ = std::make_unique<PcSampler>(api_, target, turns_.period(gpu_ns_so_far));
   } catch (const Unavailable& reason) {
     return turn_off(reason.what(), reason.code);
   }
   turns_.began(now_ns());
   must_stop_ = has_enough_ = false;
   over_since_ns_ = 0;
-  context_ = context;
+  context_ = target.context;
 }
 
 bool KernelSampler::stop() {

@@ -27,7 +27,7 @@ class KernelSampler {
 
   // These are for a thread that has closed the gate, with the context current. The last two need an idle GPU.
   bool has_memory();
-  void start(CUcontext context, uint64_t gpu_ns_so_far);
+  void start(const PcSampler::Target& target, uint64_t gpu_ns_so_far);
   // Returns whether the hardware is free again.
   bool stop();
   // For when CUPTI can no longer be asked to stop.

@@ -52,18 +52,31 @@ struct Buffer {
   }
 };
 
+// To answer this query, CUPTI takes the counters and gives them back. cuptiProfilerGetCounterAvailability is
+// twice as fast, but takes them for our context, which a kernel fault in another process would then break.
+void check_counters_are_free(const Api& api, uint32_t ordinal) {
+  constexpr const char* kStep = "check that the GPU's counters are free";
+  CUpti_PmSampling_GetCounterAvailability_Params query{
+      CUpti_PmSampling_GetCounterAvailability_Params_STRUCT_SIZE, nullptr, ordinal};
+  api.check(api.pm_sampling_get_counter_availability(&query), kStep);  // It gives only the size.
+  std::vector<uint8_t> image(query.counterAvailabilityImageSize);
+  query.pCounterAvailabilityImage = image.data();
+  api.check(api.pm_sampling_get_counter_availability(&query), kStep);
+}
+
 }  // namespace
 
-PcSampler::PcSampler(const Api& api, CUcontext context, uint32_t period)
-    : api_(api), context_(context), initialised_(api) {
-  CUpti_PCSamplingEnableParams enable{CUpti_PCSamplingEnableParamsSize, nullptr, context};
+PcSampler::PcSampler(const Api& api, const Target& target, uint32_t period)
+    : api_(api), context_(target.context), initialised_(api) {
+  if (!target.has_just_had_counters) check_counters_are_free(api, target.ordinal);
+  CUpti_PCSamplingEnableParams enable{CUpti_PCSamplingEnableParamsSize, nullptr, context_};
   api_.check(api_.pc_sampling_enable(&enable), "start sampling");
   is_enabled_ = true;
   try {
     choose_reasons();
     configure(period);
     // Without this call CUPTI starts inside the program's next launch, which then takes 70 ms.
-    CUpti_PCSamplingStartParams start{CUpti_PCSamplingStartParamsSize, nullptr, context};
+    CUpti_PCSamplingStartParams start{CUpti_PCSamplingStartParamsSize, nullptr, context_};
     api_.check(api_.pc_sampling_start(&start), "start sampling");
   } catch (...) {
     disable();

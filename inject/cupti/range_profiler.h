@@ -33,6 +33,8 @@ class RangeProfiler {
   [[nodiscard]] uint32_t current_set() const { return current_set_; }
   // Otherwise a change takes about as long as the first start.
   [[nodiscard]] bool changes_set_in_place() const { return changes_set_in_place_; }
+  // It keeps them between a stop and the next start.
+  [[nodiscard]] bool has_counters() const { return enabled_ != nullptr; }
   [[nodiscard]] bool is_started() const { return is_started_; }
   [[nodiscard]] bool is_full() const { return ranges_.size() == room_; }
 

@@ -151,6 +151,7 @@ TEST_F(Sampling, GoesOnWithoutSamplesAndSaysWhy) {
   const std::array<const char*, 4> cases[] = {
       {"launch=23", "", "--no-counters", "turned off"},
       {"graph=22", "FAKE_COUNTERS_DENIED=1", "", "no permission"},
+      {"graph=22", "FAKE_FAILS=cuptiPmSamplingGetCounterAvailability", "", "counters are free"},
       {"graph=22", "FAKE_MPS=1", "", "MPS"},
       {"launch=23", "FAKE_FULL_MEMORY=1", "", "256 MiB"},
       {"launch=23", "FAKE_FAILS=cuptiPCSamplingSetConfigurationAttribute", "", "failed to set sampling up"},
@@ -163,6 +164,20 @@ TEST_F(Sampling, GoesOnWithoutSamplesAndSaysWhy) {
     EXPECT_EQ(report()["complete"], true) << reason;
     EXPECT_THAT(report()["why_no_samples"].dump(), HasSubstr(reason));
   }
+}
+
+TEST_F(Sampling, NeverStartsWhileAnotherToolHasTheCounters) {
+  for (const char* steps : {"rival graph=23", "rival launch=23", "neighbour rival launch=23",
+                            "launch=1 neighbour sleep=1500 rival launch=22"}) {
+    expect_members(gather(steps), R"({"launches": 23, "samples": null})");
+    EXPECT_EQ(report()["complete"], true) << steps;
+    EXPECT_THAT(report()["why_no_samples"].dump(), HasSubstr("such as DCGM or Nsight")) << steps;
+  }
+}
+
+TEST_F(Sampling, PaysForACheckOfTheCountersOnlyIfItHasNotJustHadThem) {
+  EXPECT_EQ(gather("launch=23", "FAKE_FAILS=cuptiPmSamplingGetCounterAvailability")["samples"], 2000);
+  EXPECT_TRUE(gather("graph=20", "", "--counter-budget 0.2")["samples"].is_null());
 }
 
 TEST_F(Sampling, LeavesTheHardwareAloneOnceCuptiFailsToStop) {

@@ -78,8 +78,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params*) {
   readable.clear();
   image = nullptr;
   has_started = false;
-  const CUptiResult result =
-      fake::is_set("FAKE_COUNTERS_BUSY") ? CUPTI_ERROR_HARDWARE_BUSY : outcome(__func__);
+  const CUptiResult result = outcome(__func__);
   if (result == CUPTI_SUCCESS) fake::take_hardware(fake::HardwareUse::kCounters);
   return result;
 }
@@ -111,6 +110,7 @@ CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_P
 }
 
 CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params*) {
+  if (fake::has_rival()) return CUPTI_ERROR_HARDWARE_BUSY;
   if (!has_started || !fake::is_set("FAKE_COPIES_IMAGE")) collected = metrics_of_images.at(*image);
   take(std::exchange(has_started, true) ? 32 : 200);
   // The real profiler takes this much stack.

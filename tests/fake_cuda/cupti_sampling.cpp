@@ -2,6 +2,7 @@
 // "16 long_scoreboard 30 48 selected 5": offsets, each with a reason and a count.
 
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
 
 #include <cstring>
 #include <mutex>
@@ -92,9 +93,16 @@ CUptiResult outcome_of(const char* function) {
 
 extern "C" {
 
+CUptiResult cuptiPmSamplingGetCounterAvailability(
+    CUpti_PmSampling_GetCounterAvailability_Params* parameters) {
+  parameters->counterAvailabilityImageSize = 64;
+  // Asking for the size alone does not touch the GPU.
+  if (parameters->pCounterAvailabilityImage == nullptr) return outcome_of(__func__);
+  return fake::has_rival() || fake::is_hardware_taken() ? CUPTI_ERROR_HARDWARE_BUSY : outcome_of(__func__);
+}
+
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* parameters) {
   if (fake::is_set("FAKE_COUNTERS_DENIED")) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-  if (fake::is_set("FAKE_COUNTERS_BUSY")) return CUPTI_ERROR_HARDWARE_BUSY;
   if (fake::fails(__func__)) return CUPTI_ERROR_UNKNOWN;
   fake::call_profiler();
   fake::take_hardware(fake::HardwareUse::kSamples);
@@ -140,6 +148,8 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
 }
 
 CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams* /*parameters*/) {
+  if (fake::has_rival())
+    fake::crash("starting to sample while another process has the counters corrupts the heap");
   const std::lock_guard lock(sampling().mutex);
   sampling().is_started = sampling().own != nullptr;
   return outcome_of(__func__);

@@ -111,6 +111,11 @@ std::atomic<bool>& has_neighbour() {
   return has_one;
 }
 
+std::atomic<bool>& has_rival() {
+  static std::atomic<bool> has_one{is_set("FAKE_COUNTERS_BUSY")};
+  return has_one;
+}
+
 void fault_in_neighbour() {
   if (hardware_users.at(static_cast<size_t>(HardwareUse::kCounters)) > 0)
     crash("another process faulted while this one had the counters");

@@ -168,6 +168,8 @@ bool is_hardware_taken();
 std::atomic<bool>& has_neighbour();
 // A kernel of that process faults, which this one does not survive if it has the counters.
 void fault_in_neighbour();
+// Whether another tool, such as DCGM, has the GPU's counters.
+std::atomic<bool>& has_rival();
 
 // As nvidia-smi shows it.
 size_t bytes_of_process();

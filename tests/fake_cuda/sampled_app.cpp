@@ -97,6 +97,7 @@ int main(int count, char** words) {
       {"quit", [](int) { _exit(0); }},
       {"neighbour", [](int) { fake::has_neighbour() = true; }},
       {"neighbour-faults", [](int) { fake::fault_in_neighbour(); }},
+      {"rival", [](int) { fake::has_rival() = !fake::is_hardware_taken(); }},
       {"hardware", [](int) { std::puts(fake::is_hardware_taken() ? "taken" : "free"); }}};
   for (int index = 3; index < count; ++index) {
     const std::string word = words[index];

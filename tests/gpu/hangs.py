@@ -20,6 +20,12 @@ def with_descendants(process: int) -> list[int]:
     return found
 
 
+def kill(processes: Sequence[int]) -> None:
+    for process in processes:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
+
+
 def stacks_of(process: int) -> str:
     debugger = shutil.which("gdb") or shutil.which("cuda-gdb")
     if not debugger:
@@ -41,8 +47,6 @@ def run_with_limit(
             processes = with_descendants(program.pid)
             stacks = "\n".join(stacks_of(process) for process in processes)
             # One that stayed on the GPU would keep every later test from reading counters.
-            for process in processes:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(process, signal.SIGKILL)
+            kill(processes)
             raise AssertionError(f"{' '.join(command)} ran for over {LIMIT_S:g} s.\n{stacks}") from None
     return subprocess.CompletedProcess(command, program.returncode, output, errors)

@@ -1,11 +1,14 @@
 """Reading counters stalls no kernel, misleads no autotuner, and is safe beside other programs."""
 
+import shutil
 import subprocess
 import time
+import unittest
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from tests.gpu.hangs import kill, with_descendants
 from tests.gpu.harness import GpuTest, Recording, example, needs, plain_output, record, workload
 
 # Opening or closing a range takes longer than this.
@@ -22,6 +25,19 @@ def idle_neighbour() -> Iterator[None]:
             yield
         finally:
             process.kill()
+
+
+@contextmanager
+def nsight_compute() -> Iterator[None]:
+    """Another tool, which has the GPU's counters for at least six seconds."""
+    command = ("ncu", "--clock-control=none", *example("hot_lines", "doubles", "long"))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        assert any("==PROF== Profiling" in line for line in process.stdout)
+        try:
+            yield
+        finally:
+            kill(with_descendants(process.pid))
 
 
 def fault() -> None:
@@ -77,6 +93,18 @@ class Measuring(GpuTest):
         self.assertIn("another process used the GPU", kernel["why_not_measured"])
         self.assertIsNotNone(kernel["source_lines"])
         self.assertEqual(kernel["bottleneck"], "compute")
+
+    @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
+    def test_a_program_is_recorded_whole_while_another_tool_has_the_counters(self) -> None:
+        expected = plain_output(example("hot_lines", "doubles", "plain"))
+        for way, options in ("plain", ()), ("graph", ()), ("plain", ("--counters",)):
+            with self.subTest(way=way, options=options), nsight_compute():
+                # The variable makes any use of freed memory crash.
+                command = example("hot_lines", "doubles", way)
+                recording = record("beside_ncu", command, *options, MALLOC_PERTURB_="165")
+                self.assert_whole(recording, "full")
+                self.assertEqual((recording.output, recording.report["launches"]), (expected, 200))
+                self.assertIn("such as DCGM or Nsight", recording.report["why_no_samples"])
 
     def test_faults_in_another_process_do_not_crash_the_program(self) -> None:
         with idle_neighbour(), ThreadPoolExecutor(1) as pool:
