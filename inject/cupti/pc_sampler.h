@@ -21,14 +21,14 @@ class PcSampler {
     bool lacks_instructions = false;
   };
 
-  // If another process has the GPU's counters, CUPTI uses freed memory as it fails to start, and then shuts
-  // itself down. So this first checks that they are free, unless the caller has only just given them back.
   struct Target {
     CUcontext context = nullptr;
     uint32_t ordinal = 0;
     bool has_just_had_counters = false;
   };
 
+  // If another process has the GPU's counters, CUPTI uses freed memory as it fails to start, and then shuts
+  // itself down. So this first checks that they are free, unless the caller has only just given them back.
   PcSampler(const Api& api, const Target& target, uint32_t period);
   ~PcSampler();
   PcSampler(const PcSampler&) = delete;

@@ -9,6 +9,7 @@
 #if __has_include(<cupti_range_profiler.h>)
 #define HAS_RANGE_PROFILER
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
@@ -146,6 +147,7 @@ void print_range_profiler() {
        SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop), SIZE(RangeProfiler_PushRange),
        SIZE(RangeProfiler_PopRange), SIZE(RangeProfiler_DecodeData), SIZE(RangeProfiler_GetCounterDataInfo),
        NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER), NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
+  each(NUMBER(CUpti_PmSampling_GetCounterAvailability_Params_STRUCT_SIZE));
   FIELDS_OF(CUpti_PCSamplingPCData, FIELD(cubinCrc), FIELD(pcOffset), FIELD(functionName),
             FIELD(stallReasonCount), FIELD(stallReason));
   FIELDS_OF(CUpti_PCSamplingData, FIELD(collectNumPcs), FIELD(totalSamples), FIELD(droppedSamples),
