@@ -132,6 +132,8 @@ test("a link names the same configuration in a report that is sorted otherwise",
   await page.locator("dialog tbody button").nth(2).click();
   const other = await opened(t, ["report", RESNET, "--sort", "name"]);
   await other.goto(other.url() + (await page.evaluate(() => location.hash)));
+  // The page rewrites its history as it follows the link, and a reload in mid-rewrite would lose the link.
+  await other.locator("dialog").waitFor();
   await other.reload();
   for (const selector of ["#sheet-title", ".configuration"])
     assert.equal(await textOf(other, selector), await textOf(page, selector));
