@@ -27,8 +27,8 @@ class PcSampler {
     bool has_just_had_counters = false;
   };
 
-  // If another process has the GPU's counters, CUPTI uses freed memory as it fails to start, and then shuts
-  // itself down. So this first checks that they are free, unless the caller has only just given them back.
+  // If another process has the GPU's counters, a start fails, can crash, and ends with CUPTI shutting itself
+  // down. So this first checks that they are free, unless the caller has only just given them back.
   PcSampler(const Api& api, const Target& target, uint32_t period);
   ~PcSampler();
   PcSampler(const PcSampler&) = delete;

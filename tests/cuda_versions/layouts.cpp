@@ -146,8 +146,8 @@ void print_range_profiler() {
        SIZE(RangeProfiler_CounterDataImage_Initialize), SIZE(RangeProfiler_SetConfig),
        SIZE(RangeProfiler_Start), SIZE(RangeProfiler_Stop), SIZE(RangeProfiler_PushRange),
        SIZE(RangeProfiler_PopRange), SIZE(RangeProfiler_DecodeData), SIZE(RangeProfiler_GetCounterDataInfo),
-       NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER), NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
-  each(NUMBER(CUpti_PmSampling_GetCounterAvailability_Params_STRUCT_SIZE));
+       SIZE(PmSampling_GetCounterAvailability), NUMBER(CUPTI_PROFILER_TYPE_RANGE_PROFILER),
+       NUMBER(CUPTI_AutoRange), NUMBER(CUPTI_UserReplay));
   FIELDS_OF(CUpti_PCSamplingPCData, FIELD(cubinCrc), FIELD(pcOffset), FIELD(functionName),
             FIELD(stallReasonCount), FIELD(stallReason));
   FIELDS_OF(CUpti_PCSamplingData, FIELD(collectNumPcs), FIELD(totalSamples), FIELD(droppedSamples),

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -50,6 +51,9 @@ def line_of(comment: str, source: Path) -> int:
 
 def needs(package: str) -> Callable[[Any], Any]:
     return unittest.skipUnless(importlib.util.find_spec(package), f"{package} is not installed")
+
+
+needs_ncu = unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
 
 
 def execute(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:

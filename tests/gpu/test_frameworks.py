@@ -1,8 +1,6 @@
 """PyTorch, JAX and CuPy: the same results, and the same launches as ncu and in both modes."""
 
 import json
-import shutil
-import unittest
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from tests.gpu.harness import (
     execute,
     ncu_launches,
     needs,
+    needs_ncu,
     plain_output,
     record,
     report_of,
@@ -89,7 +88,7 @@ class Frameworks(GpuTest):
         self.assertGreater(plain["profiler_events"], 10)
 
     @needs("torchvision")
-    @unittest.skipUnless(shutil.which("ncu"), "ncu is not installed")
+    @needs_ncu
     def test_one_resnet_step_agrees_with_ncu(self) -> None:
         recording = record("resnet50_step", RESNET_STEP, "--capture-range", "--counter-budget", "20")
         reference: dict[Shape, list[NcuLaunch]] = defaultdict(list)
@@ -115,7 +114,7 @@ class Frameworks(GpuTest):
         self.assertLess(weighted_mean(errors), 0.005)
 
     @needs("torchvision")
-    @unittest.skipUnless(shutil.which("ncu"), "ncu is not installed")
+    @needs_ncu
     def test_three_profilers_files_give_the_same_launches(self) -> None:
         def launches(path: Path) -> Counter[tuple[object, ...]]:
             counts: Counter[tuple[object, ...]] = Counter()

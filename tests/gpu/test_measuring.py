@@ -1,15 +1,13 @@
 """Reading counters stalls no kernel, misleads no autotuner, and is safe beside other programs."""
 
-import shutil
 import subprocess
 import time
-import unittest
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.gpu.hangs import kill, with_descendants
-from tests.gpu.harness import GpuTest, Recording, example, needs, plain_output, record, workload
+from tests.gpu.harness import GpuTest, Recording, example, needs, needs_ncu, plain_output, record, workload
 
 # Opening or closing a range takes longer than this.
 SHORTEST_HOLD_US = 300
@@ -94,12 +92,12 @@ class Measuring(GpuTest):
         self.assertIsNotNone(kernel["source_lines"])
         self.assertEqual(kernel["bottleneck"], "compute")
 
-    @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
+    @needs_ncu
     def test_a_program_is_recorded_whole_while_another_tool_has_the_counters(self) -> None:
         expected = plain_output(example("hot_lines", "doubles", "plain"))
         for way, options in ("plain", ()), ("graph", ()), ("plain", ("--counters",)):
             with self.subTest(way=way, options=options), nsight_compute():
-                # The variable makes any use of freed memory crash.
+                # The variable makes a use of freed or uninitialised memory likelier to crash.
                 command = example("hot_lines", "doubles", way)
                 recording = record("beside_ncu", command, *options, MALLOC_PERTURB_="165")
                 self.assert_whole(recording, "full")

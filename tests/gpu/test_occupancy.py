@@ -1,9 +1,6 @@
 """Under a preference for L1 or for a small carve-out, the theoretical occupancy is the GPU's, or unknown."""
 
-import shutil
-import unittest
-
-from tests.gpu.harness import GpuTest, Json, example, ncu_launches, record
+from tests.gpu.harness import GpuTest, Json, example, ncu_launches, needs_ncu, record
 
 PREFERENCES = ("none", "device", "function", "carve-out")
 WITH_SHARED_MEMORY = (
@@ -47,7 +44,7 @@ class Occupancy(GpuTest):
         self.assertEqual(kernel["limiters"], ["barriers"])
         self.assertLessEqual(kernel["achieved_occupancy"], kernel["theoretical_occupancy"] + COUNTER_ERROR)
 
-    @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
+    @needs_ncu
     def test_a_figure_that_is_shown_is_that_of_ncu(self) -> None:
         for arguments in (*((preference,) for preference in PREFERENCES), *WITH_SHARED_MEMORY):
             with self.subTest(arguments=arguments):
